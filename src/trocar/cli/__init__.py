@@ -1,0 +1,36 @@
+"""The `trocar` command: parse, call a workflow, print.
+
+Each command imports its workflow when it runs, so that `--help` loads nothing heavy.
+"""
+
+import logging
+import sys
+
+import typer
+
+from trocar.cli import captions, labels, model, study
+from trocar.errors import TrocarError
+
+app = typer.Typer(
+    help="Surgical video to a crowd-labelled data set, and that to a model that writes "
+    "instructions. For research and teaching; not a medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for commands in (study, labels, captions, model):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("trocar").setLevel(logging.INFO)
+    try:
+        app()
+    except TrocarError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}"
+        )

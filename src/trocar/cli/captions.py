@@ -1,0 +1,5 @@
+"""The command that scores captions."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for any table of crowd labels or clicks."""
+
+import typer
+
+app = typer.Typer()

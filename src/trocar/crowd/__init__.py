@@ -1,0 +1,1 @@
+"""Grading, agreement and consensus, as plain functions over marks and tables."""

@@ -1,0 +1,88 @@
+"""Comparing one answer with another: pair the marks, put twins in order, measure each point."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from trocar.dataset import Mark, Marks, Point, Size, category
+from trocar.protocol import Instrument, Keypoint, Protocol
+
+_UNPLACED_PX = 1e6
+"""What leaving out a visible point costs when pairing: more than any click could."""
+
+
+@dataclass(frozen=True, slots=True)
+class PointError:
+    """How far an answer is from one visible point of a reference. None: it was not placed."""
+
+    instrument: str
+    keypoint: Keypoint
+    error_px: float | None
+
+
+def order_twins(mark: Mark, target: Mark, instrument: Instrument) -> Mark:
+    """`mark` with each pair of twins the way round that lies nearer to `target`."""
+    points = dict(mark.points)
+    for group in instrument.groups:
+        ids = [keypoint.id for keypoint in group]
+        wanted = [target.points[name] for name in ids]
+        orders = permutations(mark.points[name] for name in ids)
+        points.update(zip(ids, min(orders, key=lambda o: _cost(o, wanted)), strict=True))
+    return Mark(mark.instrument, points)
+
+
+def pair_marks(marks: Marks, targets: Marks, protocol: Protocol) -> Iterator[tuple[Mark, Mark]]:
+    """Pair each target with the nearest mark of the same instrument, its twins put in order.
+
+    A mark or a target with no partner is left out.
+    """
+    for name in dict.fromkeys(target.instrument for target in targets):
+        instrument = protocol.instrument(name)
+        wanted = [target for target in targets if target.instrument == name]
+        given = [mark for mark in marks if mark.instrument == name]
+        if not given:
+            continue
+        ordered = [[order_twins(mark, target, instrument) for mark in given] for target in wanted]
+        costs = [
+            [_cost([mark.points[k] for k in t.points], list(t.points.values())) for mark in row]
+            for t, row in zip(wanted, ordered, strict=True)
+        ]
+        for row, column in zip(*linear_sum_assignment(np.array(costs)), strict=True):
+            yield ordered[row][column], wanted[row]
+
+
+def point_errors(marks: Marks, reference: Marks, protocol: Protocol) -> Iterator[PointError]:
+    """The error at each visible point of the reference, for instruments that both name."""
+    for mark, target in pair_marks(marks, reference, protocol):
+        for keypoint in protocol.instrument(target.instrument).keypoints:
+            given, wanted = mark.points[keypoint.id], target.points[keypoint.id]
+            if wanted is not None:
+                error_px = None if given is None else math.dist(given, wanted)
+                yield PointError(target.instrument, keypoint, error_px)
+
+
+def passes(
+    marks: Marks, reference: Marks, protocol: Protocol, size: Size, *, tips_only: bool = False
+) -> bool:
+    """Whether every instrument is right, and every key point is within its tolerance.
+
+    A point that the reference can't see is not graded: there is nothing to measure it against.
+    """
+    return category(marks) == category(reference) and all(
+        error.error_px is not None and error.error_px < protocol.tolerance_px(error.keypoint, size)
+        for error in point_errors(marks, reference, protocol)
+        if error.keypoint.tip or not tips_only
+    )
+
+
+def _cost(given: Sequence[Point | None], wanted: Sequence[Point | None]) -> float:
+    """Squared distances, so that two near misses beat one hit and one far miss."""
+    return sum(
+        (_UNPLACED_PX if point is None else math.dist(point, target)) ** 2
+        for point, target in zip(given, wanted, strict=True)
+        if target is not None
+    )

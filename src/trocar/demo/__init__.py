@@ -1,0 +1,1 @@
+"""The whole job on rendered video, with simulated workers."""

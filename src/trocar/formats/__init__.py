@@ -1,0 +1,1 @@
+"""One module a file format, with its reader and its writer."""

@@ -1,0 +1,135 @@
+"""The one reader and writer of tables: CSV as people and spreadsheets save it, and `.xlsx`."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from trocar.errors import InputError
+from trocar.formats.files import write_atomically
+from trocar.formats.text import check_file, read_text
+
+HEADER_WITHIN_ROWS = 30
+SEPARATORS = ",;\t|"
+
+Columns = Mapping[str, Sequence[str]]
+"""Our name for each column, and the headings under which a file may have it."""
+
+
+def read_table(path: Path, required: Columns, optional: Columns | None = None) -> pd.DataFrame:
+    """Read the named columns as stripped text, indexed by row number as a spreadsheet shows it.
+
+    The header is the first row that has every required column, whatever its separator, letter
+    case or spacing. Rows above it, empty rows and repeats of it are passed over.
+    """
+    cells = (
+        _read_sheet(path, required) if path.suffix.lower() == ".xlsx" else _read_csv(path, required)
+    )
+    header = list(cells.iloc[0])
+    places = _find_columns(header, {**required, **(optional or {})})
+    for place in places.values():
+        if sum(_plain(heading) == _plain(header[place]) for heading in header) > 1:
+            raise InputError(f"{path} has two columns called '{header[place]}'. Remove one.")
+    table = pd.DataFrame({name: cells.iloc[:, at].str.strip() for name, at in places.items()})
+    table = table[(table != "").any(axis=1) & (table != table.iloc[0]).any(axis=1)]
+    if table.empty:
+        raise InputError(f"{path} has a header but no rows.")
+    return table
+
+
+def numbers(column: "pd.Series[str]", path: Path) -> "pd.Series[float]":
+    """A column from `read_table` as finite numbers, with a decimal point or a decimal comma."""
+    thousands = column.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}")
+    if thousands.any() and not (column.str.contains(",") & ~thousands).any():
+        row = column[thousands].index[0]
+        raise InputError(
+            f"{path}, row {row}: the comma in {column.name} '{column[row]}' could mark decimals "
+            "or thousands. Write it with a decimal point and no other mark."
+        )
+    values = pd.to_numeric(column.str.replace(",", "."), errors="coerce").astype(float)
+    if (bad := ~(values.abs() < float("inf"))).any():
+        row = column[bad].index[0]
+        raise InputError(f"{path}, row {row}: {column.name} is '{column[row]}', not a number.")
+    return values
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write UTF-8 CSV. Text that a spreadsheet would run as a formula gets an apostrophe first."""
+    safe = table.map(_as_text).rename(columns=_as_text)
+    write_atomically(path, safe.to_csv(index=False, lineterminator="\r\n").encode())
+
+
+def _as_text(cell: object) -> object:
+    if isinstance(cell, str) and re.match(r"[=@\t\r]|[-+](?![\d.]*$)", cell):
+        return "'" + cell
+    return cell
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading.casefold())
+
+
+def _find_columns(row: Sequence[str], columns: Columns) -> dict[str, int]:
+    headings = [_plain(cell) for cell in row]
+    places = {}
+    for name, spellings in columns.items():
+        if found := [plain for plain in map(_plain, spellings) if plain in headings]:
+            places[name] = headings.index(found[0])
+    return places
+
+
+def _find_header(rows: Sequence[Sequence[str]], required: Columns, path: Path) -> int:
+    """The place in `rows` of the first that has every required column."""
+    found = [_find_columns(row, required) for row in rows] or [{}]
+    best = max(range(len(found)), key=lambda at: len(found[at]))
+    if missing := [f"'{names[0]}'" for name, names in required.items() if name not in found[best]]:
+        wanted = ", ".join(names[0] for names in required.values())
+        raise InputError(
+            f"{path} has no column {' or '.join(missing)}. It needs a header row with: {wanted}."
+        )
+    return best
+
+
+def _read_csv(path: Path, required: Columns) -> pd.DataFrame:
+    """The file's cells, from the header down."""
+    stream = io.StringIO(read_text(path), newline=None)
+    lines = list(islice(stream, HEADER_WITHIN_ROWS))
+    tries = [(at, separator) for at in range(len(lines)) for separator in SEPARATORS]
+    try:
+        rows = [next(csv.reader([lines[at]], delimiter=separator)) for at, separator in tries]
+        above, separator = tries[_find_header(rows, required, path)]
+        stream.seek(sum(map(len, lines[:above])))
+        cells = pd.read_csv(
+            stream,
+            sep=separator,
+            header=None,
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except csv.Error as error:
+        raise InputError(f"{path} is not a table: {error}.") from None
+    except pd.errors.ParserError as error:
+        cause = str(error).strip().rpartition(": ")[2]
+        raise InputError(
+            f"{path} is not a regular table (counting from its header: {cause}). "
+            f"Put quotes around any cell that contains {separator!r}."
+        ) from None
+    return cells.set_axis(cells.index + above + 1)
+
+
+def _read_sheet(path: Path, required: Columns) -> pd.DataFrame:
+    """The first sheet's cells, from the header down."""
+    check_file(path, max_mb=50)
+    try:
+        cells = pd.read_excel(path, header=None, dtype=str, na_filter=False, engine="openpyxl")
+    except (zipfile.BadZipFile, KeyError, ValueError):
+        raise InputError(f"{path} is not an Excel workbook that can be opened.") from None
+    above = _find_header(cells.head(HEADER_WITHIN_ROWS).to_numpy().tolist(), required, path)
+    return cells.set_axis(cells.index + 1).iloc[above:]

@@ -1,0 +1,1 @@
+"""Models that write instructions. Only this package imports torch."""

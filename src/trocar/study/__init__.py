@@ -1,0 +1,1 @@
+"""Everything that a study stores: frames, people, assignments, references and the ledger."""

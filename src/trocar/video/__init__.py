@@ -1,0 +1,1 @@
+"""Reading video, and choosing frames from it."""

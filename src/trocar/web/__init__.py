@@ -1,0 +1,1 @@
+"""The worker's and the expert's pages, and the JSON API behind them."""
