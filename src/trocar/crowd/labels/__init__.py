@@ -1,0 +1,68 @@
+"""One label an item, from many workers' labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from trocar.crowd.labels import majority
+from trocar.crowd.votes import UNKNOWN, Votes
+from trocar.errors import InputError
+
+__all__ = ["DEFAULT", "METHODS", "LabelConsensus", "infer_labels"]
+
+METHODS = {"majority": majority.fit}
+DEFAULT = "majority"
+
+_TIE_WITHIN = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class LabelConsensus:
+    """`items` has each item's label, confidence and tie; `reliability` has a figure a worker.
+
+    A tie goes to the label that sorts first. A worker's reliability is the expected share of
+    their labels that are right.
+    """
+
+    items: pd.DataFrame
+    reliability: "pd.Series[float]"
+    notes: tuple[str, ...] = ()
+
+
+def infer_labels(
+    table: pd.DataFrame, method: str = DEFAULT, truth: "pd.Series[str] | None" = None
+) -> LabelConsensus:
+    """Merge a table with columns item, worker and label, by one of METHODS.
+
+    `truth` maps items to references. Those items keep their reference, with confidence 1, and
+    show which workers to trust on the others.
+    """
+    if method not in METHODS:
+        raise InputError(f"There is no method '{method}' for labels. Use {', '.join(METHODS)}.")
+    votes = Votes.from_table(table, truth)
+    belief = _with_references(METHODS[method](votes), votes)
+    return LabelConsensus(_choose(belief, votes), _reliability(belief, votes), (*votes.notes(),))
+
+
+def _with_references(belief: sparse.csr_array, votes: Votes) -> sparse.csr_array:
+    known = np.flatnonzero(votes.truth != UNKNOWN)
+    certain = sparse.csr_array((np.ones(len(known)), (known, votes.truth[known])), belief.shape)
+    return sparse.csr_array(belief.multiply((votes.truth == UNKNOWN)[:, None]) + certain)
+
+
+def _choose(belief: sparse.csr_array, votes: Votes) -> pd.DataFrame:
+    cells = belief.sorted_indices().tocoo()
+    confidence = np.zeros(len(votes.items))
+    np.maximum.at(confidence, cells.row, cells.data)
+    best = cells.data > confidence[cells.row] - _TIE_WITHIN
+    _, first, rivals = np.unique(cells.row[best], return_index=True, return_counts=True)
+    label = votes.labels[cells.col[best][first]]
+    return pd.DataFrame({"label": label, "confidence": confidence, "tie": rivals > 1}, votes.items)
+
+
+def _reliability(belief: sparse.csr_array, votes: Votes) -> "pd.Series[float]":
+    right = belief[votes.item, votes.label] if len(votes.item) else []
+    share = np.bincount(votes.worker, right) / np.bincount(votes.worker)
+    return pd.Series(share, votes.workers, name="reliability")
