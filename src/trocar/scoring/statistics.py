@@ -1,0 +1,48 @@
+"""What every metric returns: numbers for each item that add up to the corpus's score."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Words = Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Statistics:
+    """A row for each item, and the formula that turns any sum of rows into scores.
+
+    So the text is read once, however often the items are resampled. `formula` maps
+    (sums, columns) to (sums, scores).
+    """
+
+    rows: Floats
+    formula: Callable[[Floats], Floats]
+
+    def of_corpus(self) -> Floats:
+        return self.formula(self.rows.sum(axis=0, keepdims=True)).ravel()
+
+    def of_items(self) -> Floats:
+        return self.formula(self.rows)
+
+
+Measure = Callable[[Sequence[Words], Sequence[Sequence[Words]]], Statistics]
+"""A metric: it takes a candidate for each item, then the references of each."""
+
+
+def averaged(values: ArrayLike) -> Statistics:
+    """The statistics of a metric whose corpus score is the mean of its items' scores."""
+    column = np.asarray(values, dtype=np.float64)
+    return Statistics(np.column_stack([column, np.ones_like(column)]), _mean)
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """`top / bottom`, and 0 where `bottom` is 0."""
+    quotient: Floats = np.divide(top, bottom, out=np.zeros(top.shape), where=bottom != 0)
+    return quotient
+
+
+def _mean(sums: Floats) -> Floats:
+    return sums[:, :1] / sums[:, 1:]
