@@ -40,19 +40,18 @@ def pair_marks(marks: Marks, targets: Marks, protocol: Protocol) -> Iterator[tup
 
     A mark or a target with no partner is left out.
     """
-    for name in dict.fromkeys(target.instrument for target in targets):
-        instrument = protocol.instrument(name)
-        wanted = [target for target in targets if target.instrument == name]
-        given = [mark for mark in marks if mark.instrument == name]
-        if not given:
-            continue
-        ordered = [[order_twins(mark, target, instrument) for mark in given] for target in wanted]
-        costs = [
-            [_cost([mark.points[k] for k in t.points], list(t.points.values())) for mark in row]
-            for t, row in zip(wanted, ordered, strict=True)
-        ]
-        for row, column in zip(*linear_sum_assignment(np.array(costs)), strict=True):
-            yield ordered[row][column], wanted[row]
+    for _, target, ordered in _pairs(marks, targets, protocol):
+        yield ordered, targets[target]
+
+
+def unpaired(marks: Marks, targets: Marks, protocol: Protocol) -> tuple[Marks, Marks]:
+    """The marks, and the targets, that `pair_marks` leaves out."""
+    pairs = list(_pairs(marks, targets, protocol))
+    used, met = {mark for mark, _, _ in pairs}, {target for _, target, _ in pairs}
+    return (
+        tuple(mark for at, mark in enumerate(marks) if at not in used),
+        tuple(target for at, target in enumerate(targets) if at not in met),
+    )
 
 
 def point_errors(marks: Marks, reference: Marks, protocol: Protocol) -> Iterator[PointError]:
@@ -77,6 +76,23 @@ def passes(
         for error in point_errors(marks, reference, protocol)
         if error.keypoint.tip or not tips_only
     )
+
+
+def _pairs(marks: Marks, targets: Marks, protocol: Protocol) -> Iterator[tuple[int, int, Mark]]:
+    """The place of a mark, the place of its target, and the mark with its twins in order."""
+    for name in dict.fromkeys(target.instrument for target in targets):
+        instrument = protocol.instrument(name)
+        wanted = {at: target for at, target in enumerate(targets) if target.instrument == name}
+        given = {at: mark for at, mark in enumerate(marks) if mark.instrument == name}
+        if not given:
+            continue
+        ordered = [[order_twins(m, t, instrument) for m in given.values()] for t in wanted.values()]
+        costs = [
+            [_cost([mark.points[k] for k in t.points], list(t.points.values())) for mark in row]
+            for t, row in zip(wanted.values(), ordered, strict=True)
+        ]
+        for row, column in zip(*linear_sum_assignment(np.array(costs)), strict=True):
+            yield list(given)[column], list(wanted)[row], ordered[row][column]
 
 
 def _cost(given: Sequence[Point | None], wanted: Sequence[Point | None]) -> float:

@@ -1,0 +1,167 @@
+"""Merging several workers' clicks on one key point into one point."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from trocar.errors import InputError
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
+
+DEFAULT = "weighted"
+
+_POINT = ["item", "keypoint"]
+_DEGREES_OF_FREEDOM = 3
+_PRIOR_CLICKS = 3
+"""Each factor of the variance starts as if this many clicks had shown it to be ordinary."""
+_ROUNDS = 30
+_LEAST_VARIANCE = 1e-12
+
+
+@dataclass(frozen=True, slots=True)
+class MergedClicks:
+    """`points` has the columns item, keypoint, x, y and spread_px, sorted by the first two.
+
+    `spread_px` is the median distance of a point's clicks from it. `precision_px` is each worker's
+    median error, so less is better. It is NaN for one whose clicks nothing can be compared with.
+    """
+
+    points: pd.DataFrame
+    precision_px: "pd.Series[float]"
+
+
+@dataclass(frozen=True, slots=True)
+class _Clicks:
+    """Arrays with a row for each click. `true_xy` is NaN where the truth is unknown."""
+
+    xy: Floats
+    true_xy: Floats
+    point: Codes
+    keypoint: Codes
+    worker: Codes
+
+    @property
+    def known(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.true_xy[:, 0])
+
+    @property
+    def comparable(self) -> NDArray[np.bool_]:
+        """A click that stands alone says nothing about its worker."""
+        return self.known | (np.bincount(self.point)[self.point] > 1)
+
+    def squared_errors(self, centres: Floats, doubt: Floats | float = 0) -> Floats:
+        """From the truth where it is known, else from a centre whose own error is `doubt`."""
+        from_centre = _squared(self.xy - centres[self.point]) + doubt
+        return np.where(self.known, _squared(self.xy - self.true_xy), from_centre)
+
+
+def merge_clicks(
+    table: pd.DataFrame, method: str = DEFAULT, truth: pd.DataFrame | None = None
+) -> MergedClicks:
+    """Merge a table of item, worker, keypoint, x, y by one of `METHODS`.
+
+    If a worker clicked a point twice, the last click counts. `truth` (item, keypoint, x, y) shows
+    how precise the workers are. The points returned are still made from the clicks alone.
+    """
+    if method not in METHODS:
+        raise InputError(f"'{method}' is no way to merge clicks. Use {' or '.join(METHODS)}.")
+    table = _tidy(table, [*_POINT, "worker"], "clicks")
+    clicks = _encode(table, None if truth is None else _tidy(truth, _POINT, "true points"))
+    centres, squared_errors = METHODS[method](clicks)
+    distances_px = np.sqrt(_squared(clicks.xy - centres[clicks.point]))
+    points = table[_POINT].drop_duplicates(ignore_index=True)
+    points[["x", "y"]] = centres
+    points["spread_px"] = _medians(distances_px, clicks.point)
+    errors_px = pd.Series(np.sqrt(squared_errors), name="precision_px").where(clicks.comparable)
+    return MergedClicks(points, errors_px.groupby(table["worker"]).median())
+
+
+def _median(clicks: _Clicks) -> tuple[Floats, Floats]:
+    """The median of x and the median of y."""
+    centres = _medians(clicks.xy, clicks.point)
+    return centres, clicks.squared_errors(centres)
+
+
+def _weighted(clicks: _Clicks) -> tuple[Floats, Floats]:
+    """A mean in which precise workers count for more, and stray clicks for almost nothing.
+
+        click = point + noise,   noise ~ Student's t, with squared scale
+        variance = overall * f(key point) * f(worker) * f(point)
+
+    Starting from the median, each round weighs the clicks, moves the points, and rescales the
+    factors. A click's error includes the doubt about its point (variational Bayes). Without
+    that, a point would slide onto its best worker's click and prove that worker perfect.
+    """
+    centres, errors = _median(clicks)
+    if not clicks.comparable.any():
+        return centres, errors
+    overall = np.median(errors[clicks.comparable]) / 2 + _LEAST_VARIANCE
+    variance = np.full(len(errors), overall)
+    groupings = [np.zeros_like(clicks.point), clicks.keypoint, clicks.worker, clicks.point]
+    factors = [np.ones(codes.max() + 1) for codes in groupings]
+    doubt = 2 * variance / np.bincount(clicks.point)[clicks.point]
+    for _ in range(_ROUNDS):
+        weights = _weights(_squared(clicks.xy - centres[clicks.point]) + doubt, variance)
+        total = np.bincount(clicks.point, weights)
+        sums = [np.bincount(clicks.point, weights * axis) for axis in clicks.xy.T]
+        centres, doubt = np.column_stack(sums) / total[:, None], 2 / total[clicks.point]
+        errors = clicks.squared_errors(centres, doubt)
+        counted = clicks.comparable
+        for codes, factor in zip(groupings, factors, strict=True):
+            excess = _weights(errors, variance) * errors / 2 * counted
+            change = (_PRIOR_CLICKS / factor + np.bincount(codes, excess)) / (
+                _PRIOR_CLICKS + np.bincount(codes, counted)
+            )
+            factor *= change
+            variance = np.maximum(variance * change[codes], _LEAST_VARIANCE)
+    return centres, errors
+
+
+METHODS: dict[str, Callable[[_Clicks], tuple[Floats, Floats]]] = {
+    "weighted": _weighted,
+    "median": _median,
+}
+
+
+def _weights(squared_errors: Floats, variance: Floats) -> Floats:
+    """Student's t in two dimensions: about 1 / variance nearby, and 1 / error² far away."""
+    return (_DEGREES_OF_FREEDOM + 2) / (_DEGREES_OF_FREEDOM * variance + squared_errors)
+
+
+def _tidy(table: pd.DataFrame, key: list[str], what: str) -> pd.DataFrame:
+    """The last row for each key, checked, and sorted so that row order can't matter."""
+    columns = [*key, "x", "y"]
+    if missing := [name for name in columns if name not in table]:
+        raise InputError(f"The {what} have no column '{missing[0]}'. Give {', '.join(columns)}.")
+    xy = table[["x", "y"]].apply(pd.to_numeric, errors="coerce").astype(float)
+    bad = ~np.isfinite(xy).all(axis=1) | table[key].isna().any(axis=1)
+    if bad.any():
+        raise InputError(
+            f"Row {bad.idxmax()} of the {what} has an empty cell, or an x or y that is no number. "
+            "Leave out the rows of points that are not visible."
+        )
+    table = table[key].assign(x=xy["x"], y=xy["y"])
+    return table.drop_duplicates(key, keep="last").sort_values(key, ignore_index=True)
+
+
+def _encode(table: pd.DataFrame, truth: pd.DataFrame | None) -> _Clicks:
+    xy = table[["x", "y"]].to_numpy()
+    true_xy = np.full_like(xy, np.nan)
+    if truth is not None:
+        wanted = pd.MultiIndex.from_frame(table[_POINT])
+        true_xy = truth.set_index(_POINT).reindex(wanted).to_numpy()
+    codes = (table.groupby(key).ngroup().to_numpy() for key in (_POINT, ["keypoint"], ["worker"]))
+    return _Clicks(xy, true_xy, *codes)
+
+
+def _medians(values: Floats, codes: Codes) -> Floats:
+    medians = pd.DataFrame(values).groupby(codes).median().to_numpy()
+    return medians.reshape(-1, *values.shape[1:])
+
+
+def _squared(offsets: Floats) -> Floats:
+    return offsets[:, 0] ** 2 + offsets[:, 1] ** 2

@@ -1,0 +1,142 @@
+"""From each frame's annotations to its consensus marks."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import isnan
+from typing import NamedTuple
+
+import pandas as pd
+
+from trocar.crowd.clicks import merge_clicks
+from trocar.crowd.grading import pair_marks
+from trocar.crowd.matching import Match, match_marks
+from trocar.dataset import Consensus, Mark, Point, Record, instruments_in
+from trocar.errors import InputError
+from trocar.protocol import Instrument, Protocol
+
+
+@dataclass(frozen=True, slots=True)
+class MergedMarks:
+    """The records with their `consensus`, and each worker's median error as in `merge_clicks`."""
+
+    records: list[Record]
+    precision_px: "pd.Series[float]"
+
+
+class _Item(NamedTuple):
+    """One instrument in one frame. Its median settles which of its points are visible."""
+
+    number: int
+    match: Match
+    median: Mark
+
+    def key(self, keypoint_id: str) -> tuple[int, str]:
+        """Item and key point for `merge_clicks`. Each instrument's tip is its own key point."""
+        return self.number, f"{self.median.instrument}.{keypoint_id}"
+
+
+def merge_marks(
+    records: Sequence[Record], categories: pd.DataFrame, protocol: Protocol
+) -> MergedMarks:
+    """Give each record that has annotations a consensus of the instruments in its category.
+
+    `categories` is indexed by place in `records`, and has the columns label, confidence and tie.
+    A point is visible if at least half of those who marked the instrument saw it. References show
+    how precise the workers are, but are never copied into a consensus.
+    """
+    verdicts = _verdicts(records, categories, protocol)
+    frames: dict[int, list[_Item]] = {place: [] for place in verdicts}
+    matches = (
+        (place, match)
+        for place, (label, _, _) in verdicts.items()
+        for match in match_marks(records[place].annotations, label, protocol)
+    )
+    for number, (place, match) in enumerate(matches):
+        frames[place].append(_Item(number, match, match.median()))
+
+    clicks = [row for items in frames.values() for item in items for row in _clicks(item)]
+    truth = [row for at, items in frames.items() for row in _truth(items, records[at], protocol)]
+    merged = merge_clicks(
+        pd.DataFrame(clicks, columns=["item", "keypoint", "worker", "x", "y"]),
+        truth=pd.DataFrame(truth, columns=["item", "keypoint", "x", "y"]),
+    )
+    found = {(row[0], row[1]): row[2:] for row in merged.points.itertuples(index=False)}
+
+    filled = list(records)
+    for place, (_, confidence, tie) in verdicts.items():
+        results = [_result(item, found) for item in frames[place]]
+        marks, spreads_px = tuple(m for m, _ in results), tuple(s for _, s in results)
+        consensus = Consensus(marks, confidence, tie, spreads_px)
+        filled[place] = replace(records[place], consensus=consensus)
+    return MergedMarks(filled, merged.precision_px)
+
+
+def _verdicts(
+    records: Sequence[Record], categories: pd.DataFrame, protocol: Protocol
+) -> dict[int, tuple[str, float, bool]]:
+    """Label, confidence and tie of each record that has annotations."""
+    rows = {row[0]: row[1:] for row in categories[["label", "confidence", "tie"]].itertuples()}
+    known = {instrument.id for instrument in protocol.instruments}
+    verdicts = {}
+    for place, record in enumerate(records):
+        if not record.annotations:
+            continue
+        if place not in rows:
+            raise InputError(f"{record.image} has no category. Give `categories` a row {place}.")
+        label, confidence, tie = rows[place]
+        named = {mark.instrument for given in record.annotations for mark in given.marks}
+        if unknown := named.union(instruments_in(label)) - known:
+            raise InputError(
+                f"{record.image} names '{min(unknown)}', which is no instrument of the protocol. "
+                "Was it annotated under another one?"
+            )
+        verdicts[place] = (label, float(confidence), bool(tie))
+    return verdicts
+
+
+def _clicks(item: _Item) -> Iterator[tuple[int, str, str, float, float]]:
+    by_point = item.match.clicks.swapaxes(0, 1).tolist()
+    for (name, median), clicks in zip(item.median.points.items(), by_point, strict=True):
+        key = item.key(name)
+        for worker, (x, y) in zip(item.match.workers, clicks, strict=True):
+            if median and not isnan(x):
+                yield (*key, worker, x, y)
+
+
+def _truth(
+    items: Sequence[_Item], record: Record, protocol: Protocol
+) -> Iterator[tuple[int, str, float, float]]:
+    medians = tuple(item.median for item in items)
+    for reference, median in pair_marks(record.reference or (), medians, protocol):
+        item = next(item for item in items if item.median is median)
+        yield from ((*item.key(name), *point) for name, point in reference.points.items() if point)
+
+
+def _result(
+    item: _Item, found: Mapping[tuple[int, str], tuple[float, ...]]
+) -> tuple[Mark, dict[str, float]]:
+    """The item's merged mark, and the spread of each visible point."""
+    rows = {name: found.get(item.key(name)) for name in item.median.points}
+    points = {name: (row[0], row[1]) if row else None for name, row in rows.items()}
+    sources = _left_first(points, item.match.instrument)
+    mark = Mark(item.median.instrument, {name: points[old] for name, old in sources.items()})
+    return mark, {name: row[2] for name, old in sources.items() if (row := rows[old])}
+
+
+def _left_first(points: Mapping[str, Point | None], instrument: Instrument) -> dict[str, str]:
+    """For each key point, the one whose place it should take: itself or its twin.
+
+    The twin declared first goes on the left, looking along the instrument toward its tip.
+    """
+    at = {name: complex(*point) for name, point in points.items() if point}
+    whole = [k for k in instrument.keypoints if k.id in at and (k.twin or k.id) in at]
+    front, back = [at[k.id] for k in whole if k.tip], [at[k.id] for k in whole if not k.tip]
+    sources = {name: name for name in points}
+    if front and back:
+        tip = sum(front) / len(front)
+        forward = tip - sum(back) / len(back)
+        rightward = {name: ((at[name] - tip) * forward.conjugate()).imag for name in at}
+        for group in instrument.groups:
+            ids = [keypoint.id for keypoint in group]
+            sources.update(zip(ids, sorted(ids, key=lambda k: rightward.get(k, 0)), strict=True))
+    return sources
