@@ -115,7 +115,8 @@ def _draw_without_replacement(item: Codes, n: int, rng: np.random.Generator) -> 
 
 def _draw_with_replacement(item: Codes, n: int, rng: np.random.Generator) -> Codes:
     sizes = np.bincount(item)
-    return np.repeat(sizes.cumsum() - sizes, n) + rng.integers(np.repeat(sizes, n))
+    ends = sizes.cumsum().repeat(n)
+    return rng.integers(ends - sizes.repeat(n), ends, dtype=np.intp)
 
 
 def _bootstrap(

@@ -1,19 +1,24 @@
 """One label an item, from many workers' labels."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from trocar.crowd.labels import majority
+from trocar.crowd.labels import dawid_skene, hierarchical, majority
 from trocar.crowd.votes import UNKNOWN, Votes
 from trocar.errors import InputError
 
 __all__ = ["DEFAULT", "METHODS", "LabelConsensus", "infer_labels"]
 
-METHODS = {"majority": majority.fit}
-DEFAULT = "majority"
+METHODS: Mapping[str, Callable[[Votes], sparse.csr_array]] = {
+    "hierarchical": hierarchical.fit,
+    "dawid-skene": dawid_skene.fit,
+    "majority": majority.fit,
+}
+DEFAULT = "hierarchical"
 
 _TIE_WITHIN = 1e-9
 
@@ -22,8 +27,8 @@ _TIE_WITHIN = 1e-9
 class LabelConsensus:
     """`items` has each item's label, confidence and tie; `reliability` has a figure a worker.
 
-    A tie goes to the label that sorts first. A worker's reliability is the expected share of
-    their labels that are right.
+    The label is the item's reference, else one that a worker gave it. A tie goes to the label that
+    sorts first. A worker's reliability is the expected share of their labels that are right.
     """
 
     items: pd.DataFrame
@@ -42,14 +47,17 @@ def infer_labels(
     if method not in METHODS:
         raise InputError(f"There is no method '{method}' for labels. Use {', '.join(METHODS)}.")
     votes = Votes.from_table(table, truth)
-    belief = _with_references(METHODS[method](votes), votes)
+    fit = METHODS[method] if len(votes.labels) > 1 else majority.fit  # else nothing to learn
+    belief = _with_references(fit(votes), votes)
     return LabelConsensus(_choose(belief, votes), _reliability(belief, votes), (*votes.notes(),))
 
 
 def _with_references(belief: sparse.csr_array, votes: Votes) -> sparse.csr_array:
-    known = np.flatnonzero(votes.truth != UNKNOWN)
-    certain = sparse.csr_array((np.ones(len(known)), (known, votes.truth[known])), belief.shape)
-    return sparse.csr_array(belief.multiply((votes.truth == UNKNOWN)[:, None]) + certain)
+    cells = belief.tocoo()
+    free, known = votes.truth[cells.row] == UNKNOWN, np.flatnonzero(votes.truth != UNKNOWN)
+    rows, columns = np.r_[cells.row[free], known], np.r_[cells.col[free], votes.truth[known]]
+    values = np.r_[cells.data[free], np.ones(len(known))]
+    return sparse.csr_array((values, (rows, columns)), belief.shape)
 
 
 def _choose(belief: sparse.csr_array, votes: Votes) -> pd.DataFrame:
@@ -63,6 +71,6 @@ def _choose(belief: sparse.csr_array, votes: Votes) -> pd.DataFrame:
 
 
 def _reliability(belief: sparse.csr_array, votes: Votes) -> "pd.Series[float]":
-    right = belief[votes.item, votes.label] if len(votes.item) else []
+    right = belief[votes.item, votes.label] if len(votes.item) else np.zeros(0)
     share = np.bincount(votes.worker, right) / np.bincount(votes.worker)
     return pd.Series(share, votes.workers, name="reliability")
