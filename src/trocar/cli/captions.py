@@ -1,5 +1,75 @@
 """The command that scores captions."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from trocar.cli.output import AsJson, Seed, print_json, print_table
+
+if TYPE_CHECKING:
+    from trocar.workflows.scores import CaptionScores
+
 app = typer.Typer()
+
+
+@app.command()
+def score(
+    refs: Annotated[Path, typer.Argument(help="JSON: {id: [text]}, or COCO caption annotations.")],
+    cands: Annotated[Path, typer.Argument(help="JSON: {id: text}, or COCO caption results.")],
+    metrics: Annotated[
+        str | None,
+        typer.Option(help="Any of bleu,rouge,cider,meteor,spice. By default, all that can run."),
+    ] = None,
+    tokenized: Annotated[
+        bool, typer.Option("--tokenized", help="Only split the text at spaces.")
+    ] = False,
+    against: Annotated[
+        Path | None, typer.Option(help="Another system's candidates, for a paired test.")
+    ] = None,
+    groups: Annotated[
+        Path | None, typer.Option(help="A table of item,procedure, to resample whole procedures.")
+    ] = None,
+    per_item: Annotated[
+        Path | None, typer.Option(help="Write each item's scores to this CSV file.")
+    ] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Score captions by BLEU, ROUGE-L, CIDEr-D, METEOR and SPICE."""
+    from trocar.workflows.scores import score_captions
+
+    result = score_captions(
+        refs, cands, metrics, against=against, groups=groups, tokenized=tokenized, seed=seed
+    )
+    if per_item:
+        result.write_items(per_item)
+    if as_json:
+        print_json(result.summary())
+    else:
+        _print_scores(result)
+
+
+def _print_scores(result: "CaptionScores") -> None:
+    scores, other = result.scores, result.other
+    print_table(
+        ["metric", "score", "95% interval"],
+        ([key, value, _span(scores.intervals.get(key))] for key, value in scores.values.items()),
+    )
+    if other:
+        typer.echo()
+        print_table(
+            ["metric", "other system", "difference", "95% interval", "p"],
+            (
+                [key, other.values[key], f"{gap.value:+.3f}", _span(gap.interval), gap.p_value]
+                for key, gap in result.differences.items()
+            ),
+        )
+    typer.echo(f"\nItems scored: {len(scores.ids)}. Intervals resample {scores.resampled}.")
+    for name, need in scores.unavailable.items():
+        typer.echo(f"No {name}: {need}")
+    typer.echo(scores.signature)
+
+
+def _span(interval: tuple[float, float] | None) -> str | None:
+    return f"{interval[0]:.3f} to {interval[1]:.3f}" if interval else None

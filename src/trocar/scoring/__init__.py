@@ -1,1 +1,8 @@
-"""Caption metrics."""
+"""Caption metrics that give pycocoevalcap's numbers, with intervals and a paired test."""
+
+from trocar.scoring.resampling import Difference
+from trocar.scoring.scores import Scores
+from trocar.scoring.systems import score, score_systems
+from trocar.scoring.tokenizer import tokenize
+
+__all__ = ["Difference", "Scores", "score", "score_systems", "tokenize"]

@@ -31,7 +31,7 @@ class CiderD:
     """
 
     def __init__(self, references: Sequence[Sequence[Tokens]]):
-        require_corpus(len(references))
+        _require_corpus(len(references))
         corpus = Corpus([()] * len(references), references)
         self._vocabulary = corpus.vocabulary
         self._unseen_weight = np.log(corpus.items)
@@ -57,12 +57,12 @@ class CiderD:
 
 def cider_d(candidates: Sequence[Tokens], references: Sequence[Sequence[Tokens]]) -> Statistics:
     """CIDEr-D as papers report it: weighted by the very references that it is scored against."""
-    require_corpus(len(references))
+    _require_corpus(len(references))
     corpus = Corpus(candidates, references)
     return averaged(_scores(corpus, ((n, _weights(n, corpus)) for n in corpus.ngrams())))
 
 
-def require_corpus(items: int) -> None:
+def _require_corpus(items: int) -> None:
     if items < 2:
         raise InputError(
             "CIDEr-D needs a corpus of two or more items for its word weights: with one, every "

@@ -1,0 +1,66 @@
+"""Finding imperatives, which a parser trained on prose takes for noun phrases.
+
+It reads "irrigate wound with saline" as a kind of wound. With a subject put in front, it can't.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from trocar.scoring.wordnet import WordNet
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc, Token
+
+READER = "you"
+"""The subject of every command."""
+
+_DETERMINERS = {"a", "an", "the", "all", "any", "both", "each", "it", "them", "your"}
+_LINKS = {"and", "then"}
+
+
+def restate_commands(sentence: Doc, wordnet: WordNet) -> list[list[str]]:
+    """Each clause of an imperative sentence, with its subject. Other sentences give none."""
+    words = list(sentence)
+    while words and _leads_in(words[0], wordnet):
+        del words[0]
+    if not words or not _opens_command(words[0], wordnet):
+        return []
+    clauses: list[list[str]] = [[]]
+    for word in words:
+        # "clip and cut the duct" stays whole, so that its verbs share their object.
+        if len(clauses[-1]) > 2 and clauses[-1][-1] in _LINKS and _is_verb(word, wordnet):
+            while clauses[-1][-1] in _LINKS:
+                clauses[-1].pop()
+            clauses.append([])
+        clauses[-1].append(word.text)
+    return [[READER, "should", *clause] for clause in clauses]
+
+
+def _leads_in(word: Token, wordnet: WordNet) -> bool:
+    """Whether this is a word such as "gently" or "next"."""
+    is_adverb = word.pos_ in {"ADV", "INTJ"} and not wordnet.senses(word.text, "verb")
+    return word.text in {"please", "then", "next", "now"} or (is_adverb and word.text != "there")
+
+
+def _opens_command(word: Token, wordnet: WordNet) -> bool:
+    if not wordnet.senses(word.text, "verb"):
+        # WordNet lacks many surgical verbs: "hydrodissect the nucleus".
+        return not word.is_stop and not word.text.endswith("ing") and _has_object(word)
+    if _has_object(word) or not wordnet.senses(word.text, "noun"):
+        return True
+    has_subject = any(token.dep_.startswith("nsubj") for token in word.doc)
+    before_noun = any(t.pos_ in {"NOUN", "PROPN", "ADJ"} for t in word.doc[word.i + 1 : word.i + 2])
+    is_adjective = len(wordnet.senses(word.text, "adj")) >= len(wordnet.senses(word.text, "verb"))
+    return not has_subject and not is_adjective and (before_noun or _is_verb(word, wordnet))
+
+
+def _is_verb(word: Token, wordnet: WordNet) -> bool:
+    """Whether this is a verb by its place, or in most of its senses."""
+    others = wordnet.senses(word.text, "noun") + wordnet.senses(word.text, "adj")
+    verbs = wordnet.senses(word.text, "verb")
+    return len(verbs) > len(others) or (bool(verbs) and _has_object(word))
+
+
+def _has_object(word: Token) -> bool:
+    return word.i + 1 < len(word.doc) and word.nbor().text in _DETERMINERS

@@ -1,0 +1,64 @@
+"""Matching candidates with references by id, whatever their order and the type of their ids."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, TypeVar
+
+from trocar.errors import InputError
+
+T = TypeVar("T")
+
+References = Mapping[Any, Sequence[str]]
+Candidates = Mapping[Any, str | Sequence[str]]
+"""A sentence for each id, alone or in a list of one, as pycocoevalcap takes it."""
+
+log = logging.getLogger(__name__)
+
+
+def by_text_id(values: Mapping[Any, T]) -> dict[str, T]:
+    """The same with ids as text, since JSON turns the key 7 into "7"."""
+    keyed: dict[str, T] = {}
+    for key, value in values.items():
+        if str(key) in keyed:
+            raise InputError(f"The id {key} is there as a number and as text. Rename one.")
+        keyed[str(key)] = value
+    return keyed
+
+
+def match_ids(
+    references: Collection[str], systems: Sequence[Collection[str]]
+) -> tuple[list[str], list[str]]:
+    """The ids that the references and every system share, then the rest. Both are sorted."""
+    shared = set(references).intersection(*systems)
+    unmatched = sorted(set(references).union(*systems) - shared)
+    if not shared:
+        raise InputError(
+            f"No id has both references and a candidate. The references have {_some(references)}; "
+            f"the candidates have {' and '.join(map(_some, systems))}."
+        )
+    if unmatched:
+        log.warning("Left out for want of a candidate or of references: %s.", _some(unmatched))
+    return sorted(shared), unmatched
+
+
+def texts(item: str, value: object) -> Sequence[str]:
+    """An item's sentences, whether it has a list of them or just one."""
+    sentences = [value] if isinstance(value, str) else value
+    if isinstance(sentences, Sequence) and sentences and all(isinstance(s, str) for s in sentences):
+        return sentences
+    raise InputError(f"The id '{item}' has {value!r:.60}, and needs one or more sentences.")
+
+
+def only_text(item: str, value: object) -> str:
+    candidate, *others = texts(item, value)
+    if others:
+        raise InputError(
+            f"The id '{item}' has {len(others) + 1} candidates, and needs one. "
+            "Are the references and the candidates the wrong way round?"
+        )
+    return candidate
+
+
+def _some(ids: Collection[str], most: int = 5) -> str:
+    shown = ", ".join(map(repr, list(ids)[:most])) or "none"
+    return f"{shown} and {len(ids) - most} more" if len(ids) > most else shown

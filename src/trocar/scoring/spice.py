@@ -1,0 +1,91 @@
+"""SPICE (Anderson et al. 2016): the F-score of the facts that a candidate and its references state.
+
+The method is the paper's, but the parser is spaCy's and not Stanford's, and imperatives get a
+subject. So the figure is near the published kind, and not equal to it.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import chain
+
+from trocar.errors import MissingDependencyError
+from trocar.progress import track
+from trocar.scoring.commands import restate_commands
+from trocar.scoring.scene_graph import Fact, facts
+from trocar.scoring.statistics import Statistics, Words, averaged
+from trocar.scoring.wordnet import WordNet
+
+MODEL = "en_core_web_sm"
+
+_Meaning = tuple[frozenset[str], ...]
+"""A fact, with all that each of its words can mean."""
+
+
+class Spice:
+    """The metric, with its parser loaded. It parses each distinct sentence once."""
+
+    def __init__(self) -> None:
+        try:
+            import spacy
+        except ImportError:
+            raise MissingDependencyError(
+                'SPICE needs spaCy. In a clone, run `pip install ".[metrics]"`.'
+            ) from None
+        if not spacy.util.is_package(MODEL):
+            raise MissingDependencyError(
+                f"SPICE needs spaCy's English model. Run `python -m spacy download {MODEL}`."
+            )
+        self._wordnet = WordNet()
+        self._meanings = cache(self._wordnet.meanings)
+        self._parser = spacy.load(MODEL, exclude=["ner"])
+        self._facts: dict[tuple[str, ...], list[Fact]] = {}
+
+    def __call__(
+        self, candidates: Sequence[Words], references: Sequence[Sequence[Words]]
+    ) -> Statistics:
+        self._parse_new(chain(candidates, *references))
+        return averaged(
+            [
+                _f_score(self._graph([candidate]), self._graph(of_item))
+                for candidate, of_item in zip(candidates, references, strict=True)
+            ]
+        )
+
+    def facts(self, sentence: Words) -> list[Fact]:
+        """What SPICE reads in one sentence."""
+        self._parse_new([sentence])
+        return self._facts[tuple(sentence)]
+
+    def _parse_new(self, sentences: Iterable[Words]) -> None:
+        from spacy.tokens import Doc
+
+        def parse(texts: Iterable[Words]) -> Iterable[Doc]:
+            return self._parser.pipe(Doc(self._parser.vocab, list(words)) for words in texts)
+
+        new = [words for words in dict.fromkeys(map(tuple, sentences)) if words not in self._facts]
+        for words, plain in track(zip(new, parse(new), strict=True), "SPICE", len(new)):
+            commands = restate_commands(plain, self._wordnet)
+            clauses = parse(commands) if commands else [plain]
+            self._facts[words] = [fact for clause in clauses for fact in facts(clause)]
+
+    def _graph(self, sentences: Sequence[Words]) -> list[_Meaning]:
+        """The facts of all the sentences, with those that say the same thing merged."""
+        graph: list[_Meaning] = []
+        for fact in sorted({fact for words in sentences for fact in self._facts[tuple(words)]}):
+            meaning = tuple(map(self._meanings, fact))
+            for place, known in enumerate(graph):
+                if _agree(meaning, known):
+                    graph[place] = tuple(a | b for a, b in zip(meaning, known, strict=True))
+                    break
+            else:
+                graph.append(meaning)
+        return graph
+
+
+def _agree(one: _Meaning, other: _Meaning) -> bool:
+    return len(one) == len(other) and not any(map(frozenset.isdisjoint, one, other))
+
+
+def _f_score(candidate: Sequence[_Meaning], reference: Sequence[_Meaning]) -> float:
+    right = sum(any(_agree(fact, wanted) for wanted in reference) for fact in candidate)
+    return 2 * min(right, len(reference)) / (len(candidate) + len(reference)) if right else 0.0

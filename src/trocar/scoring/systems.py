@@ -1,0 +1,109 @@
+"""From text to scores: match the ids, tokenise, and run each metric."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from trocar import __version__
+from trocar.errors import TrocarError
+from trocar.scoring.items import Candidates, References, by_text_id, match_ids, only_text, texts
+from trocar.scoring.metrics import METRICS, Metric, metrics_named
+from trocar.scoring.resampling import RESAMPLES, Resampler
+from trocar.scoring.scores import Scores
+from trocar.scoring.statistics import Statistics, Words
+from trocar.scoring.tokenizer import tokenize
+
+
+def score(
+    references: References,
+    candidates: Candidates,
+    metrics: Iterable[str] | None = None,
+    *,
+    tokenized: bool = False,
+    seed: int = 0,
+    groups: Mapping[Any, object] | None = None,
+) -> Scores:
+    """Score each candidate against the references that have its id.
+
+    By default, every metric runs that can. One that is named in `metrics` and can't is an error.
+    `tokenized` text is only split at spaces. `groups` gives each id's procedure, or whatever else
+    makes items alike: with ten or more groups, the intervals resample those.
+
+    >>> score({7: ["Clip the duct."]}, {"7": "clip the artery"}, ["rouge"])
+    Scores(rouge_l=0.667)
+    """
+    systems = {"candidates": candidates}
+    found = score_systems(
+        references, systems, metrics, tokenized=tokenized, seed=seed, groups=groups
+    )
+    return found["candidates"]
+
+
+def score_systems(
+    references: References,
+    systems: Mapping[str, Candidates],
+    metrics: Iterable[str] | None = None,
+    *,
+    tokenized: bool = False,
+    seed: int = 0,
+    groups: Mapping[Any, object] | None = None,
+) -> dict[str, Scores]:
+    """`score` for several systems, on the ids that all share. Java and spaCy start only once."""
+    named = None if metrics is None else metrics_named(metrics)
+    wanted, given = by_text_id(references), [by_text_id(system) for system in systems.values()]
+    ids, unmatched = match_ids(wanted, given)
+
+    split = cache(str.split if tokenized else tokenize)
+    reference_words = [[split(text) for text in texts(item, wanted[item])] for item in ids]
+    system_words = [[split(only_text(item, system[item])) for item in ids] for system in given]
+    measured, unavailable = _measure(named, system_words, reference_words)
+
+    resampler = Resampler.of(ids, by_text_id(groups or {}), seed)
+    signature = _signature(measured, reference_words, tokenized, resampler)
+    return {
+        name: Scores(
+            signature,
+            ids,
+            unmatched,
+            unavailable,
+            {m: measured[m][at] for m in measured},
+            resampler,
+        )
+        for at, name in enumerate(systems)
+    }
+
+
+def _measure(
+    named: Sequence[Metric] | None,
+    systems: Sequence[Sequence[Words]],
+    references: Sequence[Sequence[Words]],
+) -> tuple[dict[Metric, list[Statistics]], dict[str, str]]:
+    """Each metric's statistics for each system, and why any metric could not run."""
+    measured, unavailable = {}, {}
+    for metric in named or METRICS:
+        try:
+            with metric.open() as measure:
+                measured[metric] = [measure(candidates, references) for candidates in systems]
+        except TrocarError as error:
+            if named:
+                raise
+            unavailable[metric.name] = str(error)
+    return measured, unavailable
+
+
+def _signature(
+    metrics: Iterable[Metric],
+    references: Sequence[Sequence[Words]],
+    tokenized: bool,
+    resampler: Resampler,
+) -> str:
+    fewest, most = min(map(len, references)), max(map(len, references))
+    settings = {
+        "trocar": __version__,
+        "tokenizer": "none" if tokenized else "ptb",
+        "references": most if fewest == most else f"{fewest}-{most}",
+        **{metric.name: metric.settings() for metric in metrics},
+        "resamples": f"{RESAMPLES},{resampler.resampled}",
+        "seed": resampler.seed,
+    }
+    return "|".join(f"{name}:{value}" for name, value in settings.items())
