@@ -27,8 +27,8 @@ _TIE_WITHIN = 1e-9
 class LabelConsensus:
     """`items` has each item's label, confidence and tie; `reliability` has a figure a worker.
 
-    The label is the item's reference, else one that a worker gave it. A tie goes to the label that
-    sorts first. A worker's reliability is the expected share of their labels that are right.
+    The label is always one that a worker gave the item. A tie goes to the label that sorts first.
+    A worker's reliability is the expected share of their labels that are right.
     """
 
     items: pd.DataFrame
@@ -41,23 +41,15 @@ def infer_labels(
 ) -> LabelConsensus:
     """Merge a table with columns item, worker and label, by one of METHODS.
 
-    `truth` maps items to references. Those items keep their reference, with confidence 1, and
-    show which workers to trust on the others.
+    `truth` maps items to references. They show which workers to trust, but are never copied into
+    the result: it is the crowd's answer for every item.
     """
     if method not in METHODS:
         raise InputError(f"There is no method '{method}' for labels. Use {', '.join(METHODS)}.")
     votes = Votes.from_table(table, truth)
     fit = METHODS[method] if len(votes.labels) > 1 else majority.fit  # else nothing to learn
-    belief = _with_references(fit(votes), votes)
+    belief = fit(votes)
     return LabelConsensus(_choose(belief, votes), _reliability(belief, votes), (*votes.notes(),))
-
-
-def _with_references(belief: sparse.csr_array, votes: Votes) -> sparse.csr_array:
-    cells = belief.tocoo()
-    free, known = votes.truth[cells.row] == UNKNOWN, np.flatnonzero(votes.truth != UNKNOWN)
-    rows, columns = np.r_[cells.row[free], known], np.r_[cells.col[free], votes.truth[known]]
-    values = np.r_[cells.data[free], np.ones(len(known))]
-    return sparse.csr_array((values, (rows, columns)), belief.shape)
 
 
 def _choose(belief: sparse.csr_array, votes: Votes) -> pd.DataFrame:
@@ -71,6 +63,8 @@ def _choose(belief: sparse.csr_array, votes: Votes) -> pd.DataFrame:
 
 
 def _reliability(belief: sparse.csr_array, votes: Votes) -> "pd.Series[float]":
-    right = belief[votes.item, votes.label] if len(votes.item) else np.zeros(0)
+    believed = belief[votes.item, votes.label] if len(votes.item) else np.zeros(0)
+    reference = votes.truth[votes.item]
+    right = np.where(reference == UNKNOWN, believed, reference == votes.label)
     share = np.bincount(votes.worker, right) / np.bincount(votes.worker)
     return pd.Series(share, votes.workers, name="reliability")

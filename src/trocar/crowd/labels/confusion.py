@@ -1,6 +1,7 @@
 """Expectation-maximisation over workers' confusion matrices, as two sparse products a round.
 
-A *state* is what an item may truly be. A *belief* is an items x states array of probabilities.
+A *state* is what an item may truly be: a label, or one of its subtypes, which lie side by side.
+A *belief* is an items x states array of probabilities.
 An *answer* is a worker together with a label that they used: only those rows of a confusion
 matrix are ever needed, so counts and matrices are held as answers x states.
 """
@@ -51,25 +52,22 @@ class Answers:
         return np.ascontiguousarray(odds.T, dtype=float)
 
 
-def converge(
+def iterate(
     step: Callable[[Floats], Floats], belief: Floats, votes: Votes, rounds: int, tolerance: float
 ) -> Floats:
-    """Repeat `step` until no probability moves by `tolerance`. References hold throughout.
+    """Apply `step` for `rounds`, or until no probability moves by `tolerance`.
 
-    Each label's states lie side by side in a belief, the same number for every label.
+    Each step learns from a belief that holds the references, and answers from the votes alone.
     """
     known = np.flatnonzero(votes.truth != UNKNOWN)
-    state_label = np.arange(belief.shape[1]) // (belief.shape[1] // len(votes.labels))
+    state_label = np.arange(len(votes.labels)).repeat(belief.shape[1] // len(votes.labels))
     allowed = state_label == votes.truth[known, None]
-
-    def hold_references(belief: Floats) -> Floats:
-        kept = np.maximum(belief[known], TINY) * allowed
-        belief[known] = kept / kept.sum(axis=1, keepdims=True)
-        return belief
-
-    belief = hold_references(belief)
     for _ in range(rounds):
-        belief, moved = hold_references(step(belief)), belief
+        answered = belief[known]
+        held = np.maximum(answered, TINY) * allowed
+        belief[known] = held / held.sum(axis=1, keepdims=True)
+        belief, moved = step(belief), belief
+        moved[known] = answered
         moved -= belief
         if max(moved.max(), -moved.min()) < tolerance:
             break

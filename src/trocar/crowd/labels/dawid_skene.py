@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from trocar.crowd.labels import majority
-from trocar.crowd.labels.confusion import TINY, Answers, among_given, converge
+from trocar.crowd.labels.confusion import TINY, Answers, among_given, iterate
 from trocar.crowd.votes import Floats, Votes
 
 
@@ -23,4 +23,4 @@ def fit(votes: Votes, rounds: int = 100, tolerance: float = 1e-4) -> sparse.csr_
         return answers.posterior(counts / answers.worker_totals(counts), shares)
 
     voted = majority.fit(votes)
-    return among_given(converge(step, voted.toarray(), votes, rounds, tolerance), voted)
+    return among_given(iterate(step, voted.toarray(), votes, rounds, tolerance), voted)

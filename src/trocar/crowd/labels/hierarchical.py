@@ -12,39 +12,37 @@ import numpy as np
 from scipy import sparse
 
 from trocar.crowd.labels import majority
-from trocar.crowd.labels.confusion import Answers, among_given, converge
+from trocar.crowd.labels.confusion import Answers, among_given, iterate
 from trocar.crowd.votes import Floats, Votes
 
-PRIOR_LABELS = 4
-"""What each prior is worth, in labels."""
 PRIOR_SKILL = 0.7
+PRIOR_LABELS = 4
+"""What the priors on skill and on the crowd's mistakes are worth, in labels."""
 MAX_SUBTYPES = 4
 LABELS_PER_CELL = 50
 """What a subtype costs: labels for each cell of a typical worker's confusion matrix."""
+ROUNDS_PER_SUBTYPE = 15
+"""Few, on purpose: on thin tables, later rounds fit noise."""
 CORRELATION = 0.3
 """Between two votes on one item. It makes n votes worth n / (1 + (n - 1) * CORRELATION)."""
 
 
-def fit(
-    votes: Votes, rounds: int = 100, tolerance: float = 1e-3, seed: int = 0
-) -> sparse.csr_array:
+def fit(votes: Votes, seed: int = 0) -> sparse.csr_array:
     """The probability of each label that an item was given. `seed` sets the first subtypes."""
     answers, voted = Answers(votes), majority.fit(votes)
-    subtypes = _affordable_subtypes(votes)
-    # Subtypes could drift from one class to another, so they tie class sizes to the plain vote.
-    anchor = voted.sum(axis=0) * (1 - 1 / subtypes)
+    voted_sizes, subtypes = voted.sum(axis=0), _affordable_subtypes(votes)
+    prior_labels = subtypes * max(2, len(votes.labels) ** 0.5)  # more cells, more noise to resist
 
     def step(belief: Floats) -> Floats:
         counts = answers.count(belief)
         prior = _expected_confusion(answers, _by_class(counts, subtypes)).repeat(subtypes, axis=1)
-        confusion = _shrink(counts, answers.worker_totals(counts), prior)
-        return answers.posterior(confusion, _state_shares(belief, anchor))
+        confusion = _shrink(counts, answers.worker_totals(counts), prior, prior_labels)
+        return answers.posterior(confusion, _state_shares(belief, voted_sizes))
 
     split = np.random.default_rng(seed).dirichlet(np.ones(subtypes), len(votes.items))
-    start = voted.toarray().repeat(subtypes, axis=1) * np.tile(split, len(votes.labels))
-    belief = _by_class(converge(step, start, votes, rounds, tolerance), subtypes)
-    belief = _temper(belief, np.bincount(votes.item).astype(float))
-    return among_given(belief, voted)
+    belief = voted.toarray().repeat(subtypes, axis=1) * np.tile(split, len(votes.labels))
+    belief = iterate(step, belief, votes, ROUNDS_PER_SUBTYPE * subtypes, tolerance=1e-4)
+    return among_given(_temper(_by_class(belief, subtypes), votes), voted)
 
 
 def _affordable_subtypes(votes: Votes) -> int:
@@ -72,18 +70,22 @@ def _expected_confusion(answers: Answers, counts: Floats) -> Floats:
     return np.where(right, skill[:, None], (1 - skill[:, None]) * mistakes[answers.label])
 
 
-def _shrink(count: Floats, total: Floats, prior: Floats | float) -> Floats:
-    """count / total, as if PRIOR_LABELS more labels had come at the rate of `prior`."""
-    return (count + PRIOR_LABELS * prior) / (total + PRIOR_LABELS)
+def _shrink(
+    count: Floats, total: Floats, prior: Floats | float, prior_labels: float = PRIOR_LABELS
+) -> Floats:
+    """count / total, as if `prior_labels` more had come at the rate of `prior`."""
+    return (count + prior_labels * prior) / (total + prior_labels)
 
 
-def _state_shares(belief: Floats, anchor: Floats) -> Floats:
-    sizes = np.einsum("is->s", belief).reshape(len(anchor), -1) + 1  # classes x subtypes
+def _state_shares(belief: Floats, voted_sizes: Floats) -> Floats:
+    """Class sizes stay halfway to those of the plain vote, so that no class can swallow another."""
+    sizes = np.einsum("is->s", belief).reshape(len(voted_sizes), -1) + 1  # classes x subtypes
     class_sizes = sizes.sum(axis=1, keepdims=True)
-    shares = (class_sizes + anchor[:, None]) * sizes / class_sizes
+    shares = (class_sizes + voted_sizes[:, None]) * sizes / class_sizes
     return np.ravel(shares / shares.sum())
 
 
-def _temper(belief: Floats, raters: Floats) -> Floats:
-    softened = belief ** (1 / (1 + (raters[:, None] - 1) * CORRELATION))
+def _temper(belief: Floats, votes: Votes) -> Floats:
+    raters = np.bincount(votes.item)[:, None]
+    softened = belief ** (1 / (1 + (raters - 1) * CORRELATION))
     return np.asarray(softened / softened.sum(axis=1, keepdims=True))
