@@ -154,7 +154,8 @@ def _encode(table: pd.DataFrame, truth: pd.DataFrame | None) -> _Clicks:
     if truth is not None:
         wanted = pd.MultiIndex.from_frame(table[_POINT])
         true_xy = truth.set_index(_POINT).reindex(wanted).to_numpy()
-    codes = (table.groupby(key).ngroup().to_numpy() for key in (_POINT, ["keypoint"], ["worker"]))
+    keys = _POINT, ["keypoint"], ["worker"]
+    codes = (table.groupby(key).ngroup().to_numpy(np.intp) for key in keys)
     return _Clicks(xy, true_xy, *codes)
 
 

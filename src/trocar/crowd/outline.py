@@ -1,0 +1,117 @@
+"""An instrument's outline, from its key points and the shape that the protocol declares.
+
+Each cross-section becomes a small cloud of points: a disc as wide as declared, and the clicks on
+its edges. The instrument is the union of the convex hulls of neighbouring clouds. Hulls don't care
+which twin is which, and no click, however wild, can make their union cross itself.
+
+Points here are complex numbers, x + iy.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from trocar.dataset import Mark, Point, Size
+from trocar.errors import InputError
+from trocar.protocol import Instrument, Outline, frame_scale
+
+Polygon = list[Point]
+_Cloud = NDArray[np.complex128]
+
+_CIRCLE = np.exp(2j * np.pi * np.arange(24) / 24)
+_CANVAS_SCALE = 2
+"""The union is drawn on a canvas this many times as wide as a 640x480 frame, then traced."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Section:
+    """A cross-section in the frame. It reaches `edge` to either side of its centre."""
+
+    centre: complex
+    edge: complex
+    radius: float
+    handle: float
+
+    @property
+    def cloud(self) -> _Cloud:
+        """The shaft. Where there is a handle, the clicks are on that instead."""
+        edge = 0 if self.handle else self.edge
+        return self.centre + np.append(self.radius * _CIRCLE, [edge, -edge])
+
+    @property
+    def bulge(self) -> _Cloud:
+        """The handle: an ellipse from one edge to the other."""
+        return self.centre + self.edge * (_CIRCLE.real + 1j * self.handle * _CIRCLE.imag)
+
+
+def outline(mark: Mark, instrument: Instrument, size: Size) -> list[Polygon]:
+    """The polygons that `mark` covers on a frame of `size`, largest first. They never overlap.
+
+    There are none if the instrument declares no outline, or if fewer than two of its
+    cross-sections are visible.
+    """
+    if instrument.outline is None:
+        return []
+    if min(size) <= 0:
+        raise InputError(f"An outline needs the frame's width and height, not {size}.")
+    chains = _chains(mark, instrument, instrument.outline, frame_scale(size))
+    return _union([cloud for chain in chains for cloud in _pieces(chain, instrument.outline)], size)
+
+
+def _chains(
+    mark: Mark, instrument: Instrument, model: Outline, scale: float
+) -> list[list[_Section]]:
+    """The visible cross-sections in order: one chain of them, or one for each arm."""
+    twins = {keypoint.id: keypoint.twin or keypoint.id for keypoint in instrument.keypoints}
+    sections = []
+    for declared in model.sections:
+        pair = mark.points[declared.keypoint], mark.points[twins[declared.keypoint]]
+        if seen := [complex(*point) for point in sorted(filter(None, pair))]:
+            centre, edge = (seen[0] + seen[-1]) / 2, (seen[0] - seen[-1]) / 2
+            sections.append(_Section(centre, edge, declared.width_px * scale / 2, declared.handle))
+    if len(sections) < 2:
+        return []
+    return [_arm(sections, side) for side in (-1, 1)] if model.arms else [sections]
+
+
+def _arm(sections: Sequence[_Section], side: int) -> list[_Section]:
+    """The chain through those twins that lie on one side of the instrument."""
+    across = 1j * (sections[-1].centre - sections[0].centre)
+    edges = [s.edge if (s.edge * across.conjugate()).real >= 0 else -s.edge for s in sections]
+    return [
+        replace(section, centre=section.centre + side * edge, edge=0)
+        for section, edge in zip(sections, edges, strict=True)
+    ]
+
+
+def _pieces(chain: Sequence[_Section], model: Outline) -> Iterator[_Cloud]:
+    """The clouds whose hulls make up one chain."""
+    first, second, last = chain[0], chain[1], chain[-1]
+    clouds = [section.cloud for section in chain]
+    # A tip is the end of the instrument, not the middle of its disc.
+    clouds[0][: len(_CIRCLE)] += first.radius * np.sign(second.centre - first.centre)
+    if model.reaches_edge:
+        # Straight on, but for no more than the length that was seen.
+        clouds.append(clouds[-1] + last.centre - first.centre)
+    yield from (np.concatenate(pair) for pair in pairwise(clouds))
+    yield from (section.bulge for section in chain if section.handle)
+
+
+def _union(clouds: Sequence[_Cloud], size: Size) -> list[Polygon]:
+    """The outer edges of the clouds' hulls, within the frame."""
+    extent = np.ceil(np.multiply(size, _CANVAS_SCALE / frame_scale(size))).astype(int)
+    canvas = np.zeros(extent[::-1] + 1, np.uint8)
+    for cloud in clouds:
+        corners = np.column_stack([cloud.real, cloud.imag]) * extent / size
+        cv2.fillConvexPoly(canvas, cv2.convexHull(corners.round().astype(np.int32)), 1)
+    contours, _ = cv2.findContours(canvas, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    rings = [cv2.approxPolyDP(contour, epsilon=1, closed=True) for contour in contours]
+    return [
+        [(x, y) for x, y in (ring[:, 0] * np.array(size) / extent).tolist()]
+        for ring in sorted(rings, key=cv2.contourArea, reverse=True)
+        if cv2.contourArea(ring) > 0
+    ]
