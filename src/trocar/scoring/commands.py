@@ -16,12 +16,14 @@ READER = "you"
 """The subject of every command."""
 
 _DETERMINERS = {"a", "an", "the", "all", "any", "both", "each", "it", "them", "your"}
-_LINKS = {"and", "then"}
 
 
 def restate_commands(sentence: Doc, wordnet: WordNet) -> list[list[str]]:
-    """Each clause of an imperative sentence, with its subject. Other sentences give none."""
-    words = list(sentence)
+    """Each clause of an imperative, with its subject. Other sentences give none.
+
+    `sentence` ends with a full stop, and the clauses don't.
+    """
+    words = list(sentence[:-1])
     while words and _leads_in(words[0], wordnet):
         del words[0]
     if not words or not _opens_command(words[0], wordnet):
@@ -29,8 +31,8 @@ def restate_commands(sentence: Doc, wordnet: WordNet) -> list[list[str]]:
     clauses: list[list[str]] = [[]]
     for word in words:
         # "clip and cut the duct" stays whole, so that its verbs share their object.
-        if len(clauses[-1]) > 2 and clauses[-1][-1] in _LINKS and _is_verb(word, wordnet):
-            while clauses[-1][-1] in _LINKS:
+        if len(clauses[-1]) > 2 and _opens_clause(word, wordnet):
+            while clauses[-1][-1] in {"and", "then"}:
                 clauses[-1].pop()
             clauses.append([])
         clauses[-1].append(word.text)
@@ -55,6 +57,13 @@ def _opens_command(word: Token, wordnet: WordNet) -> bool:
     return not has_subject and not is_adjective and (before_noun or _is_verb(word, wordnet))
 
 
+def _opens_clause(word: Token, wordnet: WordNet) -> bool:
+    before = word.nbor(-1).text
+    if before == "then":
+        return bool(wordnet.senses(word.text, "verb"))
+    return before == "and" and _is_verb(word, wordnet)
+
+
 def _is_verb(word: Token, wordnet: WordNet) -> bool:
     """Whether this is a verb by its place, or in most of its senses."""
     others = wordnet.senses(word.text, "noun") + wordnet.senses(word.text, "adj")
@@ -63,4 +72,6 @@ def _is_verb(word: Token, wordnet: WordNet) -> bool:
 
 
 def _has_object(word: Token) -> bool:
-    return word.i + 1 < len(word.doc) and word.nbor().text in _DETERMINERS
+    """Whether a determiner follows, at once or as in "clip and cut the duct"."""
+    after = [token.text for token in word.doc[word.i + 1 : word.i + 4]]
+    return not _DETERMINERS.isdisjoint(after[2:] if after[:1] == ["and"] else after[:1])

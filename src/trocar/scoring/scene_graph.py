@@ -13,9 +13,6 @@ if TYPE_CHECKING:
 Fact = tuple[str, ...]
 """Lemmas: (object,), (object, attribute) or (subject, relation, object)."""
 
-_QUANTITIES = {"group", "bunch", "couple", "lot", "number", "pair", "crowd", "herd", "set"}
-"""In "a group of people", the object is the people, and the group is their attribute."""
-
 _PLACES = {"front", "top"}
 """In "in front of a wall", the front is a part of the preposition."""
 
@@ -34,16 +31,14 @@ def _noun_facts(noun: Token) -> Iterator[Fact]:
         yield (name,)
     for modifier in _children(noun, "amod", "compound", "nummod", "nmod"):
         yield name, _lemma(modifier)
-    if (quantity := noun.head.head) != noun and _counted(quantity) == noun:
-        yield name, _lemma(quantity)
-    for owner in filter(_is_object, _children(noun, "poss")):
+    for owner in _owners(noun):
         yield _lemma(owner), "have", name
     for preposition, target in _prepositions(noun):
         yield name, preposition, _lemma(target)
 
 
 def _verb_facts(verb: Token) -> Iterator[Fact]:
-    action = " ".join([_lemma(verb), *(particle.text for particle in _children(verb, "prt"))])
+    action = _action(verb)
     links = [(action, target) for target in _direct_objects(verb)]
     links += [(f"{action} {word}".removeprefix("be "), t) for word, t in _prepositions(verb)]
     for subject in map(_lemma, _subjects(verb)):
@@ -58,30 +53,54 @@ def _verb_facts(verb: Token) -> Iterator[Fact]:
             yield _lemma(agent), action, _lemma(patient)
 
 
+def _action(verb: Token) -> str:
+    """The verb with its particle, and with "not": "do not cut" must not match "cut"."""
+    negation = ["not"] if _children(verb, "neg") else []
+    return " ".join([*negation, _lemma(verb), *(word.text for word in _children(verb, "prt"))])
+
+
+def _owners(noun: Token) -> list[Token]:
+    """Whose it is. "Its" and "her" are taken to mean the first subject of the sentence."""
+    if any(word.tag_ == "PRP$" for word in noun.lefts):
+        earlier = noun.doc[: noun.i]
+        return [word for word in earlier if _is_object(word) and word.dep_ in {"nsubj", "ROOT"}][:1]
+    return _objects(noun, "poss")
+
+
 def _subjects(verb: Token) -> list[Token]:
     """Who does it: the verb's own subject, the noun that it describes, or that of its head."""
     if verb.dep_ in {"acl", "relcl"} and not _objects(verb, "nsubj"):
-        return [noun for noun in [_counted(verb.head)] if _is_object(noun)]
+        return [verb.head] if _is_object(verb.head) else []
     if own := _children(verb, "nsubj", "nsubjpass"):
-        return [s for s in map(_counted, own) if _is_object(s) or s.text == READER]
+        return [word for word in own if _is_object(word) or word.text == READER]
     return _subjects(verb.head) if verb.dep_ in {"conj", "advcl", "xcomp"} else []
 
 
 def _direct_objects(verb: Token) -> list[Token]:
-    """In "clip and cut the duct", both verbs have the object."""
+    """Its own, and those that it has in "clip and cut the duct" or "keep the field dry"."""
     shared = [other for other in verb.conjuncts if other.i == verb.i + 2]
-    return [noun for each in (verb, *shared) for noun in _objects(each, "dobj", "dative")]
+    states = [word for word in _children(verb, "ccomp") if word.pos_ == "ADJ"]
+    nouns = [noun for each in (verb, *shared) for noun in _objects(each, "dobj", "dative")]
+    return nouns + [noun for state in states for noun in _objects(state, "nsubj")]
 
 
 def _prepositions(head: Token) -> Iterator[tuple[str, Token]]:
-    for preposition in _children(head, "prep"):
+    own = [word for word in _children(head, "prep") if not _names_tool(word)]
+    tools = [word for noun in _children(head, "dobj") for word in noun.rights if _names_tool(word)]
+    for preposition in own + tools:
         for target in _objects(preposition, "pobj"):
             yield preposition.text, target
         for place in filter(_is_place, _children(preposition, "pobj")):
             for rest, target in _prepositions(place):
                 yield f"{preposition.text} {place.text} {rest}", target
-        for rest, target in _prepositions(preposition):
-            yield f"{preposition.text} {rest}", target
+    for first in _children(head, "prep", "advmod"):  # "out of", "next to"
+        for rest, target in _prepositions(first):
+            yield f"{first.text} {rest}", target
+
+
+def _names_tool(word: Token) -> bool:
+    """In "cut the duct with scissors", the parser may give the scissors to the duct."""
+    return word.text == "with" and word.head.dep_ == "dobj" and word.doc[0].text == READER
 
 
 def _children(head: Token, *relations: str) -> list[Token]:
@@ -95,19 +114,11 @@ def _children(head: Token, *relations: str) -> list[Token]:
 
 
 def _objects(head: Token, *relations: str) -> list[Token]:
-    return [noun for noun in map(_counted, _children(head, *relations)) if _is_object(noun)]
-
-
-def _counted(noun: Token) -> Token:
-    """For the "group" of "a group of people", the people. For any other word, itself."""
-    if _lemma(noun) not in _QUANTITIES:
-        return noun
-    members = (n for of in noun.rights if of.text == "of" for n in of.rights if n.dep_ == "pobj")
-    return next(members, noun)
+    return list(filter(_is_object, _children(head, *relations)))
 
 
 def _is_object(word: Token) -> bool:
-    return word.pos_ in {"NOUN", "PROPN"} and not _is_place(word) and _counted(word) == word
+    return word.pos_ in {"NOUN", "PROPN"} and not _is_place(word)
 
 
 def _is_place(word: Token) -> bool:

@@ -13,6 +13,7 @@ from trocar.progress import track
 from trocar.scoring.commands import restate_commands
 from trocar.scoring.scene_graph import Fact, facts
 from trocar.scoring.statistics import Statistics, Words, averaged
+from trocar.scoring.tokenizer import BRACKETS
 from trocar.scoring.wordnet import WordNet
 
 MODEL = "en_core_web_sm"
@@ -60,7 +61,9 @@ class Spice:
         from spacy.tokens import Doc
 
         def parse(texts: Iterable[Words]) -> Iterable[Doc]:
-            return self._parser.pipe(Doc(self._parser.vocab, list(words)) for words in texts)
+            """The parser was trained on sentences that end with a full stop."""
+            kept = ([word for word in words if word not in BRACKETS.values()] for words in texts)
+            return self._parser.pipe(Doc(self._parser.vocab, [*words, "."]) for words in kept)
 
         new = [words for words in dict.fromkeys(map(tuple, sentences)) if words not in self._facts]
         for words, plain in track(zip(new, parse(new), strict=True), "SPICE", len(new)):

@@ -22,7 +22,7 @@ _PLAIN = str.maketrans(
         "¾": " 3/4 ",
     }
 )
-_BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
+BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
 
 _LETTER = r"[^\W\d_²³¹]"
 _ALNUM = r"[^\W_²³¹]"
@@ -43,7 +43,7 @@ _TOKEN = re.compile(
     | (?:[a-z]\.){{2,}}(?!{_ALNUM}){_TAIL}*                       # b.i.d.
     | (?:{_ABBREVIATION})\.(?!{_LETTER})
     | (?:figs?|nos?)\.(?=\s?\d)
-    | [a-z]\.(?!{_LETTER}|\s+(?-i:{_OPENER})\s)                   # an initial: rectus m.
+    | [a-z]\.(?!{_LETTER}|\s*$|\s+(?-i:{_OPENER})\s)              # an initial, but not at the end
     | (?-i:[A-Z]+(?:&[A-Z]+)+)                                    # H&E
     | {_LETTER}{_ALNUM}*(?:[.!?]{_LETTER}{_ALNUM}*)+              # example.org
     | \d+(?:[.,]\d+)+{_LETTER}*(?:-{_ALNUM}+)+                    # 1.5-inch
@@ -65,4 +65,4 @@ def tokenize(text: str) -> list[str]:
     """
     text = unicodedata.normalize("NFC", text).translate(_PLAIN).replace("&amp;", "&")
     tokens = (found[0] for found in _TOKEN.finditer(text) if not found["dropped"])
-    return [_BRACKETS.get(token, token.lower()) for token in tokens if token.isprintable()]
+    return [BRACKETS.get(token, token.lower()) for token in tokens if token.isprintable()]
