@@ -17,8 +17,12 @@ from trocar.formats.text import check_file, read_text
 HEADER_WITHIN_ROWS = 30
 SEPARATORS = ",;\t|"
 
+Source = Path | pd.DataFrame
 Columns = Mapping[str, Sequence[str]]
-"""Our name for each column, and the headings under which a file may have it."""
+"""Our name for each column, and the headings under which a file may have it, best first.
+
+A heading that ends in `*` stands for any that begins so.
+"""
 
 
 def read_table(path: Path, required: Columns, optional: Columns | None = None) -> pd.DataFrame:
@@ -27,19 +31,36 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
     The header is the first row that has every required column, whatever its separator, letter
     case or spacing. Rows above it, empty rows and repeats of it are passed over.
     """
-    cells = (
-        _read_sheet(path, required) if path.suffix.lower() == ".xlsx" else _read_csv(path, required)
-    )
-    header = list(cells.iloc[0])
-    places = _find_columns(header, {**required, **(optional or {})})
-    for place in places.values():
-        if sum(_plain(heading) == _plain(header[place]) for heading in header) > 1:
-            raise InputError(f"{path} has two columns called '{header[place]}'. Remove one.")
+    cells = _read_cells(path, required)
+    places = _place_columns(list(cells.iloc[0]), {**required, **(optional or {})}, path)
     table = pd.DataFrame({name: cells.iloc[:, at].str.strip() for name, at in places.items()})
     table = table[(table != "").any(axis=1) & (table != table.iloc[0]).any(axis=1)]
     if table.empty:
         raise InputError(f"{path} has a header but no rows.")
     return table
+
+
+def take_columns(
+    source: Source, required: Columns, optional: Columns | None = None
+) -> pd.DataFrame:
+    """`read_table`, or the same columns of a table in memory, whose values keep their types."""
+    if isinstance(source, Path):
+        return read_table(source, required, optional)
+    header = list(map(str, source.columns))
+    _find_header([header], required, name_of(source))
+    places = _place_columns(header, {**required, **(optional or {})}, name_of(source))
+    return source.iloc[:, list(places.values())].set_axis(list(places), axis=1)
+
+
+def columns_in(source: Source, required: Columns, optional: Columns) -> set[str]:
+    """Which of the optional columns a table has, without parsing its rows."""
+    header = _read_cells(source, required, rows=1).iloc[0] if isinstance(source, Path) else source
+    return set(_find_columns(list(map(str, header)), optional))
+
+
+def name_of(source: Source) -> str:
+    """What to call a table at the start of a message."""
+    return str(source) if isinstance(source, Path) else "The table"
 
 
 def numbers(column: "pd.Series[str]", path: Path) -> "pd.Series[float]":
@@ -74,40 +95,63 @@ def _plain(heading: str) -> str:
     return re.sub(r"[\W_]+", "", heading.casefold())
 
 
-def _find_columns(row: Sequence[str], columns: Columns) -> dict[str, int]:
+def _find_columns(row: Sequence[str], columns: Columns) -> dict[str, list[int]]:
+    """For each column that is there, every place in `row` that has its best heading."""
     headings = [_plain(cell) for cell in row]
     places = {}
     for name, spellings in columns.items():
-        if found := [plain for plain in map(_plain, spellings) if plain in headings]:
-            places[name] = headings.index(found[0])
+        for spelling in spellings:
+            fits = str.startswith if spelling.endswith("*") else str.__eq__
+            if found := [at for at, text in enumerate(headings) if fits(text, _plain(spelling))]:
+                places[name] = found
+                break
     return places
 
 
-def _find_header(rows: Sequence[Sequence[str]], required: Columns, path: Path) -> int:
+def _place_columns(header: Sequence[str], columns: Columns, source: Path | str) -> dict[str, int]:
+    found = _find_columns(header, columns)
+    for name, places in found.items():
+        if len(places) > 1:
+            headings = " or ".join(f"'{header[at]}'" for at in places)
+            raise InputError(
+                f"{source} has {len(places)} columns that could be the {name}: {headings}. "
+                "Keep one, or name the one that you mean."
+            )
+    return {name: places[0] for name, places in found.items()}
+
+
+def _find_header(rows: Sequence[Sequence[str]], required: Columns, source: Path | str) -> int:
     """The place in `rows` of the first that has every required column."""
     found = [_find_columns(row, required) for row in rows] or [{}]
     best = max(range(len(found)), key=lambda at: len(found[at]))
     if missing := [f"'{names[0]}'" for name, names in required.items() if name not in found[best]]:
         wanted = ", ".join(names[0] for names in required.values())
         raise InputError(
-            f"{path} has no column {' or '.join(missing)}. It needs a header row with: {wanted}."
+            f"{source} has no column {' or '.join(missing)}. It needs a header row with: {wanted}."
         )
     return best
 
 
-def _read_csv(path: Path, required: Columns) -> pd.DataFrame:
-    """The file's cells, from the header down."""
+def _read_cells(path: Path, required: Columns, rows: int | None = None) -> pd.DataFrame:
+    """The file's cells from the header down: all of them, or at least `rows` rows."""
+    if path.suffix.lower() == ".xlsx":
+        return _read_sheet(path, required, rows and rows + HEADER_WITHIN_ROWS)
+    return _read_csv(path, required, rows)
+
+
+def _read_csv(path: Path, required: Columns, rows: int | None) -> pd.DataFrame:
     stream = io.StringIO(read_text(path), newline=None)
     lines = list(islice(stream, HEADER_WITHIN_ROWS))
     tries = [(at, separator) for at in range(len(lines)) for separator in SEPARATORS]
     try:
-        rows = [next(csv.reader([lines[at]], delimiter=separator)) for at, separator in tries]
-        above, separator = tries[_find_header(rows, required, path)]
+        splits = [next(csv.reader([lines[at]], delimiter=separator)) for at, separator in tries]
+        above, separator = tries[_find_header(splits, required, path)]
         stream.seek(sum(map(len, lines[:above])))
         cells = pd.read_csv(
             stream,
             sep=separator,
             header=None,
+            nrows=rows,
             dtype=str,
             na_filter=False,
             skip_blank_lines=False,
@@ -124,11 +168,13 @@ def _read_csv(path: Path, required: Columns) -> pd.DataFrame:
     return cells.set_axis(cells.index + above + 1)
 
 
-def _read_sheet(path: Path, required: Columns) -> pd.DataFrame:
-    """The first sheet's cells, from the header down."""
+def _read_sheet(path: Path, required: Columns, rows: int | None) -> pd.DataFrame:
+    """Only the first sheet is read."""
     check_file(path, max_mb=50)
     try:
-        cells = pd.read_excel(path, header=None, dtype=str, na_filter=False, engine="openpyxl")
+        cells = pd.read_excel(
+            path, header=None, nrows=rows, dtype=str, na_filter=False, engine="openpyxl"
+        )
     except (zipfile.BadZipFile, KeyError, ValueError):
         raise InputError(f"{path} is not an Excel workbook that can be opened.") from None
     above = _find_header(cells.head(HEADER_WITHIN_ROWS).to_numpy().tolist(), required, path)
