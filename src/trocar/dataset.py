@@ -49,6 +49,15 @@ class Consensus:
 
 
 @dataclass(frozen=True, slots=True)
+class Stretch:
+    """A part of a procedure that lies in one phase, from `start_s` up to but not at `end_s`."""
+
+    phase: str
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True, slots=True)
 class Record:
     """One image, and all that is known of it. `annotations` are in the order they were counted."""
 

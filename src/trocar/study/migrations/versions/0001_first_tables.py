@@ -1,0 +1,184 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "consent_texts",
+        sa.Column("version", sa.Text, nullable=False),
+        sa.Column("text", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("version"),
+    )
+    op.create_table(
+        "people",
+        sa.Column("id", sa.Integer, nullable=False),
+        sa.Column("role", sa.String(20), nullable=False),
+        sa.Column("name", sa.Text),
+        sa.Column("standing", sa.String(20), nullable=False),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "procedures",
+        sa.Column("id", sa.Integer, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name"),
+    )
+    op.create_table(
+        "settings",
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("value", sa.JSON, nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "assignments",
+        sa.Column("id", sa.Integer, nullable=False),
+        sa.Column("worker_id", sa.Integer, nullable=False),
+        sa.Column("task", sa.String(20), nullable=False),
+        sa.Column("state", sa.String(20), nullable=False),
+        sa.Column("started_at", sa.DateTime, nullable=False),
+        sa.Column("expires_at", sa.DateTime, nullable=False),
+        sa.Column("finished_at", sa.DateTime),
+        sa.ForeignKeyConstraint(["worker_id"], ["people.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_assignments_lease", "assignments", ["state", "expires_at"])
+    op.create_index(
+        "ix_assignments_unfinished",
+        "assignments",
+        ["worker_id"],
+        unique=True,
+        sqlite_where=sa.text("finished_at IS NULL"),
+        postgresql_where=sa.text("finished_at IS NULL"),
+    )
+    op.create_index("ix_assignments_worker_id", "assignments", ["worker_id"])
+    op.create_table(
+        "consents",
+        sa.Column("worker_id", sa.Integer, nullable=False),
+        sa.Column("version", sa.Text, nullable=False),
+        sa.Column("given_at", sa.DateTime, nullable=False),
+        sa.ForeignKeyConstraint(["version"], ["consent_texts.version"]),
+        sa.ForeignKeyConstraint(["worker_id"], ["people.id"]),
+        sa.PrimaryKeyConstraint("worker_id", "version"),
+    )
+    op.create_table(
+        "links",
+        sa.Column("id", sa.Integer, nullable=False),
+        sa.Column("person_id", sa.Integer),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.ForeignKeyConstraint(["person_id"], ["people.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "sources",
+        sa.Column("id", sa.Integer, nullable=False),
+        sa.Column("fingerprint", sa.Text, nullable=False),
+        sa.Column("path", sa.Text, nullable=False),
+        sa.Column("procedure_id", sa.Integer, nullable=False),
+        sa.ForeignKeyConstraint(["procedure_id"], ["procedures.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("fingerprint"),
+    )
+    op.create_table(
+        "frames",
+        sa.Column("id", sa.Integer, nullable=False),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("width", sa.Integer, nullable=False),
+        sa.Column("height", sa.Integer, nullable=False),
+        sa.Column("procedure_id", sa.Integer),
+        sa.Column("phase", sa.Text),
+        sa.Column("time_s", sa.Double),
+        sa.Column("source_id", sa.Integer),
+        sa.Column("source_index", sa.Integer),
+        sa.Column("to_source", sa.JSON),
+        sa.Column("imported_as", sa.Text),
+        sa.Column("use", sa.String(20)),
+        sa.Column("reference_shown", sa.Boolean, nullable=False),
+        sa.ForeignKeyConstraint(["procedure_id"], ["procedures.id"]),
+        sa.ForeignKeyConstraint(["source_id"], ["sources.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("digest"),
+        sa.UniqueConstraint("source_id", "source_index"),
+    )
+    op.create_index("ix_frames_use", "frames", ["use"])
+    op.create_table(
+        "ledger",
+        sa.Column("id", sa.Integer, nullable=False),
+        sa.Column("worker_id", sa.Integer, nullable=False),
+        sa.Column("assignment_id", sa.Integer),
+        sa.Column("reason", sa.Text, nullable=False),
+        sa.Column("cents", sa.Integer, nullable=False),
+        sa.Column("currency", sa.Text, nullable=False),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.ForeignKeyConstraint(["assignment_id"], ["assignments.id"]),
+        sa.ForeignKeyConstraint(["worker_id"], ["people.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("assignment_id", "reason"),
+    )
+    op.create_index("ix_ledger_worker_id", "ledger", ["worker_id"])
+    op.create_table(
+        "quotas",
+        sa.Column("frame_id", sa.Integer, nullable=False),
+        sa.Column("task", sa.String(20), nullable=False),
+        sa.Column("wanted", sa.Integer, nullable=False),
+        sa.Column("taken", sa.Integer, nullable=False),
+        sa.Column("turn", sa.Integer, nullable=False),
+        sa.ForeignKeyConstraint(["frame_id"], ["frames.id"]),
+        sa.PrimaryKeyConstraint("frame_id", "task"),
+    )
+    op.create_index(
+        "ix_quotas_open",
+        "quotas",
+        ["task", "turn"],
+        sqlite_where=sa.text("taken < wanted"),
+        postgresql_where=sa.text("taken < wanted"),
+    )
+    op.create_table(
+        "reference_answers",
+        sa.Column("frame_id", sa.Integer, nullable=False),
+        sa.Column("expert_id", sa.Integer, nullable=False),
+        sa.Column("marks", sa.JSON),
+        sa.Column("instruction", sa.Text),
+        sa.Column("saved_at", sa.DateTime, nullable=False),
+        sa.ForeignKeyConstraint(["expert_id"], ["people.id"]),
+        sa.ForeignKeyConstraint(["frame_id"], ["frames.id"]),
+        sa.PrimaryKeyConstraint("frame_id", "expert_id"),
+    )
+    op.create_table(
+        "slots",
+        sa.Column("id", sa.Integer, nullable=False),
+        sa.Column("assignment_id", sa.Integer, nullable=False),
+        sa.Column("position", sa.Integer, nullable=False),
+        sa.Column("frame_id", sa.Integer, nullable=False),
+        sa.Column("graded", sa.Boolean, nullable=False),
+        sa.Column("in_quota", sa.Boolean, nullable=False),
+        sa.Column("passed", sa.Boolean),
+        sa.ForeignKeyConstraint(["assignment_id"], ["assignments.id"]),
+        sa.ForeignKeyConstraint(["frame_id"], ["frames.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("assignment_id", "position"),
+    )
+    op.create_index("ix_slots_frame_id", "slots", ["frame_id"])
+    op.create_table(
+        "annotations",
+        sa.Column("id", sa.Integer, nullable=False),
+        sa.Column("frame_id", sa.Integer, nullable=False),
+        sa.Column("worker_id", sa.Integer, nullable=False),
+        sa.Column("slot_id", sa.Integer),
+        sa.Column("marks", sa.JSON),
+        sa.Column("instruction", sa.Text),
+        sa.Column("saved_at", sa.DateTime, nullable=False),
+        sa.Column("counted_at", sa.DateTime),
+        sa.ForeignKeyConstraint(["frame_id"], ["frames.id"]),
+        sa.ForeignKeyConstraint(["slot_id"], ["slots.id"]),
+        sa.ForeignKeyConstraint(["worker_id"], ["people.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("slot_id"),
+    )
+    op.create_index("ix_annotations_frame_id", "annotations", ["frame_id"])

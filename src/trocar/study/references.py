@@ -1,0 +1,55 @@
+"""The expert's work: writing references, and setting frames aside for training and grading."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from trocar.dataset import Marks
+from trocar.errors import InputError, NotAllowedError
+from trocar.study import quotas
+from trocar.study.answers import check_instruction, check_marks
+from trocar.study.catalogue import find_frame
+from trocar.study.folder import Study
+from trocar.study.schema import Assignment, Frame, Reference, Slot, Use, now
+
+
+def save_reference(
+    study: Study,
+    expert_id: int,
+    frame_id: int,
+    marks: Marks | None,
+    instruction: str | None,
+    use: Use | None,
+) -> None:
+    """Replace this expert's answer for a frame, and say what the frame is for."""
+    with study.db.writing() as session:
+        frame = find_frame(session, frame_id)
+        answer = next((r for r in frame.references if r.expert_id == expert_id), None)
+        if answer is None:
+            answer = Reference(expert_id=expert_id)
+        else:
+            frame.references.remove(answer)
+        frame.references.append(answer)
+        answer.marks = None if marks is None else check_marks(marks, study.protocol, frame.size)
+        answer.instruction = check_instruction(instruction) if instruction else None
+        answer.saved_at = now()
+        _check_use(session, frame, use)
+        frame.use = use
+        quotas.follow_protocol(session, study.protocol, frame.id)
+
+
+def _check_use(session: Session, frame: Frame, use: Use | None) -> None:
+    if use and frame.reference is None:
+        raise InputError(f"A {use} frame needs a reference. Mark it, or choose 'No instrument'.")
+    if use in (Use.QUALIFICATION, Use.GOLD) and frame.reference_shown:
+        raise NotAllowedError(
+            "Workers saw this frame's reference in training, so it can't be graded."
+        )
+    being_graded = (
+        select(Slot.id)
+        .join(Assignment)
+        .where(Slot.frame_id == frame.id, Slot.graded, Assignment.finished_at.is_(None))
+    )
+    if (use is Use.TRAINING or frame.reference is None) and session.scalar(being_graded):
+        raise NotAllowedError(
+            "A worker is being graded on this frame, so its reference can't be shown or removed."
+        )

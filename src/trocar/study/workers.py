@@ -1,0 +1,125 @@
+"""A worker's way through a study: consent, training, qualification, work."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from trocar.errors import NotAllowedError, NotFoundError
+from trocar.study import ledger, readiness
+from trocar.study.folder import Study
+from trocar.study.schema import (
+    Assignment,
+    Consent,
+    ConsentText,
+    Frame,
+    Person,
+    Standing,
+    State,
+    Task,
+)
+
+
+class Step(StrEnum):
+    CONSENT = "consent"
+    TRAINING = "training"
+    QUALIFICATION = "qualification"
+    WORK = "work"
+    FAILED = "failed"
+    REVOKED = "revoked"
+
+
+_STEP_AT = {
+    Standing.NEW: Step.TRAINING,
+    Standing.TRAINED: Step.QUALIFICATION,
+    Standing.QUALIFIED: Step.WORK,
+    Standing.FAILED: Step.FAILED,
+    Standing.REVOKED: Step.REVOKED,
+}
+_REFUSAL_AT = {
+    Step.CONSENT: "Please read the consent text and agree to it first.",
+    Step.TRAINING: "Please go through the training first.",
+    Step.FAILED: "You have used all your attempts at the qualification.",
+    Step.REVOKED: "Your part in this study has ended.",
+}
+
+
+@dataclass(frozen=True)
+class Progress:
+    pseudonym: str
+    step: Step
+    attempts_left: int
+    earned_cents: int
+
+
+def progress(study: Study, worker_id: int) -> Progress:
+    with study.db.reading() as session:
+        worker = session.get_one(Person, worker_id)
+        return Progress(
+            worker.pseudonym,
+            _step(study, session, worker),
+            attempts_left(study, session, worker_id),
+            ledger.earned_cents(session, worker_id),
+        )
+
+
+def give_consent(study: Study, worker_id: int, version: str) -> None:
+    """Record agreement to the text that the worker read, which must be the current one."""
+    consent = study.protocol.consent
+    if version != consent.version:
+        raise NotAllowedError("The consent text has changed. Reload the page and read it again.")
+    with study.db.writing() as session:
+        readiness.require_ready(session, study.protocol)
+        if session.get(ConsentText, version) is None:
+            session.add(ConsentText(version=version, text=consent.text))
+            session.flush()
+        if session.get(Consent, (worker_id, version)) is None:
+            session.add(Consent(worker_id=worker_id, version=version))
+
+
+def lessons(study: Study, worker_id: int) -> dict[str, Frame]:
+    """The training frame of each instrument. Having been shown, none of them can be graded."""
+    with study.db.writing() as session:
+        admit(study, session, worker_id, Step.TRAINING, Step.QUALIFICATION, Step.WORK)
+        frames = readiness.training_frames(session, study.protocol)
+        for frame in frames.values():
+            frame.reference_shown = True
+        return frames
+
+
+def lesson_image(study: Study, worker_id: int, instrument_id: str) -> Path:
+    if (frame := lessons(study, worker_id).get(instrument_id)) is None:
+        raise NotFoundError("That instrument has no training frame.")
+    return study.image_path(frame)
+
+
+def finish_training(study: Study, worker_id: int) -> None:
+    with study.db.writing() as session:
+        worker = admit(study, session, worker_id, Step.TRAINING, Step.QUALIFICATION, Step.WORK)
+        if worker.standing is Standing.NEW:
+            worker.standing = Standing.TRAINED
+
+
+def admit(study: Study, session: Session, worker_id: int, *steps: Step) -> Person:
+    """The worker, if they stand at one of these steps."""
+    worker = session.get_one(Person, worker_id)
+    if (step := _step(study, session, worker)) not in steps:
+        raise NotAllowedError(_REFUSAL_AT[step])
+    return worker
+
+
+def attempts_left(study: Study, session: Session, worker_id: int) -> int:
+    failed = select(func.count(Assignment.id)).filter_by(
+        worker_id=worker_id, task=Task.QUALIFICATION, state=State.FAILED
+    )
+    return max(0, study.protocol.qualification.attempts - session.execute(failed).scalar_one())
+
+
+def _step(study: Study, session: Session, worker: Person) -> Step:
+    step = _STEP_AT[worker.standing]
+    if step in (Step.FAILED, Step.REVOKED):
+        return step
+    consent = session.get(Consent, (worker.id, study.protocol.consent.version))
+    return step if consent else Step.CONSENT

@@ -1,0 +1,38 @@
+"""The JSON that the pages send and receive."""
+
+from pydantic import BaseModel, ConfigDict
+
+from trocar.dataset import Marks
+from trocar.study.schema import Task, Use
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Agreed(Body):
+    version: str
+
+
+class Answer(Body):
+    marks: Marks | None = None
+    instruction: str | None = None
+
+
+class ReferenceAnswer(Answer):
+    use: Use | None = None
+
+
+class FrameToAnswer(Answer):
+    """All that a worker learns of a frame. The answer in it is their own."""
+
+    url: str
+    width: int
+    height: int
+
+
+class AssignmentToDo(Body):
+    url: str
+    task: Task
+    pays_cents: int
+    frames: list[FrameToAnswer]

@@ -1,0 +1,59 @@
+"""What the pages share: templates, pictures with numbered key points, and frame images."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from trocar.dataset import Point
+from trocar.protocol import Instrument, Protocol
+from trocar.study.answers import MAX_INSTRUCTION_CHARACTERS
+from trocar.study.schema import Frame
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("trocar.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals["max_instruction_characters"] = MAX_INSTRUCTION_CHARACTERS
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A picture, and where each key point lies on it, as fractions of its width and height."""
+
+    url: str
+    points: Mapping[str, Point | None]
+
+
+def render(request: Request, template: str, status: int = 200, **values: object) -> Response:
+    protocol = request.app.state.study.protocol
+    return HTMLResponse(_TEMPLATES.get_template(template).render(values, protocol=protocol), status)
+
+
+def frame_response(path: Path) -> Response:
+    """The bytes alone. A file's date or tag would let a worker recognise a gold frame."""
+    headers = {"Cache-Control": "private, max-age=600"}
+    return Response(path.read_bytes(), media_type="image/jpeg", headers=headers)
+
+
+def catalogue_figures(protocol: Protocol) -> dict[str, Figure]:
+    return {
+        item.id: Figure(f"/instruments/{item.id}", {point.id: point.at for point in item.keypoints})
+        for item in protocol.instruments
+        if item.picture
+    }
+
+
+def lesson_figure(instrument: Instrument, frame: Frame) -> Figure:
+    mark = next(mark for mark in frame.reference or () if mark.instrument == instrument.id)
+    points = {
+        name: point and (point[0] / frame.width, point[1] / frame.height)
+        for name, point in mark.points.items()
+    }
+    return Figure(f"/training/{instrument.id}?frame={frame.id}", points)
