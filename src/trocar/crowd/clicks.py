@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from trocar.errors import InputError
 
@@ -15,7 +16,8 @@ Codes = NDArray[np.intp]
 DEFAULT = "weighted"
 
 _POINT = ["item", "keypoint"]
-_DEGREES_OF_FREEDOM = 3
+_TAILS = np.geomspace(0.7, 8, 7)
+"""Degrees of freedom, from those of a worker who often strays to those of one who never does."""
 _PRIOR_CLICKS = 3
 """Each factor of the variance starts as if this many clicks had shown it to be ordinary."""
 _ROUNDS = 30
@@ -59,6 +61,43 @@ class _Clicks:
         return np.where(self.known, _squared(self.xy - self.true_xy), from_centre)
 
 
+class _Noise:
+    """How clicks scatter: Student's t in two dimensions, with tails of each worker's own.
+
+        variance = overall * f(key point) * f(worker) * f(worker, key point) * f(point)
+
+    The third factor finds a good worker who has misread one key point.
+    """
+
+    def __init__(self, clicks: _Clicks, squared_errors: Floats) -> None:
+        everyone = np.zeros_like(clicks.point)
+        habit, _ = pd.factorize(clicks.worker * len(everyone) + clicks.keypoint)
+        self._groupings = [everyone, clicks.keypoint, clicks.worker, habit, clicks.point]
+        self._factors = [np.ones(codes.max() + 1) for codes in self._groupings]
+        self._worker, self._counted = clicks.worker, clicks.comparable
+        overall = np.median(squared_errors[self._counted]) / 2 + _LEAST_VARIANCE
+        self.variance = np.full(len(everyone), overall)
+        self._tails = np.full(len(everyone), np.median(_TAILS))
+
+    def weights(self, squared_errors: Floats) -> Floats:
+        """About 1 / variance for a near click, and 1 / error² for a far one."""
+        return (self._tails + 2) / (self._tails * self.variance + squared_errors)
+
+    def learn(self, squared_errors: Floats) -> None:
+        """One step of EM for each factor in turn, then each worker's expected tails."""
+        for codes, factor in zip(self._groupings, self._factors, strict=True):
+            misfit = np.bincount(
+                codes, self.weights(squared_errors) * squared_errors * self._counted
+            )
+            count = np.bincount(codes, self._counted)
+            change = (_PRIOR_CLICKS / factor + misfit / 2) / (_PRIOR_CLICKS + count)
+            factor *= change
+            self.variance = np.maximum(self.variance * change[codes], _LEAST_VARIANCE)
+        standard = squared_errors / self.variance * self._counted
+        fits = [-(n / 2 + 1) * np.bincount(self._worker, np.log1p(standard / n)) for n in _TAILS]
+        self._tails = (_TAILS @ softmax(fits, axis=0))[self._worker]
+
+
 def merge_clicks(
     table: pd.DataFrame, method: str = DEFAULT, truth: pd.DataFrame | None = None
 ) -> MergedClicks:
@@ -89,35 +128,22 @@ def _median(clicks: _Clicks) -> tuple[Floats, Floats]:
 def _weighted(clicks: _Clicks) -> tuple[Floats, Floats]:
     """A mean in which precise workers count for more, and stray clicks for almost nothing.
 
-        click = point + noise,   noise ~ Student's t, with squared scale
-        variance = overall * f(key point) * f(worker) * f(point)
-
-    Starting from the median, each round weighs the clicks, moves the points, and rescales the
-    factors. A click's error includes the doubt about its point (variational Bayes). Without
+    Starting from the median, each round weighs the clicks, moves the points, and learns the noise
+    anew. A click's error includes the doubt about its point, as in variational Bayes. Without
     that, a point would slide onto its best worker's click and prove that worker perfect.
     """
     centres, errors = _median(clicks)
     if not clicks.comparable.any():
         return centres, errors
-    overall = np.median(errors[clicks.comparable]) / 2 + _LEAST_VARIANCE
-    variance = np.full(len(errors), overall)
-    groupings = [np.zeros_like(clicks.point), clicks.keypoint, clicks.worker, clicks.point]
-    factors = [np.ones(codes.max() + 1) for codes in groupings]
-    doubt = 2 * variance / np.bincount(clicks.point)[clicks.point]
+    noise = _Noise(clicks, errors)
+    doubt = 2 * noise.variance / np.bincount(clicks.point)[clicks.point]
     for _ in range(_ROUNDS):
-        weights = _weights(_squared(clicks.xy - centres[clicks.point]) + doubt, variance)
+        weights = noise.weights(_squared(clicks.xy - centres[clicks.point]) + doubt)
         total = np.bincount(clicks.point, weights)
         sums = [np.bincount(clicks.point, weights * axis) for axis in clicks.xy.T]
         centres, doubt = np.column_stack(sums) / total[:, None], 2 / total[clicks.point]
         errors = clicks.squared_errors(centres, doubt)
-        counted = clicks.comparable
-        for codes, factor in zip(groupings, factors, strict=True):
-            excess = _weights(errors, variance) * errors / 2 * counted
-            change = (_PRIOR_CLICKS / factor + np.bincount(codes, excess)) / (
-                _PRIOR_CLICKS + np.bincount(codes, counted)
-            )
-            factor *= change
-            variance = np.maximum(variance * change[codes], _LEAST_VARIANCE)
+        noise.learn(errors)
     return centres, errors
 
 
@@ -125,11 +151,6 @@ METHODS: dict[str, Callable[[_Clicks], tuple[Floats, Floats]]] = {
     "weighted": _weighted,
     "median": _median,
 }
-
-
-def _weights(squared_errors: Floats, variance: Floats) -> Floats:
-    """Student's t in two dimensions: about 1 / variance nearby, and 1 / error² far away."""
-    return (_DEGREES_OF_FREEDOM + 2) / (_DEGREES_OF_FREEDOM * variance + squared_errors)
 
 
 def _tidy(table: pd.DataFrame, key: list[str], what: str) -> pd.DataFrame:
