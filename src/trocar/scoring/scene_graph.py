@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from trocar.scoring.commands import READER
+from trocar.scoring.restating import READER
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, Token
@@ -27,7 +27,7 @@ def facts(sentence: Doc) -> Iterator[Fact]:
 
 def _noun_facts(noun: Token) -> Iterator[Fact]:
     name = _lemma(noun)
-    if noun.dep_ != "compound":
+    if not any(word.dep_ in {"compound", "amod"} for word in (noun, *noun.conjuncts)):
         yield (name,)
     for modifier in _children(noun, "amod", "compound", "nummod", "nmod"):
         yield name, _lemma(modifier)

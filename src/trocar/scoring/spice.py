@@ -10,7 +10,7 @@ from itertools import chain
 
 from trocar.errors import MissingDependencyError
 from trocar.progress import track
-from trocar.scoring.commands import restate_commands
+from trocar.scoring.restating import restate
 from trocar.scoring.scene_graph import Fact, facts
 from trocar.scoring.statistics import Statistics, Words, averaged
 from trocar.scoring.tokenizer import BRACKETS
@@ -67,8 +67,8 @@ class Spice:
 
         new = [words for words in dict.fromkeys(map(tuple, sentences)) if words not in self._facts]
         for words, plain in track(zip(new, parse(new), strict=True), "SPICE", len(new)):
-            commands = restate_commands(plain, self._wordnet)
-            clauses = parse(commands) if commands else [plain]
+            restated = restate(plain, self._wordnet)
+            clauses = parse(restated) if restated else [plain]
             self._facts[words] = [fact for clause in clauses for fact in facts(clause)]
 
     def _graph(self, sentences: Sequence[Words]) -> list[_Meaning]:

@@ -2,7 +2,6 @@
 
 import os
 import zipfile
-from collections.abc import Iterator
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Literal, get_args
@@ -10,6 +9,8 @@ from typing import Literal, get_args
 from trocar.errors import MissingDependencyError
 
 PartOfSpeech = Literal["noun", "verb", "adj", "adv"]
+
+_USUAL_PLACES = ["/usr/share/wordnet", "~/nltk_data/corpora/wordnet.zip"]
 
 
 class WordNet:
@@ -33,19 +34,12 @@ def _read_index(folder: Traversable, part: str) -> dict[str, str]:
 
 
 def _find_folder() -> Traversable:
-    for folder in _usual_folders():
+    chosen = os.environ.get("WNSEARCHDIR")
+    for place in map(os.path.expanduser, [chosen] if chosen else _USUAL_PLACES):
+        folder = zipfile.Path(place, "wordnet/") if zipfile.is_zipfile(place) else Path(place)
         if all((folder / f"index.{part}").is_file() for part in get_args(PartOfSpeech)):
             return folder
     raise MissingDependencyError(
-        "SPICE needs WordNet. Run `apt install wordnet-base` or `python -m nltk.downloader "
-        "wordnet`, or set WNSEARCHDIR to the folder that holds index.noun."
+        "SPICE needs WordNet. Run `apt install wordnet-base`, or with NLTK `python -m "
+        "nltk.downloader wordnet`, or set WNSEARCHDIR to the folder that holds index.noun."
     )
-
-
-def _usual_folders() -> Iterator[Traversable]:
-    if chosen := os.environ.get("WNSEARCHDIR"):
-        yield Path(chosen)
-        return
-    yield Path("/usr/share/wordnet")
-    if zipfile.is_zipfile(archive := Path.home() / "nltk_data/corpora/wordnet.zip"):
-        yield zipfile.Path(archive, "wordnet/")

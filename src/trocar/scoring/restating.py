@@ -1,4 +1,4 @@
-"""Finding imperatives, which a parser trained on prose takes for noun phrases.
+"""Restating the sentences whose verb a parser trained on prose takes for a noun.
 
 It reads "irrigate wound with saline" as a kind of wound. With a subject put in front, it can't.
 """
@@ -18,11 +18,29 @@ READER = "you"
 _DETERMINERS = {"a", "an", "the", "all", "any", "both", "each", "it", "them", "your"}
 
 
-def restate_commands(sentence: Doc, wordnet: WordNet) -> list[list[str]]:
-    """Each clause of an imperative, with its subject. Other sentences give none.
+def restate(sentence: Doc, wordnet: WordNet) -> list[list[str]]:
+    """The clauses to parse in place of `sentence`, or none if its parse can stand.
 
     `sentence` ends with a full stop, and the clauses don't.
     """
+    return _as_commands(sentence, wordnet) or _with_verb_set_apart(sentence)
+
+
+def _with_verb_set_apart(sentence: Doc) -> list[list[str]]:
+    """Break up "a vessel bleeds" or "smoke rising", where they were read as compound nouns."""
+    for word in sentence[1:]:
+        before = word.nbor(-1)
+        if word.dep_ == "ROOT" and before.dep_ == "compound" and before.head == word:
+            disagrees = word.tag_ == "NNS" and any(t.text in {"a", "an"} for t in word.lefts)
+            if disagrees or before.tag_ == "NNS" or word.text.endswith("ing"):
+                words = [token.text for token in sentence[:-1]]
+                link = "is" if word.text.endswith("ing") else "often"
+                return [[*words[: word.i], link, *words[word.i :]]]
+    return []
+
+
+def _as_commands(sentence: Doc, wordnet: WordNet) -> list[list[str]]:
+    """Each clause of an imperative, with its subject."""
     words = list(sentence[:-1])
     while words and _leads_in(words[0], wordnet):
         del words[0]
