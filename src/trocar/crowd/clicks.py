@@ -176,7 +176,7 @@ def _encode(table: pd.DataFrame, truth: pd.DataFrame | None) -> _Clicks:
         wanted = pd.MultiIndex.from_frame(table[_POINT])
         true_xy = truth.set_index(_POINT).reindex(wanted).to_numpy()
     keys = _POINT, ["keypoint"], ["worker"]
-    codes = (table.groupby(key).ngroup().to_numpy(np.intp) for key in keys)
+    codes = (np.asarray(table.groupby(key).ngroup(), np.intp) for key in keys)
     return _Clicks(xy, true_xy, *codes)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from trocar.crowd.clicks import merge_clicks
 from trocar.crowd.grading import pair_marks
-from trocar.crowd.matching import Match, match_marks
+from trocar.crowd.matching import Match, check_instruments, match_marks
 from trocar.dataset import Consensus, Mark, Point, Record, instruments_in
 from trocar.errors import InputError
 from trocar.protocol import Instrument, Protocol
@@ -76,7 +76,6 @@ def _verdicts(
 ) -> dict[int, tuple[str, float, bool]]:
     """Label, confidence and tie of each record that has annotations."""
     rows = {row[0]: row[1:] for row in categories[["label", "confidence", "tie"]].itertuples()}
-    known = {instrument.id for instrument in protocol.instruments}
     verdicts = {}
     for place, record in enumerate(records):
         if not record.annotations:
@@ -84,12 +83,7 @@ def _verdicts(
         if place not in rows:
             raise InputError(f"{record.image} has no category. Give `categories` a row {place}.")
         label, confidence, tie = rows[place]
-        named = {mark.instrument for given in record.annotations for mark in given.marks}
-        if unknown := named.union(instruments_in(label)) - known:
-            raise InputError(
-                f"{record.image} names '{min(unknown)}', which is no instrument of the protocol. "
-                "Was it annotated under another one?"
-            )
+        check_instruments(record, protocol, also=instruments_in(label))
         verdicts[place] = (label, float(confidence), bool(tie))
     return verdicts
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from trocar.dataset import Annotation, Mark, instruments_in
+from trocar.dataset import Annotation, Mark, Record, instruments_in
+from trocar.errors import InputError
 from trocar.protocol import Instrument, Protocol
 
 Floats = NDArray[np.float64]
@@ -37,6 +38,17 @@ class Match:
             for keypoint, (x, y) in zip(self.instrument.keypoints, medians, strict=True)
         }
         return Mark(self.instrument.id, points)
+
+
+def check_instruments(record: Record, protocol: Protocol, also: Iterable[str] = ()) -> None:
+    """Refuse a record that names an instrument which the protocol lacks."""
+    answers = [record.reference or (), *(annotation.marks for annotation in record.annotations)]
+    named = {mark.instrument for marks in answers for mark in marks}.union(also)
+    if unknown := named - {instrument.id for instrument in protocol.instruments}:
+        raise InputError(
+            f"{record.image} names '{min(unknown)}', which is no instrument of the protocol. "
+            "Was it annotated under another one?"
+        )
 
 
 def match_marks(annotations: Sequence[Annotation], label: str, protocol: Protocol) -> list[Match]:

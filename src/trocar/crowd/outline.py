@@ -22,7 +22,7 @@ from trocar.protocol import Instrument, Outline, frame_scale
 Polygon = list[Point]
 _Cloud = NDArray[np.complex128]
 
-_CIRCLE = np.exp(2j * np.pi * np.arange(24) / 24)
+_CIRCLE: _Cloud = np.exp(2j * np.pi * np.arange(24) / 24)
 _CANVAS_SCALE = 2
 """The union is drawn on a canvas this many times as wide as a 640x480 frame, then traced."""
 
@@ -40,12 +40,15 @@ class _Section:
     def cloud(self) -> _Cloud:
         """The shaft. Where there is a handle, the clicks are on that instead."""
         edge = 0 if self.handle else self.edge
-        return self.centre + np.append(self.radius * _CIRCLE, [edge, -edge])
+        return np.append(
+            self.centre + self.radius * _CIRCLE, [self.centre + edge, self.centre - edge]
+        )
 
     @property
     def bulge(self) -> _Cloud:
         """The handle: an ellipse from one edge to the other."""
-        return self.centre + self.edge * (_CIRCLE.real + 1j * self.handle * _CIRCLE.imag)
+        ellipse: _Cloud = _CIRCLE.real + 1j * self.handle * _CIRCLE.imag
+        return self.centre + self.edge * ellipse
 
 
 def outline(mark: Mark, instrument: Instrument, size: Size) -> list[Polygon]:

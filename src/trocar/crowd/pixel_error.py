@@ -9,7 +9,7 @@ from itertools import product
 import pandas as pd
 
 from trocar.crowd.grading import PointError, point_errors, unpaired
-from trocar.crowd.matching import Match, match_marks, recast
+from trocar.crowd.matching import Match, check_instruments, match_marks, recast
 from trocar.dataset import Annotation, Marks, Record, category
 from trocar.protocol import Protocol
 
@@ -37,6 +37,7 @@ def error_table(records: Sequence[Record], protocol: Protocol) -> pd.DataFrame:
     """
     rows = []
     for place, record in enumerate(records):
+        check_instruments(record, protocol)
         against = "others" if record.reference is None else "reference"
         for annotation, target in _targets(record, protocol):
             for error, wrong in _errors(annotation.marks, target, protocol):
