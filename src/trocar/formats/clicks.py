@@ -7,16 +7,18 @@ import pandas as pd
 from trocar.errors import InputError
 from trocar.formats.crowd_table import (
     Chosen,
-    blank,
     headings,
+    offering_other_headings,
+    read_columns,
     read_work,
     reference_headings,
     require_filled,
     require_unique,
 )
-from trocar.formats.table import Source, columns_in, name_of, numbers, take_columns, write_table
+from trocar.formats.table import Source, columns_in, name_of, numbers, write_table
 
 _CLICK = ["keypoint", "x", "y"]
+_NO_VALUE = ["", "NA", "NaN", "nan"]
 
 
 def holds_clicks(source: Source, chosen: Chosen) -> bool:
@@ -26,7 +28,8 @@ def holds_clicks(source: Source, chosen: Chosen) -> bool:
     if chosen.keys() & set(_CLICK):
         return True
     optional = headings(["label", *_CLICK], chosen)
-    found = columns_in(source, headings(["item", "worker"], chosen), optional)
+    with offering_other_headings():
+        found = columns_in(source, headings(["item", "worker"], chosen), optional)
     return found >= set(_CLICK) or (bool(found) and "label" not in found)
 
 
@@ -50,7 +53,7 @@ def read_clicks(
 
 def read_points(source: Source, chosen: Chosen) -> pd.DataFrame:
     """A table of item, keypoint, x and y, with one row a point."""
-    table = take_columns(source, reference_headings(["item", *_CLICK], chosen))
+    table = read_columns(source, reference_headings(["item", *_CLICK], chosen))
     points = _visible(table, source).drop_duplicates()
     require_unique(points, ["item", "keypoint"], source)
     return points
@@ -62,7 +65,8 @@ def write_points(path: Path, points: pd.DataFrame) -> None:
 
 
 def _visible(table: pd.DataFrame, source: Source) -> pd.DataFrame:
-    table = table[~(blank(table["x"]) & blank(table["y"]))]
+    xy = table[["x", "y"]]
+    table = table[~(xy.isna() | xy.isin(_NO_VALUE)).all(axis=1)]
     require_filled(table, ["item", *_CLICK], source)
     if isinstance(source, Path):
         return table.assign(x=numbers(table["x"], source), y=numbers(table["y"], source))

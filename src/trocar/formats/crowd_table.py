@@ -1,11 +1,14 @@
 """What tables of labels and of clicks share: their headings, and checks on their rows."""
 
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 
 import pandas as pd
 
 from trocar.errors import InputError
-from trocar.formats.table import Columns, Source, name_of, take_columns
+from trocar.formats.table import Columns, MissingColumnError, Source, name_of, take_columns
 
 HEADINGS = {
     "item": ("item", "item_id", "task", "task_id", "image", "frame", "HITId"),
@@ -25,7 +28,7 @@ def read_work(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The columns item, worker and `answer`, less the assignments that a requester rejected."""
     required = headings(["item", "worker", *answer], chosen)
-    table = take_columns(source, required, {"status": ("AssignmentStatus",)})
+    table = read_columns(source, required, {"status": ("AssignmentStatus",)})
     notes = []
     if "status" in table and not keep_rejected:
         rejected = table["status"].astype(str).str.casefold() == "rejected"
@@ -35,7 +38,43 @@ def read_work(
             notes.append(f"Rows of rejected assignments left out: {rejected.sum()}.")
         table = table[~rejected]
     require_filled(table, ["item", "worker"], source)
+    for name in ("item", "worker", "keypoint"):
+        notes += lookalike_notes(table[name].unique(), name) if name in table else []
     return table[list(required)], notes
+
+
+def read_columns(
+    source: Source, required: Columns, optional: Columns | None = None
+) -> pd.DataFrame:
+    """`take_columns`, with the two ways to encode an accent in a file made into one."""
+    with offering_other_headings():
+        table = take_columns(source, required, optional)
+    if isinstance(source, Path):
+        return table.assign(
+            **{str(name): cells.str.normalize("NFC") for name, cells in table.items()}
+        )
+    return table
+
+
+@contextmanager
+def offering_other_headings() -> Iterator[None]:
+    try:
+        yield
+    except MissingColumnError as error:
+        raise InputError(f"{error} Or name its own headings, as with --item-column.") from None
+
+
+def lookalike_notes(names: Iterable[object], what: str) -> list[str]:
+    """Names are compared exactly, so point out those that differ only as a slip would."""
+    spellings: dict[str, set[str]] = {}
+    for name in map(str, names):
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        spellings.setdefault(plain, set()).add(name)
+    slips = sorted(sorted(alike) for alike in spellings.values() if len(alike) > 1)
+    if not slips:
+        return []
+    more = f" So do {len(slips) - 1} more such pairs." if len(slips) > 1 else ""
+    return [f"'{slips[0][0]}' and '{slips[0][1]}' count as different {what}s.{more}"]
 
 
 def headings(names: list[str], chosen: Chosen) -> Columns:

@@ -8,12 +8,13 @@ from trocar.errors import InputError
 from trocar.formats.crowd_table import (
     Chosen,
     blank,
+    read_columns,
     read_work,
     reference_headings,
     require_filled,
     require_unique,
 )
-from trocar.formats.table import Source, name_of, take_columns, write_table
+from trocar.formats.table import Source, name_of, write_table
 
 _TRUTH_HEADINGS = ("truth", "true_label", "reference", "gold")
 
@@ -34,7 +35,7 @@ def read_labels(
 def read_references(source: Source, chosen: Chosen) -> "pd.Series[str]":
     """Each item's true label. The file may use the usual headings, or those chosen for labels."""
     columns = reference_headings(["item", "label"], chosen)
-    table = take_columns(source, {**columns, "label": (*_TRUTH_HEADINGS, *columns["label"])})
+    table = read_columns(source, {**columns, "label": (*_TRUTH_HEADINGS, *columns["label"])})
     table = table[~blank(table["label"])].drop_duplicates()
     require_filled(table, ["item"], source)
     require_unique(table, ["item"], source)

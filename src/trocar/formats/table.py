@@ -25,6 +25,10 @@ A heading that ends in `*` stands for any that begins so.
 """
 
 
+class MissingColumnError(InputError):
+    """No row near the top of a table has all the headings that are needed."""
+
+
 def read_table(path: Path, required: Columns, optional: Columns | None = None) -> pd.DataFrame:
     """Read the named columns as stripped text, indexed by row number as a spreadsheet shows it.
 
@@ -126,7 +130,7 @@ def _find_header(rows: Sequence[Sequence[str]], required: Columns, source: Path 
     best = max(range(len(found)), key=lambda at: len(found[at]))
     if missing := [f"'{names[0]}'" for name, names in required.items() if name not in found[best]]:
         wanted = ", ".join(names[0] for names in required.values())
-        raise InputError(
+        raise MissingColumnError(
             f"{source} has no column {' or '.join(missing)}. It needs a header row with: {wanted}."
         )
     return best

@@ -13,7 +13,7 @@ from trocar.crowd.agreement import Agreement, agreement
 from trocar.crowd.resampling import Draws, bootstrap, subsample
 from trocar.errors import InputError
 from trocar.formats.clicks import holds_clicks, read_clicks, read_points, write_points
-from trocar.formats.crowd_table import Chosen
+from trocar.formats.crowd_table import Chosen, lookalike_notes
 from trocar.formats.labels import read_labels, read_references, write_labels
 from trocar.formats.table import Source, write_table
 
@@ -146,19 +146,11 @@ def _load_labels(
 
 
 def _spelling_notes(given: "pd.Series[str]", references: "pd.Series[str] | None") -> list[str]:
-    """Labels are compared exactly, so point out those that look like slips."""
     used, true = set(given.unique()), set(() if references is None else references.unique())
-    spellings: dict[str, list[str]] = {}
-    for label in sorted(map(str, used | true)):
-        spellings.setdefault(label.casefold(), []).append(f"'{label}'")
-    notes = [
-        f"{' and '.join(alike)} count as different labels."
-        for alike in spellings.values()
-        if len(alike) > 1
-    ]
+    notes = lookalike_notes(used | true, "label")
     if true and true.isdisjoint(used):
         notes.append("No worker gave any of the references' labels. Are they spelt the same way?")
-    return notes[-5:]
+    return notes
 
 
 def _source(table: Truth) -> Source:

@@ -1,10 +1,10 @@
-"""Dawid-Skene, mended for workers with few labels and for workers who err together.
+"""Dawid-Skene with priors learnt from the crowd, and with subtypes of each class.
 
 1. A worker's confusion matrix starts from what is known without it: the worker's overall skill,
    and the mistakes that the whole crowd makes. Their own counts then pull it away from there.
 2. Where workers gave enough labels, each class is split into subtypes with matrices of their own,
    as in EBCC (Li, Rubinstein and Cohn 2019). A subtype that fools several workers at once
-   explains their agreement, so that they no longer outvote a better worker.
+   can explain their agreement, which Dawid-Skene would take for skill.
 3. The confidence allows for votes on one item being less than independent.
 """
 

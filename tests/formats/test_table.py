@@ -1,0 +1,95 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from trocar.errors import InputError
+from trocar.formats.table import columns_in, numbers, read_table, take_columns, write_table
+
+COLUMNS = {"item": ["item", "frame id"], "label": ["label", "Answer.*"]}
+ROWS = [["007", "NA"], ["8", "None"]]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, name="table.csv"):
+        (tmp_path / name).write_bytes(text.encode())
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("text", "row_numbers"),
+    [
+        ("item,label\n007,NA\n8,None", [2, 3]),
+        ("\ufeffITEM;Label\r\n007;NA\r\n8;None\r\n", [2, 3]),
+        ("label\tx\tFrame_ID\rNA\t1\t007\rNone\t2\t8\r", [2, 3]),
+        ('item, label\n"007", "NA"\n 8 , None \n', [2, 3]),
+        ("sep=;\nStudy 1, March\n\nitem;label\n007;NA\n\n;\n8;None\n", [5, 8]),
+        ("item,label\n007,NA\nitem,label\n8,None\n", [2, 4]),
+        ('item,Answer.tool,note,Approve\n007,NA,"two\nlines"\n8,None\n', [2, 3]),
+    ],
+)
+def test_tables_as_people_save_them(saved, text, row_numbers):
+    table = read_table(saved(text), COLUMNS)
+    assert table.to_numpy().tolist() == ROWS
+    assert table.index.tolist() == row_numbers
+
+
+def test_a_workbook_with_a_title(tmp_path):
+    cells = [["Study 1", None, None], ["Item", "Label", "x"], ["007", "NA", 1.5], [8, "None", None]]
+    pd.DataFrame(cells).to_excel(path := tmp_path / "a.xlsx", header=False, index=False)
+    optional = {"x": ["x"], "y": ["y"]}
+    assert read_table(path, COLUMNS, optional).to_numpy().tolist() == [
+        ["007", "NA", "1.5"],
+        ["8", "None", ""],
+    ]
+    assert columns_in(path, COLUMNS, optional) == {"x"}
+
+
+def test_a_short_row_has_empty_cells(saved):
+    assert read_table(saved("item,label\n1\n"), COLUMNS)["label"].tolist() == [""]
+
+
+def test_a_table_in_memory_keeps_its_types():
+    table = pd.DataFrame({"Label": [1.5], 0: [0], "frame_id": [7]})
+    assert take_columns(table, COLUMNS).to_dict("records") == [{"item": 7, "label": 1.5}]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no column 'item' or 'label'"),
+        ("item,tool\n1,a\n", "no column 'label'"),
+        ("item,label\n\n", "no rows"),
+        ("item,label,Label\n1,a,b\n", "could be the label: 'label' or 'Label'"),
+        ("item,label\n1,a\n2,b,c\n", "line 3.*Put quotes"),
+        ('item,label\n1,"a\n', "not a regular table"),
+    ],
+)
+def test_bad_tables_are_refused(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        read_table(saved(text), COLUMNS)
+
+
+def test_text_is_no_workbook(saved):
+    with pytest.raises(InputError, match="not an Excel workbook"):
+        read_table(saved("item,label\n1,a\n", "a.xlsx"), COLUMNS)
+
+
+def test_numbers_take_either_decimal_mark():
+    cells = pd.Series(["1.5", "-2,25", "1e2", "1,125"])
+    assert numbers(cells, Path("a.csv")).tolist() == [1.5, -2.25, 100, 1.125]
+
+
+@pytest.mark.parametrize("cell", ["1,125", "1,100.5", "NaN", "inf", "", "about 3"])
+def test_a_doubtful_number_is_refused_with_its_row(cell):
+    with pytest.raises(InputError, match=f"row 3: .*'{cell}'"):
+        numbers(pd.Series(["1", cell], [2, 3], name="x"), Path("a.csv"))
+
+
+def test_what_is_written_reads_back_but_runs_no_formula(tmp_path):
+    labels = ["007", 'a "b", é', "-1", "=1+1", "-x"]
+    write_table(path := tmp_path / "a.csv", pd.DataFrame({"item": range(5), "label": labels}))
+    assert read_table(path, COLUMNS)["label"].tolist() == [*labels[:3], "'=1+1", "'-x"]
