@@ -1,0 +1,76 @@
+"""Images with sentences, from a Karpathy or COCO caption file or from a table."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from trocar.dataset import Record
+from trocar.errors import InputError
+from trocar.formats.documents import read_json
+from trocar.formats.images import image_finder
+from trocar.formats.karpathy import read_karpathy, read_split
+from trocar.formats.sentences import CocoCaptions
+from trocar.formats.table import read_table
+
+COLUMNS = {
+    "image": ["image", "filename", "file", "path"],
+    "text": ["text", "instruction", "caption", "sentence"],
+}
+OPTIONAL = {"procedure": ["procedure", "video"], "split": ["split"]}
+
+
+def read_captions(path: Path, images: Path | None = None) -> list[Record]:
+    """One record an image, however many times it is listed."""
+    if path.suffix.lower() != ".json":
+        listed = _read_table(path, images)
+    elif "annotations" in read_json(path, dict[str, Any], "a caption file"):
+        listed = _read_coco(path, images)
+    else:
+        listed = read_karpathy(path, images)
+    groups: dict[Path, list[Record]] = {}
+    for record in listed:
+        groups.setdefault(record.image, []).append(record)
+    return [_merge(group, path) for group in groups.values()]
+
+
+def _merge(group: list[Record], path: Path) -> Record:
+    splits = {record.split for record in group if record.split}
+    procedures = {record.procedure for record in group if record.procedure}
+    if len(splits) > 1 or len(procedures) > 1:
+        raise InputError(f"{path} puts {group[0].image.name} in more than one split or procedure.")
+    return replace(
+        group[0],
+        sentences=tuple(sentence for record in group for sentence in record.sentences),
+        split=min(splits, default=None),
+        procedure=min(procedures, default=None),
+    )
+
+
+def _read_coco(path: Path, images: Path | None) -> list[Record]:
+    file = read_json(path, CocoCaptions, "a COCO caption file")
+    names = {image.id: image.file_name for image in file.images}
+    find = image_finder(path, images)
+    records = []
+    for image_id, sentences in file.sentences().items():
+        if not (name := names.get(image_id)):
+            raise InputError(f"{path} has captions for image {image_id}, but no file name for it.")
+        records.append(Record(find(name), sentences=tuple(sentences)))
+    return records
+
+
+def _read_table(path: Path, images: Path | None) -> list[Record]:
+    table = read_table(path, COLUMNS, OPTIONAL).reindex(
+        columns=[*COLUMNS, *OPTIONAL], fill_value=""
+    )
+    if (blank := table.index[table["image"] == ""]).size:
+        raise InputError(f"{path}, row {blank[0]}: the image is missing.")
+    find = image_finder(path, images)
+    return [
+        Record(
+            find(image),
+            procedure=procedure or None,
+            sentences=(text,),
+            split=read_split(split, f"{path}, row {row}"),
+        )
+        for row, image, text, procedure, split in table.itertuples()
+    ]

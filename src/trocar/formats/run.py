@@ -1,0 +1,122 @@
+"""The folder that training writes. It is JSON and safetensors, so loading one runs no code."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, TypeAdapter
+
+from trocar.errors import InputError
+from trocar.formats.documents import read_json, write_json
+
+FORMAT = 1
+Stage = Literal["cross-entropy", "self-critical"]
+
+
+class Example(BaseModel, frozen=True):
+    """An image with its sentences, as they stand after normalising."""
+
+    image: Path
+    digest: str
+    sentences: tuple[str, ...]
+    procedure: str | None = None
+    split: str | None = None
+
+
+class Dropped(BaseModel, frozen=True):
+    image: Path
+    reason: str
+
+
+class Data(BaseModel, frozen=True):
+    examples: list[Example]
+    dropped: list[Dropped]
+
+    def split(self, name: str) -> list[Example]:
+        return [example for example in self.examples if example.split == name]
+
+
+class Setup(BaseModel, frozen=True):
+    """All that is fixed before the first step."""
+
+    format: int = FORMAT
+    trocar: str
+    recipe: dict[str, Any]
+    seed: int
+    split: str
+    backbone_digest: str
+    feature_width: int
+    vocabulary: list[str]
+
+
+class Epoch(BaseModel, frozen=True):
+    """`loss` is the cross-entropy of a word or, in the self-critical stage, minus the reward."""
+
+    stage: Stage
+    number: int
+    loss: float
+    val_cider_d: float
+    seconds: float
+
+
+class Evaluation(BaseModel, frozen=True):
+    """The scores and the sentences of the model and of each baseline, by the system's name."""
+
+    split: str
+    scores: dict[str, dict[str, Any]]
+    sentences: dict[str, list[str]]
+
+
+class _Versioned(BaseModel):
+    format: int
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def checkpoint(self) -> Path:
+        """Where training stands. It is removed when training is done."""
+        return self.path / "checkpoint.safetensors"
+
+    @property
+    def begun(self) -> bool:
+        return (self.path / "run.json").is_file()
+
+    @property
+    def finished(self) -> bool:
+        return self.weights().is_file()
+
+    def weights(self, stage: Stage | None = None) -> Path:
+        """The best weights of all or, in a run of two stages, of the first."""
+        return self.path / f"{stage or 'weights'}.safetensors"
+
+    def read_setup(self) -> Setup:
+        if not self.begun:
+            raise InputError(f"{self.path} is not a run: it has no run.json. Try `trocar train`.")
+        if read_json(self.path / "run.json", _Versioned, "a run's setup").format > FORMAT:
+            raise InputError(f"{self.path} was written by a newer Trocar. Upgrade Trocar.")
+        return read_json(self.path / "run.json", Setup, "a run's setup")
+
+    def read_data(self) -> Data:
+        return read_json(self.path / "data.json", Data, "a run's data")
+
+    def write_start(self, setup: Setup, data: Data) -> None:
+        write_json(self.path / "data.json", data.model_dump(mode="json"))
+        write_json(self.path / "run.json", setup.model_dump(mode="json"))
+
+    def read_history(self) -> list[Epoch]:
+        return read_json(self.path / "history.json", list[Epoch], "a run's history")
+
+    def write_history(self, history: list[Epoch]) -> None:
+        write_json(self.path / "history.json", TypeAdapter(list[Epoch]).dump_python(history))
+
+    def read_evaluations(self) -> list[Evaluation]:
+        paths = sorted(self.path.glob("scores-*.json"))
+        return [read_json(path, Evaluation, "a run's scores") for path in paths]
+
+    def write_evaluation(self, evaluation: Evaluation) -> None:
+        write_json(
+            self.path / f"scores-{evaluation.split}.json", evaluation.model_dump(mode="json")
+        )

@@ -1,0 +1,74 @@
+"""From records to examples: normalise the sentences, and drop what is no surgical step.
+
+The paper removed title slides and credits by eye. These rules do it the same way every time.
+"""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from trocar.dataset import Record
+from trocar.errors import InputError
+from trocar.formats.images import read_image
+from trocar.formats.run import Data, Dropped, Example
+from trocar.instruct.recipe import Cleaning, Recipe
+from trocar.instruct.text import Normaliser
+from trocar.progress import track
+
+CREDIT = re.compile(
+    r"\b(?:M\.?D|Ph\.?D|FACS|FRCS)\b|\u00a9|\bwww\.|https?://"
+    r"|(?i:\b(?:department of|university|school of medicine|copyright|all rights reserved"
+    r"|(?:presented|narrated|edited|produced) by|thanks? (?:you )?for watching|disclosures?)\b)"
+)
+SLIDE_FLAT_SHARE = 0.8
+SLIDE_EDGE_SHARE = 0.002
+
+
+def clean(records: Sequence[Record], recipe: Recipe) -> Data:
+    normalise = Normaliser(recipe.text)
+    examples, dropped = [], []
+    for record in track(records, "Checking images"):
+        wanted = [s for s in record.sentences if not (recipe.cleaning.credits and CREDIT.search(s))]
+        sentences = tuple(filter(None, map(normalise, wanted)))
+        if not sentences:
+            reason: str | None = "credits" if len(wanted) < len(record.sentences) else "no words"
+        else:
+            reason = _fault(record.image, recipe.cleaning)
+        if reason:
+            dropped.append(Dropped(image=record.image, reason=reason))
+        else:
+            examples.append(
+                Example(
+                    image=record.image.resolve(),
+                    digest=digest_of(record.image),
+                    sentences=sentences,
+                    procedure=record.procedure,
+                    split=record.split,
+                )
+            )
+    return Data(examples=examples, dropped=dropped)
+
+
+def digest_of(image: Path) -> str:
+    return hashlib.sha256(image.read_bytes()).hexdigest()[:32]
+
+
+def is_slide(image: Image.Image) -> bool:
+    """Nearly all flat, with the hard edges of lettering. Tissue has texture, even in the dark."""
+    grey = np.asarray(image.convert("L").resize((256, 192), Image.Resampling.BOX), dtype=np.int16)
+    steps = np.maximum(abs(np.diff(grey, axis=0))[:, 1:], abs(np.diff(grey, axis=1))[1:])
+    return bool(
+        (steps <= 1).mean() >= SLIDE_FLAT_SHARE and (steps >= 64).mean() >= SLIDE_EDGE_SHARE
+    )
+
+
+def _fault(path: Path, rules: Cleaning) -> str | None:
+    try:
+        image = read_image(path)
+    except InputError:
+        return "unreadable"
+    return "title slide" if rules.slides and is_slide(image) else None

@@ -1,0 +1,63 @@
+"""The feature cache: one half-precision file for each image and backbone, mapped when read."""
+
+import io
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from torch import Tensor
+
+from trocar.errors import InputError
+from trocar.formats.files import write_atomically
+from trocar.formats.images import read_image
+from trocar.formats.run import Example
+from trocar.instruct.backbone import Backbone
+from trocar.instruct.cleaning import digest_of
+from trocar.progress import track
+
+log = logging.getLogger(__name__)
+
+
+class FeatureCache:
+    """A file is there whole or not at all, so filling resumes and processes can share the work."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        root = os.environ.get("TROCAR_CACHE") or Path.home() / ".cache" / "trocar"
+        self._folder = Path(root) / "features" / backbone.key
+        self._backbone = backbone
+
+    def fill(self, examples: Sequence[Example], accelerator: Accelerator) -> None:
+        """Extract what is missing. Each process takes its share, then waits for the others."""
+        distinct = list({example.digest: example for example in examples}.values())
+        share = distinct[accelerator.process_index :: accelerator.num_processes]
+        missing = [example for example in share if not self._path(example).exists()]
+        if missing:
+            log.info("Extracting the features of %d images.", len(missing))
+        size = self._backbone.batch
+        for start in track(range(0, len(missing), size), "Extracting features"):
+            self._extract(missing[start : start + size])
+        accelerator.wait_for_everyone()
+
+    def load(self, examples: Sequence[Example]) -> Tensor:
+        """(examples, cells, width) in half precision."""
+        maps = [np.load(self._path(example), mmap_mode="r") for example in examples]
+        return torch.from_numpy(np.stack(maps))
+
+    def _extract(self, examples: Sequence[Example]) -> None:
+        for example in examples:
+            if not example.image.is_file() or digest_of(example.image) != example.digest:
+                raise InputError(
+                    f"{example.image} has moved or changed since training. "
+                    "Say where the data set is now with --dataset."
+                )
+        grids = self._backbone([read_image(example.image) for example in examples])
+        for example, grid in zip(examples, grids, strict=True):
+            np.save(buffer := io.BytesIO(), grid.numpy())
+            write_atomically(self._path(example), buffer.getvalue())
+
+    def _path(self, example: Example) -> Path:
+        return self._folder / example.digest[:2] / f"{example.digest}.npy"

@@ -1,0 +1,132 @@
+"""SIG-Former (Zhang et al., section 2.1): a transformer from a feature map to a sentence.
+
+The paper leaves the layers' details to Vaswani et al. As there, dropout acts on what each
+sub-layer adds. Unlike there, each sub-layer's input is normalised, not its output, which lets a
+small data set train with a short warm-up.
+"""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+
+from trocar.instruct.models.captioner import Captioner, Dropout, Memory, State, visual_embedding
+from trocar.instruct.recipe import Model
+
+
+class Attention(nn.Module):
+    """Equations 1 and 2. Keys and values are made apart from queries, so that they can be kept."""
+
+    def __init__(self, settings: Model) -> None:
+        super().__init__()
+        self.heads = settings.heads
+        self.query = nn.Linear(settings.width, settings.width)
+        self.key_value = nn.Linear(settings.width, 2 * settings.width)
+        self.out = nn.Linear(settings.width, settings.width)
+
+    def remember(self, x: Tensor) -> Tensor:
+        """(batch, length, width) to keys and values (batch, length, 2, heads, head width)."""
+        keys_values: Tensor = self.key_value(x).unflatten(-1, (2, self.heads, -1))
+        return keys_values
+
+    def forward(self, x: Tensor, keys_values: Tensor, causal: bool = False) -> Tensor:
+        # Rows that share their keys are laid end to end, as one longer list of queries.
+        keys, values = (part.transpose(1, 2) for part in keys_values.unbind(2))
+        queries = self.query(x).view(len(keys), -1, self.heads, keys.shape[-1]).transpose(1, 2)
+        attended = scaled_dot_product_attention(queries, keys, values, is_causal=causal)
+        result: Tensor = self.out(attended.transpose(1, 2).reshape(x.shape))
+        return result
+
+
+def feed_forward(settings: Model) -> nn.Module:
+    """Equation 3."""
+    return nn.Sequential(
+        nn.LayerNorm(settings.width),
+        nn.Linear(settings.width, settings.feed_forward),
+        nn.ReLU(inplace=True),
+        nn.Linear(settings.feed_forward, settings.width),
+    )
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, settings: Model) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(settings.width)
+        self.attention = Attention(settings)
+        self.feed_forward = feed_forward(settings)
+        self.dropout = Dropout(settings.dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        cells = self.norm(x)
+        x = x + self.dropout(self.attention(cells, self.attention.remember(cells)))
+        result: Tensor = x + self.dropout(self.feed_forward(x))
+        return result
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, settings: Model) -> None:
+        super().__init__()
+        self.words_norm = nn.LayerNorm(settings.width)
+        self.words_attention = Attention(settings)
+        self.image_norm = nn.LayerNorm(settings.width)
+        self.image_attention = Attention(settings)
+        self.feed_forward = feed_forward(settings)
+        self.dropout = Dropout(settings.dropout)
+
+    def forward(self, x: Tensor, image: Tensor, past: Tensor | None) -> tuple[Tensor, Tensor]:
+        """`x` is a whole sentence or, given the `past` words' keys and values, one more word."""
+        words = self.words_norm(x)
+        seen = self.words_attention.remember(words)
+        if past is not None:
+            seen = torch.cat([past, seen], 1)
+        x = x + self.dropout(self.words_attention(words, seen, causal=past is None))
+        x = x + self.dropout(self.image_attention(self.image_norm(x), image))
+        return x + self.dropout(self.feed_forward(x)), seen
+
+
+class SigFormer(Captioner):
+    """Memory and state hold keys and values for each decoder layer: of the cells, and the words."""
+
+    def __init__(self, settings: Model, feature_width: int, words: int) -> None:
+        super().__init__()
+        width = settings.width
+        self.encoder = nn.Sequential(
+            visual_embedding(feature_width, width, settings.dropout),
+            *(EncoderLayer(settings) for _ in range(settings.encoder_layers)),
+            nn.LayerNorm(width),
+        )
+        self.embedding = nn.Embedding(words, width)
+        self.dropout = Dropout(settings.dropout)
+        self.layers = [DecoderLayer(settings) for _ in range(settings.decoder_layers)]
+        self.decoder = nn.ModuleList(self.layers)
+        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, words))
+
+    def encode(self, features: Tensor) -> Memory:
+        cells = self.encoder(features)  # (images, cells, width)
+        return [layer.image_attention.remember(cells) for layer in self.layers]
+
+    def start(self, memory: Memory, rows: int) -> State:
+        return [image.new_empty(rows, 0, *image.shape[2:]) for image in memory]
+
+    def step(self, memory: Memory, state: State, word: Tensor) -> tuple[Tensor, State]:
+        x, next_state = self._embed(word[:, None], first=state[0].shape[1]), []
+        for layer, image, past in zip(self.layers, memory, state, strict=True):
+            x, seen = layer(x, image, past)
+            next_state.append(seen)
+        return self.head(x[:, 0]), next_state
+
+    def teach(self, memory: Memory, words: Tensor) -> Tensor:
+        x = self._embed(words, first=0)
+        for layer, image in zip(self.layers, memory, strict=True):
+            x, _ = layer(x, image, None)
+        logits: Tensor = self.head(x)
+        return logits
+
+    def _embed(self, words: Tensor, first: int) -> Tensor:
+        """Words (rows, length) from position `first` on, with their sinusoidal positions."""
+        width, device = self.embedding.embedding_dim, words.device
+        rates = torch.exp(torch.arange(0, width, 2, device=device) * (-math.log(10_000) / width))
+        angles = torch.arange(first, first + words.shape[1], device=device)[:, None] * rates
+        x: Tensor = self.dropout(self.embedding(words) + torch.cat([angles.sin(), angles.cos()], 1))
+        return x

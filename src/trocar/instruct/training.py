@@ -1,0 +1,168 @@
+"""The training loop: cross-entropy, then self-critical, keeping the best epoch by validation.
+
+Each epoch's chance comes from the seed and the epoch's number alone. So a run that is killed and
+resumed ends with the same weights as one that was not.
+"""
+
+import logging
+import math
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from accelerate import Accelerator
+from accelerate.utils import gather_object
+from torch import nn
+from torch.optim import Adam
+
+from trocar.errors import TrocarError
+from trocar.formats.run import Data, Epoch, Example, RunFolder, Stage
+from trocar.instruct import schedule
+from trocar.instruct.checkpoint import Checkpoint, write_tensors
+from trocar.instruct.features import FeatureCache
+from trocar.instruct.objectives import CrossEntropy, Objective, References, SelfCritical
+from trocar.instruct.writer import Writer
+from trocar.progress import track
+from trocar.scoring import score
+
+MAX_GRADIENT_NORM = 1.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    stage: Stage
+    objective: Objective
+    epochs: int
+    batch: int
+    learning_rate: Callable[[int], float]
+
+
+@dataclass(frozen=True)
+class Trainer:
+    run: RunFolder
+    writer: Writer
+    data: Data
+    cache: FeatureCache
+    accelerator: Accelerator
+    seed: int
+
+    def fit(self) -> None:
+        path = self.run.checkpoint
+        checkpoint = Checkpoint.read(path) if path.exists() else Checkpoint()
+        if checkpoint.history:
+            log.info("Resuming after %d epochs.", len(checkpoint.history))
+        with torch.random.fork_rng(devices=[self.writer.device] * torch.cuda.is_available()):
+            for plan in self._plans():
+                self._train_stage(plan, checkpoint)
+        if self.accelerator.is_main_process:
+            self.run.write_history(checkpoint.history)
+            write_tensors(self.run.weights(), checkpoint.best)
+            path.unlink()
+        self.accelerator.wait_for_everyone()
+
+    def _plans(self) -> list[_Plan]:
+        model, recipe, train = self.writer.model, self.writer.recipe, self.data.split("train")
+        first, second = recipe.cross_entropy, recipe.self_critical
+        epochs, steps = (
+            schedule.epochs_for(first, len(train)),
+            schedule.steps_for(first, len(train)),
+        )
+        if steps < first.warmup_steps:
+            log.warning(
+                "%d training images make %d steps, too few to finish the warm-up of %d. Lower "
+                "cross_entropy.warmup_steps, or use the recipe 'fast'.",
+                *(len(train), steps, first.warmup_steps),
+            )
+        plans = [
+            _Plan(
+                "cross-entropy",
+                CrossEntropy(model, recipe),
+                epochs,
+                first.batch,
+                lambda step: schedule.learning_rate(first, step, steps),
+            )
+        ]
+        if second.epochs:
+            objective = SelfCritical(model, recipe, self._references(train))
+            plans.append(
+                _Plan(
+                    "self-critical",
+                    objective,
+                    second.epochs,
+                    second.batch,
+                    lambda _: second.learning_rate,
+                )
+            )
+        return plans
+
+    def _train_stage(self, plan: _Plan, checkpoint: Checkpoint) -> None:
+        model, is_main = self.writer.model, self.accelerator.is_main_process
+        optimiser = Adam(model.parameters(), fused=True)
+        done = sum(epoch.stage == plan.stage for epoch in checkpoint.history)
+        if done:
+            checkpoint.restore(model, optimiser)
+        elif checkpoint.best:
+            model.load_state_dict(checkpoint.best)
+            if is_main:
+                write_tensors(self.run.weights("cross-entropy"), checkpoint.best)
+        shared = self.accelerator.prepare_model(plan.objective)
+        for number in range(done + 1, plan.epochs + 1):
+            began = time.perf_counter()
+            loss = self._train_epoch(plan, number, shared, optimiser)
+            cider_d, seconds = self._validate(), time.perf_counter() - began
+            epoch = Epoch(
+                stage=plan.stage, number=number, loss=loss, val_cider_d=cider_d, seconds=seconds
+            )
+            checkpoint.record(epoch, model, optimiser)
+            if is_main:
+                checkpoint.write(self.run.checkpoint)
+                message = "%s epoch %d/%d: loss %.3f, validation CIDEr-D %.3f"
+                log.info(message, plan.stage, number, plan.epochs, loss, cider_d)
+        self.accelerator.free_memory()
+
+    def _train_epoch(self, plan: _Plan, number: int, shared: nn.Module, optimiser: Adam) -> float:
+        rng, train = random.Random(f"{self.seed} {plan.stage} {number}"), self.data.split("train")
+        rng.shuffle(train)
+        torch.manual_seed(rng.getrandbits(60) + self.accelerator.process_index)
+        shared.train()
+        batches = [train[at : at + plan.batch] for at in range(0, len(train), plan.batch)]
+        first_step, shown = (number - 1) * len(batches) + 1, 0.0
+        for step, batch in enumerate(track(batches, f"Epoch {number}"), start=first_step):
+            optimiser.param_groups[0]["lr"] = plan.learning_rate(step)
+            shown += self._backward(plan.objective, shared, batch)
+            if not nn.utils.clip_grad_norm_(shared.parameters(), MAX_GRADIENT_NORM).isfinite():
+                raise TrocarError(
+                    f"The loss became NaN in {plan.stage} epoch {number}, so training stopped. "
+                    "Lower the learning rate, and train into a new folder."
+                )
+            optimiser.step()
+            optimiser.zero_grad()
+        return math.fsum(gather_object([shown])) / plan.objective.terms(self._references(train))
+
+    def _backward(self, objective: Objective, shared: nn.Module, batch: list[Example]) -> float:
+        """Add this process's share of the batch's gradient. Shares average to the whole."""
+        processes = self.accelerator.num_processes
+        share = batch[self.accelerator.process_index :: processes]
+        examples = share or batch[:1]  # Every process must take part, if only with a weight of 0.
+        features = self.cache.load(examples).to(self.writer.device).float()
+        loss = shared(features, self._references(examples))
+        weight = bool(share) * processes / objective.terms(self._references(batch))
+        (loss.total * weight).backward()
+        return float(loss.shown) if share else 0.0
+
+    def _validate(self) -> float:
+        val = self.data.split("val")
+        places = range(self.accelerator.process_index, len(val), self.accelerator.num_processes)
+        texts = self.writer.describe([val[at] for at in places], self.cache, exact=False)
+        candidates = dict(gather_object(list(zip(places, texts, strict=True))))
+        references = {at: example.sentences for at, example in enumerate(val)}
+        return score(references, candidates, ["cider"], tokenized=True).values["cider_d"]
+
+    def _references(self, examples: Sequence[Example]) -> References:
+        return [
+            [self.writer.vocabulary.encode(s) for s in example.sentences] for example in examples
+        ]
