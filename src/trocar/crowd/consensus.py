@@ -1,0 +1,48 @@
+"""A study's consensus: first which instruments, then where their key points are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from trocar.crowd.labels import DEFAULT, infer_labels
+from trocar.crowd.marks import merge_marks
+from trocar.dataset import Record, category
+from trocar.protocol import Protocol
+
+
+@dataclass(frozen=True, slots=True)
+class Merged:
+    """The records with their `consensus`, and how good each worker is at labels and at clicks."""
+
+    records: list[Record]
+    reliability: "pd.Series[float]"
+    precision_px: "pd.Series[float]"
+
+
+def label_table(records: Sequence[Record]) -> pd.DataFrame:
+    """A row for each annotation. Its item is the record's place, and its label the category."""
+    rows = [
+        (place, annotation.worker, category(annotation.marks))
+        for place, record in enumerate(records)
+        for annotation in record.annotations
+    ]
+    return pd.DataFrame(rows, columns=["item", "worker", "label"])
+
+
+def reference_labels(records: Sequence[Record]) -> "pd.Series[str]":
+    """The category of each record that has both annotations and a reference, by its place."""
+    labels = {
+        place: category(record.reference)
+        for place, record in enumerate(records)
+        if record.annotations and record.reference is not None
+    }
+    return pd.Series(labels, dtype=str)
+
+
+def merge_annotations(
+    records: Sequence[Record], protocol: Protocol, method: str = DEFAULT
+) -> Merged:
+    labels = infer_labels(label_table(records), method, reference_labels(records))
+    marks = merge_marks(records, labels.items, protocol)
+    return Merged(marks.records, labels.reliability, marks.precision_px)
