@@ -137,6 +137,12 @@ class Rules(Section):
         return self
 
 
+class Adaptive(Section):
+    enabled: bool = False
+    first: PositiveCount = 3
+    lead: PositiveCount = 3
+
+
 class Qualification(Section):
     frames_per_instrument: PositiveCount = 1
     empty_frames: Annotated[int, Field(ge=0, le=100)] = 1
@@ -161,9 +167,11 @@ class Protocol(Section):
 
     format: Literal[1]
     title: Text
+    notice: str = ""
     phases: tuple[Text, ...] = ()
     consent: Consent
     rules: Rules = Rules()
+    adaptive: Adaptive = Adaptive()
     qualification: Qualification = Qualification()
     pay: Pay = Pay()
     instructions: Instructions = Instructions()

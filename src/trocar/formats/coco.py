@@ -102,7 +102,9 @@ def write_coco(path: Path, records: Sequence[Record], protocol: Protocol) -> Non
         }
         for instrument in protocol.instruments
     ]
-    info = {"description": protocol.title}
+    info = {
+        "description": f"{protocol.title}. {protocol.notice}" if protocol.notice else protocol.title
+    }
     write_json(
         path, {"info": info, "images": images, "annotations": annotations, "categories": categories}
     )

@@ -39,7 +39,7 @@ def export_dataset(
     labels: Labels = "best",
     method: str = DEFAULT,
 ) -> Exported:
-    """Write the file `path`, or a file in the folder `path`, with the frames in `images/` beside it.
+    """Write the file `path`, or one in the folder `path`, and the frames in `images/` beside it.
 
     `best` labels are a frame's reference where it has one, else the consensus by `method`.
     `annotations` are each worker's own, and go to CSV only.
