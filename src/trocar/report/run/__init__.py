@@ -1,0 +1,59 @@
+"""The report of a training run, made from the run's files alone."""
+
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+
+from trocar.errors import InputError
+from trocar.formats.run import Data, RunFolder, Setup
+from trocar.report.blocks import Section, Table
+from trocar.report.page import NO_DEVICE, Page, write_page
+from trocar.report.run import corpus, curves, scores
+
+__all__ = ["write_run_report"]
+
+
+def write_run_report(run: RunFolder) -> Path:
+    """Write `report.html` into the run, with its tables as CSV, and return its path."""
+    setup = run.read_setup()
+    if not run.finished:
+        raise InputError(f"{run.path} has not finished. Run the same `trocar train` to resume it.")
+    data, history = run.read_data(), run.read_history()
+    evaluations = sorted(run.read_evaluations(), key=lambda found: found.split != "test")
+    tables = {
+        "scores": scores.score_table(evaluations),
+        "history": pd.DataFrame([epoch.model_dump() for epoch in history]),
+        "words": corpus.word_table(data),
+        "lengths": corpus.length_table(data),
+        "dropped": corpus.dropped_table(data),
+        "recipe": _recipe_table(setup),
+    }
+    recipe = Table("Every setting of this run", tables["recipe"], csv="recipe", text_columns=2)
+    sections = [
+        *(scores.scores_section(evaluation) for evaluation in evaluations),
+        *(scores.samples_section(first, data, setup.seed) for first in evaluations[:1]),
+        curves.training_section(history),
+        corpus.sentences_section(tables["words"], tables["lengths"]),
+        corpus.cleaning_section(tables["dropped"]),
+        Section("Recipe", [recipe]),
+    ]
+    title = f"Training run: {run.path.resolve().name}"
+    page = Page(title, _subtitle(setup, data), NO_DEVICE, sections)
+    return write_page(run.path / "report.html", page, tables)
+
+
+def _subtitle(setup: Setup, data: Data) -> str:
+    sizes = Counter(example.split for example in data.examples)
+    return (
+        f"Recipe '{setup.recipe['name']}', split '{setup.split}'. Images: {sizes['train']:,} to "
+        f"train on, {sizes['val']:,} to validate, {sizes['test']:,} to test."
+    )
+
+
+def _recipe_table(setup: Setup) -> pd.DataFrame:
+    settings = {
+        **pd.json_normalize(setup.recipe).iloc[0].to_dict(),
+        **setup.model_dump(include={"seed", "split", "backbone_digest", "trocar"}),
+    }
+    return pd.DataFrame({"Setting": list(settings), "Value": map(str, settings.values())})

@@ -1,0 +1,132 @@
+"""How well the model writes: its scores beside the baselines', and samples of its sentences."""
+
+import random
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from trocar.formats.run import Data, Evaluation
+from trocar.report.blocks import Block, Note, Section, Table
+from trocar.report.plots import BLUE, GREY, name_rows, plot
+from trocar.report.samples import Sample, gallery
+from trocar.report.wording import counted, number, with_interval
+
+SAMPLES = 12
+
+_SPLITS = {"val": "validation", "test": "test"}
+_SYSTEMS = {"model": "Model", "nearest_image": "Nearest image", "most_frequent": "Most frequent"}
+_SCORES = {
+    "cider_d": "CIDEr-D",
+    **{f"bleu_{n}": f"BLEU-{n}" for n in (1, 2, 3, 4)},
+    "rouge_l": "ROUGE-L",
+    "meteor": "METEOR",
+    "spice": "SPICE",
+}
+
+
+def score_table(evaluations: Sequence[Evaluation]) -> pd.DataFrame:
+    """A row for each split, system and score that was asked for."""
+    rows = [
+        (evaluation.split, system, key, found[key], *found["intervals"].get(key, (None, None)))
+        for evaluation in evaluations
+        for system, found in evaluation.scores.items()
+        for key in _SCORES
+        if key in found
+    ]
+    table = pd.DataFrame(rows, columns=["split", "system", "score", "value", "low", "high"])
+    return table.astype(dict.fromkeys(["value", "low", "high"], float))
+
+
+def scores_section(evaluation: Evaluation) -> Section:
+    table, model = score_table([evaluation]), evaluation.scores["model"]
+    cider = table[table["score"] == "cider_d"].dropna(subset="value").set_index("system")
+    drawn = "whole procedures" if model["resampled"] == "groups" else "single images"
+    blocks: list[Block] = [] if cider.empty else [_verdict(cider), _cider_plot(cider)]
+    blocks.append(
+        Table(
+            f"Scores on {counted(model['items'], 'image')}",
+            _cells(table),
+            "Each score measures the wording shared with the references, and higher is better. "
+            "None can tell whether an instruction is safe. CIDEr-D runs from 0 to 10, and the "
+            f"others from 0 to 1. In brackets: 95% intervals, from resampling {drawn}.",
+            csv="scores",
+        )
+    )
+    if evaluation.split == "val":
+        blocks.append(
+            Note(
+                "These images chose the epoch that was kept, so they flatter the model a little. "
+                "`trocar evaluate` scores the test images, which played no part in training."
+            )
+        )
+    blocks += [Note(f"No {name.upper()}: {why}") for name, why in model["unavailable"].items()]
+    return Section(f"Scores on {_images(evaluation)}", blocks)
+
+
+def samples_section(evaluation: Evaluation, data: Data, seed: int) -> Section:
+    examples = data.split(evaluation.split)
+    order = random.Random(seed).sample(range(len(examples)), len(examples))
+    samples = (
+        Sample(
+            examples[at].image,
+            {"Reference": examples[at].sentences[0], "Model": evaluation.sentences["model"][at]},
+        )
+        for at in order
+    )
+    shown = gallery(samples, SAMPLES)
+    if not shown.pictures:
+        return Section("Samples", ["The images have moved since training, so none can be shown."])
+    lead = (
+        f"These were drawn at random from the {_images(evaluation)}. Each has its first "
+        "reference, and the instruction that the model wrote from the image alone."
+    )
+    return Section("Samples", [lead, shown])
+
+
+def _images(evaluation: Evaluation) -> str:
+    return f"{_SPLITS[evaluation.split]} images"
+
+
+def _cells(table: pd.DataFrame) -> pd.DataFrame:
+    cells: dict[str, dict[str, str]] = {}
+    for _, system, key, value, low, high in table.itertuples(index=False):
+        row = cells.setdefault(key, {"Score": _SCORES[key]})
+        row[_SYSTEMS[system]] = with_interval(value, low, high, ".3f")
+    return pd.DataFrame(list(cells.values()))
+
+
+def _verdict(cider: pd.DataFrame) -> str:
+    model, copying = cider["value"][["model", "nearest_image"]]
+    low, high = (cider[end][["model", "nearest_image"]] for end in ("low", "high"))
+    if not low.max() > high.min():
+        outcome = "Their intervals do not set the two apart."
+    elif model > copying:
+        outcome = "The model is clearly ahead."
+    else:
+        outcome = "Copying is clearly ahead, so the model adds nothing yet."
+    return (
+        f"The model scores {number(model)} on CIDEr-D. Copying the sentence of the most similar "
+        f"training image scores {number(copying)}. {outcome}"
+    )
+
+
+def _cider_plot(cider: pd.DataFrame) -> Block:
+    return plot(
+        partial(_draw_cider, cider),
+        meaning="CIDEr-D, with 95% intervals. Two baselines need no training: 'Nearest image' "
+        "copies the sentence of the most similar training image, and 'Most frequent' always "
+        "gives the commonest sentence.",
+        height_in=1.5,
+    )
+
+
+def _draw_cider(cider: pd.DataFrame, axes: Axes) -> None:
+    rows = range(len(cider))
+    colours = [BLUE if system == "model" else f"{GREY}66" for system in cider.index]
+    axes.barh(rows, cider["value"], color=colours, height=0.65)
+    axes.hlines(rows, cider["low"], cider["high"], color="black")
+    name_rows(axes, [_SYSTEMS[system] for system in cider.index])
+    axes.set_xlabel("CIDEr-D")
+    axes.grid(axis="x")

@@ -1,0 +1,37 @@
+"""Numbers as a reader sees them. One that is undefined, None or NaN, is a dash."""
+
+import pandas as pd
+
+UNDEFINED = "\N{EN DASH}"
+
+
+def number(value: float | None, form: str = ".2f") -> str:
+    return UNDEFINED if pd.isna(value) else format(value, form).replace("-", "\N{MINUS SIGN}")
+
+
+def span(low: float | None, high: float | None, form: str = ".2f") -> str:
+    return UNDEFINED if pd.isna(low) else f"{number(low, form)} to {number(high, form)}"
+
+
+def with_interval(value: float | None, low: float | None, high: float | None, form: str) -> str:
+    """
+    >>> with_interval(0.5, 0.25, 0.75, ".0%")
+    '50% (25% to 75%)'
+    """
+    if pd.isna(value) or pd.isna(low):
+        return number(value, form)
+    return f"{number(value, form)} ({span(low, high, form)})"
+
+
+def with_deviation(mean: float | None, deviation: float | None, form: str = ".2f") -> str:
+    if pd.isna(mean) or pd.isna(deviation):
+        return number(mean, form)
+    return f"{number(mean, form)} ± {number(deviation, form)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def money(cents: float, currency: str) -> str:
+    return f"{cents / 100:,.2f} {currency}"
