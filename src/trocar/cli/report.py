@@ -1,5 +1,77 @@
 """The command that writes a study's report."""
 
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from trocar.cli.output import AsJson, Seed, StudyFolder, print_json, print_table
+
+if TYPE_CHECKING:
+    from trocar.workflows.reports import StudyReport
+
 app = typer.Typer()
+
+
+@app.command()
+def report(
+    study: StudyFolder,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="An HTML file, or a folder. Default: STUDY/report."),
+    ] = None,
+    compare: Annotated[
+        Path | None, typer.Option(metavar="STUDY", help="Another study, to set beside this one.")
+    ] = None,
+    method: Annotated[
+        str, typer.Option(help="For the consensus: hierarchical, dawid-skene or majority.")
+    ] = "hierarchical",
+    with_replacement: Annotated[
+        bool, typer.Option("--with-replacement", help="Subsample as Kim et al. do. It lifts kappa.")
+    ] = False,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Write the study's report as one HTML file, with its tables as CSV."""
+    from trocar.workflows.reports import write_report
+
+    written = write_report(
+        study, output, compare=compare, method=method, with_replacement=with_replacement, seed=seed
+    )
+    if as_json:
+        print_json(_report_json(written, seed))
+    else:
+        _print_report(written)
+
+
+def _report_json(written: "StudyReport", seed: int) -> dict[str, Any]:
+    headline = written.tables["headline"].set_index("figure")
+    intervals = dict.fromkeys(headline.index) | {
+        figure: [row["low"], row["high"]] for figure, row in headline.dropna().iterrows()
+    }
+    document = {
+        "path": written.path,
+        **asdict(written.figures),
+        "tip_error_px": written.tip_error_px,
+        "tip_error_against": written.tip_error_against,
+        "intervals": {"resampled": headline["resampled"].to_dict(), "seed": seed, **intervals},
+        "savings": written.savings and asdict(written.savings),
+    }
+    if (table := written.tables.get("comparison")) is not None:
+        document["comparison"] = table.astype(object).where(table.notna(), None).to_dict("records")
+    return document
+
+
+def _print_report(written: "StudyReport") -> None:
+    from trocar.report.study.words import FIGURES
+    from trocar.report.wording import number, span
+
+    rows = []
+    for figure, value, low, high, frames, _ in written.tables["headline"].itertuples(index=False):
+        title, form = FIGURES[figure]
+        rows.append((title, number(value, form), span(low, high, form), frames))
+    print_table(["", "value", "95% interval", "frames"], rows)
+    for note in written.figures.notes:
+        typer.echo(f"Note: {note}")
+    typer.echo(f"Wrote {written.path}")

@@ -1,4 +1,4 @@
-"""The look that all plots share, and the kinds of plot that more than one report draws."""
+"""The look that all plots share, and the pieces that several of them use."""
 
 import io
 import warnings
@@ -23,6 +23,7 @@ _STYLE: dict[Any, Any] = {
     "axes.titlelocation": "left",
     "axes.titlesize": 10,
     "axes.titleweight": "bold",
+    "figure.constrained_layout.wspace": 0.06,
     "font.size": 9.5,
     "grid.color": "#e3e9ee",
     "legend.frameon": False,
@@ -69,4 +70,4 @@ def bars(axes: Axes, names: Sequence[str], counts: Sequence[int], title: str) ->
 
 
 def whole_ticks() -> MaxNLocator:
-    return MaxNLocator(nbins="auto", integer=True, min_n_ticks=1)
+    return MaxNLocator(nbins="auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)

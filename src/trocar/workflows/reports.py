@@ -1,27 +1,73 @@
 """Writing a study's report."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from trocar.crowd.agreement import FIGURES, agreement
-from trocar.crowd.consensus import label_table, reference_labels
-from trocar.report.blocks import Card, Cards, Section
-from trocar.report.page import Page, write_page
+import pandas as pd
+
+from trocar.crowd.agreement import Agreement
+from trocar.crowd.analysis import TIP_ERROR, analyse, comparison
+from trocar.crowd.analysis.frames import Savings
+from trocar.crowd.labels import DEFAULT
+from trocar.errors import InputError
+from trocar.report.study import write_study_report
 from trocar.study.folder import Study
 from trocar.study.records import read_records
+from trocar.study.summary import summarise
 
 
 @dataclass(frozen=True)
 class StudyReport:
+    """The page, its headline figures, and the tables of its CSV files by name.
+
+    `tip_error_px` is measured against the "reference" or, where no frame has one, the "others".
+    """
+
     path: Path
+    figures: Agreement
+    tip_error_px: float | None
+    tip_error_against: str
+    savings: Savings | None
+    tables: dict[str, pd.DataFrame]
 
 
 def write_report(
-    study: str | Path, path: str | Path | None = None, *, seed: int = 0
+    study: str | Path,
+    path: str | Path | None = None,
+    *,
+    compare: str | Path | None = None,
+    method: str = DEFAULT,
+    with_replacement: bool = False,
+    seed: int = 0,
 ) -> StudyReport:
+    """Write the HTML file `path`, or `index.html` in that folder, by default `STUDY/report`.
+
+    `compare` is another study to set beside this one. `with_replacement` draws 3, 5 and 7 workers
+    a frame as Kim et al. do, which lifts kappa.
+    """
+    file = _file(Path(path or Path(study, "report")))
+    measure = partial(analyse, method=method, with_replacement=with_replacement, seed=seed)
+    other = compared = None
+    if compare is not None:
+        with Study(Path(compare)) as opened:
+            other = read_records(opened), opened.protocol
     with Study(Path(study)) as opened:
-        protocol, records = opened.protocol, read_records(opened)
-    figures = agreement(label_table(records), reference_labels(records))
-    cards = Cards([Card(name, f"{getattr(figures, name) or 0:.2f}") for name in FIGURES])
-    page = Page(protocol.title, "Study report", protocol.notice, [Section("In brief", [cards])])
-    return StudyReport(write_page(Path(path or opened.folder / "report/index.html"), page, {}))
+        records, summary = read_records(opened), summarise(opened)
+    analysis = measure(records, opened.protocol)
+    if other:
+        replication = measure(*other)
+        compared = replication, comparison.compare(analysis, replication, seed=seed)
+    tables = write_study_report(file, analysis, summary, compared)
+    tip_error_px = analysis.headline["value"].dropna().to_dict().get(TIP_ERROR)
+    return StudyReport(
+        file, analysis.agreement, tip_error_px, analysis.against, analysis.savings, tables
+    )
+
+
+def _file(path: Path) -> Path:
+    if path.suffix.lower() in (".html", ".htm"):
+        return path.resolve()
+    if path.is_file() or (path.suffix and not path.is_dir()):
+        raise InputError(f"A report is HTML, and {path} is not. Name a .html file, or a folder.")
+    return path.resolve() / "index.html"

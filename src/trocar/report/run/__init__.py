@@ -52,8 +52,12 @@ def _subtitle(setup: Setup, data: Data) -> str:
 
 
 def _recipe_table(setup: Setup) -> pd.DataFrame:
-    settings = {
-        **pd.json_normalize(setup.recipe).iloc[0].to_dict(),
-        **setup.model_dump(include={"seed", "split", "backbone_digest", "trocar"}),
-    }
-    return pd.DataFrame({"Setting": list(settings), "Value": map(str, settings.values())})
+    """A row for each table of the recipe, after one for the settings outside any."""
+    parts = {name: part for name, part in setup.recipe.items() if isinstance(part, dict)}
+    general = {name: value for name, value in setup.recipe.items() if name not in parts}
+    general |= setup.model_dump(include={"seed", "split", "backbone_digest", "trocar"})
+    rows = [
+        (name, ", ".join(f"{key} = {value}" for key, value in settings.items()))
+        for name, settings in {"run": general, **parts}.items()
+    ]
+    return pd.DataFrame(rows, columns=["Part", "Settings"])

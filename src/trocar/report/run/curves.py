@@ -25,7 +25,8 @@ def training_section(history: Sequence[Epoch]) -> Section:
     blocks: list[Block] = [
         f"Training took {counted(len(history), 'epoch')}, or passes over the training images, in "
         f"{minutes:,.1f} minutes. The run keeps epoch {kept.number} of the {kept.stage} stage, "
-        f"whose CIDEr-D on the validation images was the best: {number(kept.val_cider_d)}."
+        f"whose CIDEr-D on the validation images was the best: {number(kept.val_cider_d)}. "
+        "That quick check can differ a little from the final score."
     ]
     for stage, group in groupby(history, key=lambda epoch: epoch.stage):
         epochs = list(group)
@@ -49,7 +50,7 @@ def _draw_validation(epochs: Sequence[Epoch], kept: Epoch, axes: Axes) -> None:
     if kept in epochs:
         label = f"Kept: epoch {kept.number}"
         axes.plot(kept.number, kept.val_cider_d, "*", c=ORANGE, mec="black", ms=14, label=label)
-        axes.legend()
+        axes.legend(loc="lower right")
 
 
 def _draw_curve(axes: Axes, epochs: Sequence[Epoch], values: Sequence[float], name: str) -> None:

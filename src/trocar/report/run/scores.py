@@ -58,7 +58,7 @@ def scores_section(evaluation: Evaluation) -> Section:
         blocks.append(
             Note(
                 "These images chose the epoch that was kept, so they flatter the model a little. "
-                "`trocar evaluate` scores the test images, which played no part in training."
+                "Test images play no part in training; 'trocar evaluate' scores those."
             )
         )
     blocks += [Note(f"No {name.upper()}: {why}") for name, why in model["unavailable"].items()]

@@ -1,0 +1,120 @@
+"""The whole analysis of a study (Kim et al., section 3), from its records to plain tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from trocar.crowd.agreement import FIGURES, Agreement, agreement
+from trocar.crowd.analysis import naming, pointing
+from trocar.crowd.analysis.frames import Savings, frame_table, savings
+from trocar.crowd.analysis.pointing import TIP_ERROR
+from trocar.crowd.consensus import label_table, reference_labels
+from trocar.crowd.labels import DEFAULT, infer_labels
+from trocar.crowd.pixel_error import error_table
+from trocar.crowd.resampling import Draws, bootstrap
+from trocar.dataset import NO_INSTRUMENT, Record
+from trocar.protocol import Protocol
+
+__all__ = ["RESAMPLED", "TIP_ERROR", "Analysis", "analyse"]
+
+RESAMPLED = {"groups": "procedures", "items": "frames"}
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """A study's figures, and the rows behind them. A frame is known by its place in `records`.
+
+    `labels` are those that agreement is computed on. `headline` has a row for each figure, with
+    its 95% interval. Its tip error is measured `against` the "reference" or the "others".
+    `savings` is None unless the protocol stops early.
+    """
+
+    records: Sequence[Record]
+    protocol: Protocol
+    method: str
+    drawing: naming.Drawing
+    labels: pd.DataFrame
+    errors: pd.DataFrame
+    against: str
+    agreement: Agreement
+    savings: Savings | None
+    headline: pd.DataFrame
+    overall: pd.DataFrame
+    instruments: pd.DataFrame
+    keypoints: pd.DataFrame
+    confusion: pd.DataFrame
+    workers: pd.DataFrame
+    frames: pd.DataFrame
+
+
+def analyse(
+    records: Sequence[Record],
+    protocol: Protocol,
+    *,
+    method: str = DEFAULT,
+    with_replacement: bool = False,
+    seed: int = 0,
+) -> Analysis:
+    """`method` gives the consensus, which stands in where a frame has no reference.
+
+    Stopping early gives hard frames more workers than easy ones, which biases kappa. So under
+    adaptive redundancy, agreement, accuracy and confusion use each frame's first annotations only.
+    """
+    every, truth, adaptive = label_table(records), reference_labels(records), protocol.adaptive
+    labels = every.groupby("item").head(adaptive.first) if adaptive.enabled else every
+    consensus = infer_labels(every, method, truth)
+    errors = error_table(records, protocol)
+    frames = frame_table(records, consensus.items, errors, protocol)
+    figures, against = agreement(labels, truth), pointing.yardstick(errors)
+    drawing = naming.Drawing(naming.sizes_for(labels), with_replacement, seed)
+    instruments = [*(instrument.id for instrument in protocol.instruments), NO_INSTRUMENT]
+    return Analysis(
+        records=records,
+        protocol=protocol,
+        method=method,
+        drawing=drawing,
+        labels=labels,
+        errors=errors,
+        against=against,
+        agreement=figures,
+        savings=savings(frames, protocol) if adaptive.enabled else None,
+        headline=_headline(figures, labels, pointing.tip_errors(errors, against), frames, seed),
+        overall=naming.overall_table(labels, frames, drawing),
+        instruments=naming.instrument_table(labels, frames, instruments, drawing),
+        keypoints=pointing.keypoint_table(errors, protocol),
+        confusion=naming.confusion_table(labels, frames),
+        workers=_workers(every, truth, errors).assign(reliability=consensus.reliability),
+        frames=frames,
+    )
+
+
+def _headline(
+    figures: Agreement, labels: pd.DataFrame, tips: pd.DataFrame, frames: pd.DataFrame, seed: int
+) -> pd.DataFrame:
+    """Each figure is resampled over the frames that it rests on, which may be of few procedures."""
+    truth, groups = frames["reference"].dropna(), frames["procedure"]
+
+    def row(figure: str, value: float | None, count: int, draws: Draws) -> tuple[object, ...]:
+        low, high = (count > 1 and draws.interval(figure)) or (None, None)
+        return figure, value, low, high, count, RESAMPLED[draws.resampled]
+
+    of_all = bootstrap(labels, groups=groups, seed=seed)
+    of_known = bootstrap(labels[labels["item"].isin(truth.index)], truth, groups=groups, seed=seed)
+    of_tips = pointing.bootstrap_error(tips, groups=groups, seed=seed)
+    rows = [
+        *(row(f, getattr(figures, f), len(frames), of_all) for f in FIGURES if f != "accuracy"),
+        row("accuracy", figures.accuracy, len(truth), of_known),
+        row(TIP_ERROR, tips["error_px"].mean(), tips["frame"].nunique(), of_tips),
+    ]
+    table = pd.DataFrame(rows, columns=["figure", "value", "low", "high", "frames", "resampled"])
+    return table.astype(dict.fromkeys(["value", "low", "high"], float)).set_index("figure")
+
+
+def _workers(labels: pd.DataFrame, truth: "pd.Series[str]", errors: pd.DataFrame) -> pd.DataFrame:
+    known = labels[labels["item"].isin(truth.index)]
+    right = known["label"] == known["item"].map(truth)
+    return pd.DataFrame({"annotations": labels.groupby("worker").size()}).assign(
+        accuracy=right.groupby(known["worker"]).mean(),
+        median_tip_error_px=pointing.tip_errors(errors).groupby("worker")["error_px"].median(),
+    )

@@ -1,0 +1,136 @@
+"""Frame by frame: what the crowd decided, how firmly, and what stopping early saved."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from trocar.crowd.stopping import annotations_wanted
+from trocar.dataset import Record, category, instruments_in
+from trocar.protocol import Protocol, frame_scale
+
+_COLUMNS = {
+    "frame": "int64",
+    "image": "str",
+    "procedure": "str",
+    "phase": "str",
+    "time_s": "float64",
+    "annotations": "int64",
+    "agreement": "float64",
+    "tie": "bool",
+    "reference": "str",
+    "state": "str",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Savings:
+    """Frames by their state, and what the settled ones did not need of `workers_per_frame`."""
+
+    settled: int
+    disputed: int
+    open: int
+    annotations_used: int
+    annotations_saved: int
+    cents_saved: float
+
+
+def frame_table(
+    records: Sequence[Record], consensus: pd.DataFrame, errors: pd.DataFrame, protocol: Protocol
+) -> pd.DataFrame:
+    """A row for each frame with annotations, indexed by its place in `records`.
+
+    `agreement` is the share of workers who gave the commonest answer. `tie` says that the vote,
+    or the consensus method, left two answers level. `stray_tips` counts the clicks on a tip that
+    are out of tolerance. `state` is the stopping rule's verdict, where the protocol uses it.
+    """
+    rows = [
+        (place, *_row(record, protocol))
+        for place, record in enumerate(records)
+        if record.annotations
+    ]
+    frames = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS).set_index("frame")
+    return frames.assign(
+        tie=frames["tie"] | consensus["tie"],
+        consensus=consensus["label"].astype("str"),
+        confidence=consensus["confidence"],
+        stray_tips=_stray_tips(records, errors, protocol).reindex(frames.index, fill_value=0),
+    )
+
+
+def expected_labels(frames: pd.DataFrame) -> "pd.Series[str]":
+    """Each frame's reference, else its consensus."""
+    return frames["reference"].fillna(frames["consensus"])
+
+
+def frames_showing(frames: pd.DataFrame, instrument: str) -> pd.Index:
+    """A frame with two instruments shows both. NO_INSTRUMENT finds the empty frames."""
+    labels = expected_labels(frames)
+    return frames.index[labels.isin([name for name in labels.unique() if names(name, instrument)])]
+
+
+def names(label: str, instrument: str) -> bool:
+    return instrument in (instruments_in(label) or [label])
+
+
+def most_disputed(frames: pd.DataFrame) -> pd.DataFrame:
+    """Frames with any disagreement: ties first, then by least agreement and by most stray tips."""
+    disputed = frames[(frames["agreement"] < 1) | (frames["stray_tips"] > 0)]
+    return disputed.sort_values(
+        ["tie", "agreement", "stray_tips", "image"], ascending=[False, True, False, True]
+    )
+
+
+def savings(frames: pd.DataFrame, protocol: Protocol) -> Savings:
+    """An annotation costs an assignment's pay, shared among its frames that are not gold."""
+    rules, states = protocol.rules, Counter(frames["state"])
+    settled = frames.loc[frames["state"] == "settled", "annotations"]
+    saved = int((rules.workers_per_frame - settled).clip(lower=0).sum())
+    counted = rules.frames_per_assignment - rules.gold_per_assignment
+    return Savings(
+        settled=states["settled"],
+        disputed=states["disputed"],
+        open=states["open"],
+        annotations_used=int(frames["annotations"].sum()),
+        annotations_saved=saved,
+        cents_saved=saved * protocol.pay.assignment_cents / counted,
+    )
+
+
+def _row(record: Record, protocol: Protocol) -> tuple[object, ...]:
+    votes = Counter(category(annotation.marks) for annotation in record.annotations)
+    ahead, behind, *_ = *sorted(votes.values(), reverse=True), 0
+    return (
+        *(record.image.name, record.procedure, record.phase, record.time_s),
+        *(votes.total(), ahead / votes.total(), ahead == behind),
+        None if record.reference is None else category(record.reference),
+        _state(record, protocol) if protocol.adaptive.enabled else None,
+    )
+
+
+def _state(record: Record, protocol: Protocol) -> str:
+    rule = protocol.adaptive
+    demand = annotations_wanted(
+        record.annotations, record.size, protocol, first=rule.first, lead=rule.lead
+    )
+    if demand.disputed:
+        return "disputed"
+    return "open" if demand.wanted > len(record.annotations) else "settled"
+
+
+def _stray_tips(
+    records: Sequence[Record], errors: pd.DataFrame, protocol: Protocol
+) -> "pd.Series[int]":
+    tolerances_px = {
+        (instrument.id, keypoint.id): keypoint.tolerance_px or protocol.rules.tolerance_px
+        for instrument in protocol.instruments
+        for keypoint in instrument.keypoints
+    }
+    tips = errors.loc[errors["tip"], ["frame", "instrument", "keypoint", "error_px"]]
+    strays = Counter(
+        place
+        for place, instrument, keypoint, error_px in tips.itertuples(index=False)
+        if error_px >= tolerances_px[instrument, keypoint] * frame_scale(records[place].size)
+    )
+    return pd.Series(strays, dtype="int64")

@@ -1,0 +1,98 @@
+"""The crowd itself: each worker, the recruitment funnel, and pay."""
+
+from collections import Counter
+from dataclasses import astuple, fields
+from typing import Any
+
+import pandas as pd
+
+from trocar.crowd.analysis import Analysis
+from trocar.report.blocks import Block, Section, Table
+from trocar.report.plots import bars, plot
+from trocar.report.wording import counted, money, number
+from trocar.study.summary import Payment, Summary, WorkerSummary
+
+_REASONS = {"assignment": "Assignments", "first_bonus": "Bonuses for a first assignment"}
+
+
+def people_tables(analysis: Analysis, summary: Summary) -> dict[str, pd.DataFrame]:
+    workers = _as_table(summary.workers, WorkerSummary).join(analysis.workers, on="worker")
+    workers["annotations"] = workers["annotations"].astype(float).fillna(0).astype(int)
+    return {
+        "workers": workers.sort_values("annotations", ascending=False, kind="stable"),
+        "funnel": pd.DataFrame(summary.funnel.items(), columns=["step", "workers"]),
+        "pay": _as_table(summary.payments, Payment),
+    }
+
+
+def workers_section(workers: pd.DataFrame, currency: str) -> Section:
+    active = workers[(workers["assignments"] > 0) | (workers["annotations"] > 0)]
+    if active.empty:
+        return Section("Workers", [])
+    table = Table(
+        "Everyone who has worked",
+        pd.DataFrame([_worker_cells(row, currency) for row in active.to_dict("records")]),
+        "Reliability is the estimated share of a worker's answers that are right, and accuracy "
+        "the share that match a reference. Gold frames are hidden checks. Failing one revokes the "
+        "qualification, and that assignment is left out of every figure in this report. Tip error "
+        "and seconds are medians.",
+        csv="workers",
+        text_columns=2,
+    )
+    return Section("Workers", [table])
+
+
+def recruitment_section(summary: Summary, annotations: int) -> Section:
+    heading, steps, counts = "Recruitment and pay", [*summary.funnel], [*summary.funnel.values()]
+    if not summary.workers:
+        return Section(heading, ["No worker has come yet."])
+    blocks: list[Block] = [
+        plot(
+            lambda axes: bars(axes, steps, counts, "Workers who reached each step"),
+            meaning="The largest drop shows where the study loses people. If it is at the "
+            "qualification, the training may be unclear or the tolerance too tight.",
+            height_in=2.4,
+        )
+    ]
+    if summary.payments:
+        cells = pd.DataFrame(
+            [
+                (_REASONS.get(p.reason, p.reason), f"{p.entries:,}", money(p.cents, p.currency))
+                for p in summary.payments
+            ],
+            columns=["For", "Number", "Earned"],
+        )
+        blocks.append(Table("Pay", cells, _cost(summary, annotations), csv="pay"))
+    return Section(heading, blocks)
+
+
+def _as_table(rows: list[Any], kind: type[Any]) -> pd.DataFrame:
+    return pd.DataFrame(map(astuple, rows), columns=[field.name for field in fields(kind)])
+
+
+def _worker_cells(row: dict[Any, Any], currency: str) -> dict[str, str]:
+    return {
+        "Worker": row["worker"].replace("-", "\N{NON-BREAKING HYPHEN}"),
+        "Standing": row["standing"],
+        "Annotations": number(row["annotations"], ","),
+        "Reliability": number(row["reliability"], ".0%"),
+        "Accuracy": number(row["accuracy"], ".0%"),
+        "Tip error, pixels": number(row["median_tip_error_px"], ".1f"),
+        "Gold passed": f"{row['gold_passed']} of {row['gold_frames']}",
+        "Seconds a frame": number(row["seconds_a_frame"], ".1f"),
+        "Earned": money(row["earned_cents"], currency),
+    }
+
+
+def _cost(summary: Summary, annotations: int) -> str:
+    totals: Counter[str] = Counter()
+    for payment in summary.payments:
+        totals[payment.currency] += payment.cents
+    total = " and ".join(money(cents, currency) for currency, cents in totals.items())
+    text = (
+        f"Workers have earned {total} in all, before any platform's fee. The study has "
+        f"{counted(annotations, 'annotation')} to show for it."
+    )
+    if summary.seconds_a_frame is not None:
+        text += f" A typical frame takes {summary.seconds_a_frame:.1f} seconds."
+    return text
