@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.studies import make_study
 from trocar.formats.documents import read_toml
 from trocar.presets import preset_folder
 from trocar.protocol import Protocol
@@ -50,3 +51,10 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture
+def study(tmp_path):
+    """An open study with six frames to annotate."""
+    with make_study(tmp_path / "study") as opened:
+        yield opened

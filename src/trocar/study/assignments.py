@@ -93,6 +93,7 @@ def _settle(study: Study, session: Session, assignment: Assignment) -> None:
         for slot in assignment.slots:
             if slot.in_quota and slot.annotation:
                 slot.annotation.counted_at = assignment.finished_at
+                quotas.review(session, study.protocol, slot.frame)
     else:
         worker.standing = Standing.REVOKED
         quotas.release(session, assignment)

@@ -13,6 +13,7 @@ from trocar.errors import InputError, NotFoundError
 from trocar.formats.documents import read_toml
 from trocar.presets import preset_folder
 from trocar.protocol import Instrument, Protocol
+from trocar.study import quotas
 from trocar.study.database import Database
 from trocar.study.schema import Annotation, Frame, Reference, Setting
 
@@ -39,6 +40,7 @@ class Study:
                 session, "seed", secrets.randbits(63) if seed is None else seed
             ).value
             _hold_landmarks(session, self.protocol)
+            _follow_rules(session, self.protocol)
 
     @classmethod
     def create(cls, folder: Path, preset: str, seed: int | None = None) -> Self:
@@ -98,3 +100,10 @@ def _hold_landmarks(session: Session, protocol: Protocol) -> None:
                     f"Put it back with the key points {stored.value[name]}, or start a new study."
                 )
     stored.value = landmarks
+
+
+def _follow_rules(session: Session, protocol: Protocol) -> None:
+    rules = protocol.model_dump(include={"rules", "adaptive", "instructions"})
+    if (stored := _setting(session, "rules", rules)).value != rules:
+        quotas.follow_protocol(session, protocol)
+        stored.value = rules

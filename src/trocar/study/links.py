@@ -1,5 +1,7 @@
 """Links, which are how people get in. A token is a link's number, signed with the study's key."""
 
+from hashlib import sha256
+
 from itsdangerous import BadSignature, URLSafeSerializer
 from sqlalchemy import select
 
@@ -57,7 +59,7 @@ def expert_called(study: Study, name: str) -> int:
 
 
 def _signer(study: Study, purpose: str) -> URLSafeSerializer:
-    return URLSafeSerializer(study.key, salt=purpose, signer_kwargs={"digest_method": "sha256"})
+    return URLSafeSerializer(study.key, salt=purpose, signer_kwargs={"digest_method": sha256})
 
 
 def _read(study: Study, purpose: str, signed: str) -> int | None:

@@ -3,8 +3,10 @@
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from trocar import dataset
+from trocar.crowd.stopping import annotations_wanted, labels_wanted
 from trocar.protocol import Protocol
-from trocar.study.schema import Assignment, Frame, Quota, Slot, Task
+from trocar.study.schema import Annotation, Assignment, Frame, Quota, Slot, Task
 
 
 def open_for(session: Session, protocol: Protocol, frame: Frame) -> None:
@@ -13,13 +15,22 @@ def open_for(session: Session, protocol: Protocol, frame: Frame) -> None:
         session.add(Quota(frame_id=frame.id, task=task, wanted=wanted, turn=turn))
 
 
-def follow_protocol(session: Session, protocol: Protocol, frame_id: int | None = None) -> None:
-    """Set what one frame or every frame wants. A frame that is set aside wants nothing."""
-    chosen = [] if frame_id is None else [Quota.frame_id == frame_id]
-    set_aside = Quota.frame_id.in_(select(Frame.id).where(Frame.use.is_not(None)))
+def follow_protocol(session: Session, protocol: Protocol) -> None:
+    """Work out again what every frame wants, after the rules have changed."""
     for task, wanted in _wanted(protocol).items():
-        session.execute(update(Quota).where(Quota.task == task, *chosen).values(wanted=wanted))
-    session.execute(update(Quota).where(set_aside, *chosen).values(wanted=0))
+        session.execute(update(Quota).filter_by(task=task).values(wanted=wanted, disputed=False))
+    answered = Frame.id.in_(select(Annotation.frame_id))
+    for frame in session.scalars(select(Frame).where(answered | Frame.use.is_not(None))):
+        review(session, protocol, frame)
+
+
+def review(session: Session, protocol: Protocol, frame: Frame) -> None:
+    """Set what one frame wants, given the annotations that count. One set aside wants none."""
+    for task, wanted in _wanted(protocol).items():
+        quota = session.get_one(Quota, (frame.id, task))
+        quota.wanted, quota.disputed = 0 if frame.use else wanted, False
+        if task is Task.MARKS and not frame.use:
+            _apply_stopping_rule(session, protocol, frame, quota)
 
 
 def lease(session: Session, task: Task, worker_id: int, most: int) -> list[int]:
@@ -54,9 +65,35 @@ def retake(session: Session, assignment: Assignment) -> None:
             slot.in_quota = True
 
 
+def _apply_stopping_rule(session: Session, protocol: Protocol, frame: Frame, quota: Quota) -> None:
+    adaptive = protocol.adaptive
+    if not adaptive.enabled and quota.taken < quota.wanted:
+        return
+    counted = select(Annotation.worker_id, Annotation.marks).where(
+        Annotation.frame_id == frame.id, Annotation.counted_at.is_not(None)
+    )
+    answers = [
+        dataset.Annotation(str(w), marks)
+        for w, marks in session.execute(counted)
+        if marks is not None
+    ]
+    demand = annotations_wanted(
+        answers, frame.size, protocol, first=adaptive.first, lead=adaptive.lead
+    )
+    quota.disputed = demand.disputed
+    if adaptive.enabled:
+        quota.wanted = demand.wanted
+
+
 def _wanted(protocol: Protocol) -> dict[Task, int]:
-    instructions = protocol.instructions
+    """What a frame wants before it has any annotation."""
+    instructions, adaptive, most = (
+        protocol.instructions,
+        protocol.adaptive,
+        protocol.rules.workers_per_frame,
+    )
+    fewest = labels_wanted([], most, first=adaptive.first, lead=adaptive.lead).wanted
     return {
-        Task.MARKS: protocol.rules.workers_per_frame,
+        Task.MARKS: fewest if adaptive.enabled else most,
         Task.INSTRUCTIONS: instructions.per_frame if instructions.written_by == "workers" else 0,
     }

@@ -34,7 +34,7 @@ def save_reference(
         answer.saved_at = now()
         _check_use(session, frame, use)
         frame.use = use
-        quotas.follow_protocol(session, study.protocol, frame.id)
+        quotas.review(session, study.protocol, frame)
 
 
 def _check_use(session: Session, frame: Frame, use: Use | None) -> None:

@@ -182,6 +182,8 @@ class Quota(Base):
     task: Mapped[Task] = mapped_column(primary_key=True)
     wanted: Mapped[int]
     taken: Mapped[int] = mapped_column(default=0)
+    disputed: Mapped[bool] = mapped_column(default=False)
+    """It has had all the annotations that it may, and they do not agree."""
     turn: Mapped[int]
     """Frames are handed out in this order, which mixes procedures and phases."""
 

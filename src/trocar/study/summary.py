@@ -73,7 +73,7 @@ def _workers(
     finished = Counter(session.scalars(select(Assignment.worker_id).where(_GRADED, _WORK)))
     gold = select(Assignment.worker_id).join(Slot).where(_GRADED, _WORK, Slot.graded)
     graded = Counter(session.scalars(gold))
-    passed = Counter(session.scalars(gold.where(Slot.passed)))
+    passed = Counter(session.scalars(gold.where(Slot.passed.is_(True))))
     sums = select(LedgerEntry.worker_id, func.sum(LedgerEntry.cents)).filter_by(currency=currency)
     earned = {row[0]: row[1] for row in session.execute(sums.group_by(LedgerEntry.worker_id))}
     return [

@@ -25,6 +25,7 @@ def overview(
         "overview.html",
         missing=readiness.missing(study),
         frames=catalogue.list_frames(study, (page - 1) * FRAMES_PER_PAGE, FRAMES_PER_PAGE),
+        disputed=catalogue.disputed_frames(study, FRAMES_PER_PAGE),
         page=page,
         pages=math.ceil(catalogue.count_frames(study) / FRAMES_PER_PAGE),
     )

@@ -4,11 +4,12 @@ import os
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
 
 from trocar.errors import InputError
 from trocar.study.folder import Study
@@ -20,18 +21,25 @@ _STUDY_VARIABLE = "TROCAR_SERVED_STUDY"
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         raise InputError(
             f"Can't listen on {host}, port {port}: {error.strerror}. Try another --port or --host."
         ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
-def run(folder: Path, host: str, port: int, processes: int) -> None:
-    """Serve until interrupted. There is no access log, since an address can hold a link's token."""
+def run(folder: Path, listener: socket.socket, processes: int) -> None:
+    """Serve until interrupted. There is no access log: an address can hold a link's token."""
     os.environ[_STUDY_VARIABLE] = str(folder)
     factory = f"{__name__}:{_app_of_process.__name__}"
-    uvicorn.run(factory, factory=True, host=host, port=port, workers=processes, log_level="warning")
+    config = uvicorn.Config(factory, factory=True, workers=processes, log_level="warning")
+    with suppress(KeyboardInterrupt):
+        if processes == 1:
+            uvicorn.Server(config).run([listener])
+        else:
+            Multiprocess(config, sockets=[listener]).run()
 
 
 @contextmanager
@@ -39,7 +47,6 @@ def serving(study: Study) -> Iterator[str]:
     """Serve on a free loopback port in a thread, and give the address."""
     server = uvicorn.Server(uvicorn.Config(create_app(study), log_level="warning"))
     with listen("127.0.0.1", 0) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         thread = threading.Thread(target=server.run, args=([listener],))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread.start()

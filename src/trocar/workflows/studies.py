@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from trocar.errors import InputError
-from trocar.study import links, quotas, readiness
+from trocar.study import links, readiness
 from trocar.study.folder import Study
 from trocar.study.schema import Role
 from trocar.web import server
@@ -45,18 +45,15 @@ def serve(
     study: str | Path, *, host: str = "127.0.0.1", port: int = 8000, workers: int = 1
 ) -> None:
     """Serve the study's pages from `workers` processes, until interrupted."""
-    with Study(Path(study)) as opened:
-        with server.listen(host, port) as listener:
-            port = listener.getsockname()[1]
-        with opened.db.writing() as session:
-            quotas.follow_protocol(session, opened.protocol)
+    with Study(Path(study)) as opened, server.listen(host, port) as listener:
+        port = listener.getsockname()[1]
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         log.info("Serving '%s'. Press Ctrl-C to stop.", opened.protocol.title)
         log.info("Expert: %s", _link(address, links.personal_token(opened, Role.EXPERT, "staff")))
         log.info("Workers: %s", _link(address, links.open_token(opened)))
         if missing := readiness.missing(opened):
             log.warning("No worker is admitted until the study has:\n  %s", "\n  ".join(missing))
-    server.run(opened.folder, host, port, workers)
+        server.run(opened.folder, listener, workers)
 
 
 def _link(address: str, token: str) -> str:

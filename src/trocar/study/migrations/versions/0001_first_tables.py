@@ -128,6 +128,7 @@ def upgrade() -> None:
         sa.Column("task", sa.String(20), nullable=False),
         sa.Column("wanted", sa.Integer, nullable=False),
         sa.Column("taken", sa.Integer, nullable=False),
+        sa.Column("disputed", sa.Boolean, nullable=False),
         sa.Column("turn", sa.Integer, nullable=False),
         sa.ForeignKeyConstraint(["frame_id"], ["frames.id"]),
         sa.PrimaryKeyConstraint("frame_id", "task"),

@@ -1,0 +1,103 @@
+"""Small studies made of plain coloured frames, and people who use them over HTTP."""
+
+import re
+from dataclasses import asdict
+
+from fastapi.testclient import TestClient
+from PIL import Image
+
+from trocar.dataset import Mark, Record
+from trocar.study import links
+from trocar.study.catalogue import list_frames
+from trocar.study.folder import Study
+from trocar.study.frames import add_imported
+from trocar.study.references import save_reference
+from trocar.study.schema import Role, Use
+from trocar.web.app import create_app
+
+
+def edit_protocol(folder, **settings):
+    """Set keys of study.toml, each to a TOML literal."""
+    path = folder / "study.toml"
+    text = path.read_text()
+    for key, value in settings.items():
+        text, found = re.subn(rf"(?m)^{key} = .*$", f"{key} = {value}", text, count=1)
+        assert found, key
+    path.write_text(text)
+
+
+def mark_of(protocol, instrument, dx=0):
+    """A mark whose coordinates end in .37, which is easy to look for in a reply."""
+    keypoints = protocol.instrument(instrument).keypoints
+    return Mark(instrument, {k.id: (100.37 + dx + 50 * n, 200.37) for n, k in enumerate(keypoints)})
+
+
+def add_frame(study, marks=None, use=None):
+    number = len(list_frames(study))
+    path = study.folder.parent / f"patient-name-{number}.png"
+    Image.new("RGB", (640, 480), (number % 16 * 16, number // 16 * 16, 90)).save(path)
+    frame = add_imported(study, Record(path, procedure=f"operation-{number % 3}"))
+    if marks is not None:
+        save_reference(study, links.expert_called(study, "staff"), frame.id, marks, None, use)
+    return frame
+
+
+def make_study(folder, frames=6, gold=2, **settings):
+    """An open study: three workers a frame and four frames an assignment, unless set otherwise."""
+    with Study.create(folder, "cataract", seed=1):
+        edit_protocol(folder, **{"workers_per_frame": 3, "frames_per_assignment": 4} | settings)
+    study = Study(folder)
+    for instrument in study.protocol.taught:
+        add_frame(study, (mark_of(study.protocol, instrument.id, dx=0.1),), Use.TRAINING)
+        add_frame(study, (mark_of(study.protocol, instrument.id),), Use.QUALIFICATION)
+    add_frame(study, (), Use.QUALIFICATION)
+    for _ in range(gold):
+        add_frame(study, (mark_of(study.protocol, "phaco"),), Use.GOLD)
+    for _ in range(frames):
+        add_frame(study)
+    return study
+
+
+def client_for(study, role=None):
+    client = TestClient(create_app(study))
+    if role:
+        client.get(f"/join/{links.personal_token(study, role)}")
+    return client
+
+
+class Worker:
+    """Knows every reference, and recognises a frame by its bytes."""
+
+    def __init__(self, study, qualified=True):
+        self.study, self.client = study, client_for(study, Role.WORKER)
+        self._frames = {study.image_path(f).read_bytes(): f for f in list_frames(study)}
+        self.client.post("/api/consent", json={"version": study.protocol.consent.version})
+        self.client.post("/api/training")
+        if qualified:
+            assert self.sit()["passed"]
+
+    def progress(self):
+        return self.client.get("/api/progress").json()
+
+    def claim(self):
+        return self.client.post("/api/assignments").raise_for_status().json()
+
+    def frame(self, shown):
+        return self._frames[self.client.get(shown["url"]).content]
+
+    def answer(self, shown, marks):
+        return self.client.put(shown["url"], json={"marks": [asdict(mark) for mark in marks]})
+
+    def fill(self, frames, answer=lambda frame: frame.reference or ()):
+        for shown in frames:
+            self.answer(shown, answer(self.frame(shown))).raise_for_status()
+
+    def finish(self, assignment):
+        return self.client.post(f"{assignment['url']}/finish")
+
+    def sit(self, answer=lambda frame: frame.reference or ()):
+        """Do a whole assignment, and give its outcome. None if there is no work."""
+        if (assignment := self.claim()) is None:
+            return None
+        self.fill(assignment["frames"], answer)
+        return self.finish(assignment).raise_for_status().json()

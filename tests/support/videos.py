@@ -1,0 +1,48 @@
+"""Test videos. Each frame has its own index drawn into it, as twelve black or white blocks."""
+
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+
+WIDTH, HEIGHT, BITS = 192, 144, 12
+TEXTURE = cv2.resize(
+    np.random.default_rng(0).integers(40, 255, (60, 400, 3), np.uint8),
+    (2400, 360),
+    interpolation=cv2.INTER_CUBIC,
+)
+
+
+def picture(index, pan_px=0):
+    pixels = TEXTURE[:HEIGHT, pan_px : pan_px + WIDTH].copy()
+    for bit in range(BITS):
+        pixels[:16, 16 * bit : 16 * bit + 16] = 255 * (index >> bit & 1)
+    return pixels
+
+
+def index_in(image):
+    grey = np.asarray(image.convert("L").resize((WIDTH, HEIGHT)))
+    return sum(int(grey[8, 16 * bit + 8] > 128) << bit for bit in range(BITS))
+
+
+def write_video(path, pictures, *, codec="h264", rate=25, stamps_ms=None, options=None, setup=None):
+    with av.open(
+        str(path), "w", options={"movflags": "faststart"} if path.suffix == ".mp4" else {}
+    ) as file:
+        default = {"bf": "3", "g": "12", "crf": "16"} if codec == "h264" else {"bf": "2", "g": "12"}
+        stream = file.add_stream(codec, rate, default | (options or {}))
+        stream.height, stream.width = pictures[0].shape[:2]
+        if codec != "h264":
+            stream.bit_rate = 3_000_000
+        if stamps_ms:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if setup:
+            setup(stream)
+        for index, pixels in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            if stamps_ms:
+                frame.pts, frame.time_base = stamps_ms[index], Fraction(1, 1000)
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+    return path
