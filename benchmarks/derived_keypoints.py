@@ -5,7 +5,7 @@ Lengths are pixels of the 1024x768 frames. A cut is where a circle around the ti
     exit       the two ends of the mask's edge along the frame's border, or their middle
     tip        the point of the mask farthest from the exit
     keratome   shoulders: the widest cut in the first two thirds; heels: the cut twice as far back
-    cystotome  bend: the middle of the cut at 20 px
+    cystotome  as for the A/C cannula
     forceps    tips: the two points that stick out farthest; exits: the middle of each half
     I/A        port: the middle of the cut at 20 px; sleeve: the cut at 60 px
     A/C        limbus: where the mask crosses the edge of the labelled cornea
@@ -77,14 +77,12 @@ def derive(instrument, polygons, cornea):
             widest = max(range(5, int(shape.length * 2 / 3), 5), key=shape.width)
             shoulders, heels = shape.cut(widest), shape.cut(2 * widest)
             points = {"tip": tip, **_twins("shoulder", shoulders), **_twins("heel", heels)}
-        case "cystotome":
-            points = {"tip": tip, "bend": _middle(shape.cut(20)), "exit": _middle(leaves)}
         case "utrata":
             points = _twins("tip", shape.prongs()) | _twins("exit", shape.arm_exits())
         case "ia_cannula":
             points = {"tip": tip, "port": _middle(shape.cut(20))}
             points |= _twins("sleeve", shape.cut(60)) | _twins("exit", leaves)
-        case "ac_cannula":
+        case "ac_cannula" | "cystotome":
             points = {"tip": tip, "limbus": shape.crossing(cornea), "exit": _middle(leaves)}
         case "phaco":
             points = _twins("tip", shape.cut(15))

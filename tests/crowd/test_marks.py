@@ -92,8 +92,9 @@ def test_a_pair_that_nobody_gave_is_made_of_its_halves(protocol):
 
 
 def test_an_instrument_that_nobody_named_borrows_what_can_be_compared(protocol):
-    (mark,) = consensus(protocol, "cystotome", [cannula()], [cannula()]).marks
-    assert mark == near(Mark("cystotome", {"tip": (100, 200), "bend": None, "exit": (640, 200)}))
+    (mark,) = consensus(protocol, "keratome", [cannula()], [cannula()]).marks
+    assert mark.points["tip"] == pytest.approx((100, 200))
+    assert [name for name, point in mark.points.items() if point] == ["tip"]
 
 
 def test_an_instrument_that_nobody_marked_has_no_points(protocol):

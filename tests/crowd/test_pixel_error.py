@@ -12,7 +12,7 @@ def cannula(y=200, **changes):
 
 
 def cystotome(y=200):
-    return Mark("cystotome", {"tip": (100, y), "bend": (110, y), "exit": (640, y)})
+    return Mark("cystotome", {"tip": (100, y), "limbus": (300, y), "exit": (640, y)})
 
 
 def frame(*answers, reference=None):
@@ -42,6 +42,7 @@ def test_a_wrong_instrument_is_compared_where_it_can_be(protocol):
     table = error_table([frame([cystotome(207)], reference=(cannula(),))], protocol)
     assert rows(table, "instrument", "keypoint", "error_px", "wrong_instrument") == [
         ("ac_cannula", "tip", 7, True),
+        ("ac_cannula", "limbus", 7, True),
         ("ac_cannula", "exit", 7, True),
     ]
 

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from pydantic import BaseModel
 
-from trocar.dataset import Mark, Record
+from trocar.crowd.outline import outline
+from trocar.dataset import Mark, Record, Size
 from trocar.errors import InputError
 from trocar.formats.documents import read_json, write_json
 from trocar.formats.images import image_finder
@@ -89,7 +91,7 @@ def write_coco(path: Path, records: Sequence[Record], protocol: Protocol) -> Non
                     "image_id": image_id,
                     "category_id": category_ids[mark.instrument],
                     "iscrowd": 0,
-                    **_geometry(mark, protocol.instrument(mark.instrument)),
+                    **_geometry(mark, protocol.instrument(mark.instrument), record.size),
                 }
             )
     categories = [
@@ -158,19 +160,21 @@ def _image_entry(image_id: int, record: Record) -> dict[str, Any]:
     return entry | {"source": "reference"}
 
 
-def _geometry(mark: Mark, instrument: Instrument) -> dict[str, Any]:
+def _geometry(mark: Mark, instrument: Instrument, size: Size) -> dict[str, Any]:
+    """The box and the area are the outline's or, where there is none, those of the key points."""
     points = [mark.points[keypoint.id] for keypoint in instrument.keypoints]
-    visible = np.array([point for point in points if point is not None])
-    box = [*visible.min(axis=0), *np.ptp(visible, axis=0)] if visible.size else [0, 0, 0, 0]
+    visible = [point for point in points if point is not None]
+    polygons = outline(mark, instrument, size)
+    corners = np.array(
+        [corner for polygon in polygons for corner in polygon] or visible or [(0, 0)]
+    )
+    box = [*corners.min(axis=0), *np.ptp(corners, axis=0)]
+    area = sum(cv2.contourArea(np.array(polygon, np.float32)) for polygon in polygons)
+    triples = [(round(p[0], 2), round(p[1], 2), VISIBLE) if p else (0, 0, 0) for p in points]
     return {
-        "keypoints": [
-            number
-            for point in points
-            for number in (
-                (round(point[0], 2), round(point[1], 2), VISIBLE) if point else (0, 0, 0)
-            )
-        ],
+        "keypoints": [number for triple in triples for number in triple],
         "num_keypoints": len(visible),
-        "bbox": [round(float(side), 2) for side in box],
-        "area": round(float(box[2] * box[3]), 2),
+        "segmentation": [np.round(polygon, 2).ravel().tolist() for polygon in polygons],
+        "bbox": np.round(box, 2).tolist(),
+        "area": round(float(area or box[2] * box[3]), 2),
     }
