@@ -1,0 +1,114 @@
+"""A simulated expert and simulated workers, who use the HTTP API as the pages do."""
+
+import math
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import httpx
+
+from trocar.dataset import NO_INSTRUMENT, Mark, Marks, Point
+from trocar.demo.phantom import SIZE
+from trocar.protocol import Protocol
+
+LOOKALIKES = {
+    "cystotome": "ac_cannula",
+    "ac_cannula": "cystotome",
+    "ia_cannula": "phaco",
+    "phaco": "ia_cannula",
+}
+"""The confusions that the paper reports."""
+
+
+@dataclass(frozen=True)
+class Truth:
+    frame_id: int
+    marks: Marks
+    instruction: str
+
+
+class Browser:
+    """Follows a link, and keeps its cookie."""
+
+    def __init__(self, link: str) -> None:
+        address = httpx.URL(link).copy_with(path="/")
+        self._client = httpx.Client(base_url=address, trust_env=False, timeout=60)
+        self._client.get(link)
+
+    def call(self, method: str, url: str, body: object = None) -> Any:
+        reply = self._client.request(method, url, json=body).raise_for_status()
+        is_json = reply.headers.get("Content-Type") == "application/json" and reply.content
+        return reply.json() if is_json else reply.content
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def write_references(browser: Browser, truths: Sequence[Truth], rng: random.Random) -> None:
+    """Answer every frame truly, and set three frames aside for each thing that a frame can show."""
+    uses: dict[str, list[str]] = {}
+    for truth in rng.sample(truths, len(truths)):
+        shown = truth.marks[0].instrument if truth.marks else NO_INSTRUMENT
+        needed = {NO_INSTRUMENT: ["gold", "qualification"], "unlisted": []}
+        left = uses.setdefault(shown, needed.get(shown, ["gold", "qualification", "training"]))
+        answer = {
+            "marks": [asdict(mark) for mark in truth.marks],
+            "instruction": truth.instruction,
+            "use": left.pop() if left else None,
+        }
+        browser.call("PUT", f"/api/frames/{truth.frame_id}", answer)
+
+
+@dataclass(frozen=True)
+class Worker:
+    """`aim_px` is the deviation of a click on a tip. `slip` is how often a lookalike fools them."""
+
+    browser: Browser
+    protocol: Protocol
+    truths: Mapping[bytes, Truth]
+    aim_px: float
+    slip: float
+    rng: random.Random
+
+    def enrol(self) -> None:
+        self.browser.call("POST", "/api/consent", {"version": self.protocol.consent.version})
+        self.browser.call("GET", "/training")
+        self.browser.call("POST", "/api/training")
+
+    def sit(self) -> bool:
+        """Do one assignment. False if they are out, or there is no work for them."""
+        if self.browser.call("GET", "/api/progress")["step"] not in ("qualification", "work"):
+            return False
+        if (assignment := self.browser.call("POST", "/api/assignments")) is None:
+            return False
+        care = 0.5 if assignment["task"] == "qualification" else 1  # People try harder in a test.
+        for frame in assignment["frames"]:
+            truth = self.truths[self.browser.call("GET", frame["url"])]
+            marks = [asdict(self._see(mark, care)) for mark in truth.marks]
+            self.browser.call("PUT", frame["url"], {"marks": marks})
+        self.browser.call("POST", f"{assignment['url']}/finish")
+        return True
+
+    def _see(self, mark: Mark, care: float) -> Mark:
+        fooled = self.rng.random() < self.slip * care
+        named = LOOKALIKES.get(mark.instrument, mark.instrument) if fooled else mark.instrument
+        asked = self.protocol.instrument(named).keypoints
+        actual = self.protocol.instrument(mark.instrument).keypoints
+        points = {
+            keypoint.id: self._click(mark.points[seen.id], care * (1 if keypoint.tip else 2))
+            for keypoint, seen in zip(asked, actual, strict=True)
+        }
+        return Mark(named, points)
+
+    def _click(self, point: Point | None, spread: float) -> Point | None:
+        if point is None:
+            return None
+        x, y = (self.rng.gauss(at, spread * self.aim_px) for at in point)
+        return round(min(max(x, 0), SIZE[0]), 1), round(min(max(y, 0), SIZE[1]), 1)
+
+
+def draw_skill(rng: random.Random) -> tuple[float, float]:
+    """`aim_px` and `slip` for one worker. Most are good, and a few are not."""
+    clumsiness = math.exp(rng.gauss(0, 0.4))
+    return 3 * clumsiness, min(0.16 * clumsiness**2, 0.8)

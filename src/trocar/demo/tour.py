@@ -1,0 +1,139 @@
+"""The demo itself: the same calls that a lab would make, one after another."""
+
+import logging
+import random
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from trocar.demo.people import Browser, Truth, Worker, draw_skill, write_references
+from trocar.demo.phantom import FPS, STEP_FRAMES, Phantom
+from trocar.demo.script import STEPS
+from trocar.errors import InputError, MissingDependencyError
+from trocar.formats.table import write_table
+from trocar.progress import track
+from trocar.study.catalogue import list_frames
+from trocar.study.folder import PROTOCOL_FILE, Study
+from trocar.web.server import serving
+from trocar.workflows.exporting import export_dataset
+from trocar.workflows.reports import write_report
+from trocar.workflows.sampling import sample_frames
+from trocar.workflows.studies import init_study, invite
+
+if TYPE_CHECKING:
+    from trocar.workflows.models import Instruction
+
+VIDEOS = 6
+PER_PHASE = 3
+WORKERS = 19
+NOTICE = f"The video is rendered, and the expert and the first {WORKERS} workers are simulated."
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Demo:
+    study: Path
+    report: Path
+    instructions: "list[Instruction]"
+
+
+def run_demo(folder: str | Path, *, seed: int = 0) -> Demo:
+    """Render videos, run a study on them, train on it, and describe one more video."""
+    folder = Path(folder)
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not empty. Name a new folder.")
+    study, phases = _make_study(folder / "study", seed), folder / "phases.csv"
+
+    log.info("1/5 Rendering %d videos of a phantom eye.", VIDEOS + 1)
+    phantoms = _render(folder / "videos", phases, seed)
+    *videos, unseen = phantoms
+
+    log.info("2/5 Sampling steady frames from each phase.")
+    sample_frames(study, videos, phases=phases, per_phase=PER_PHASE, seed=seed)
+
+    log.info("3/5 A simulated expert and %d simulated workers use the server.", WORKERS)
+    _run_crowd(study, {video.stem: phantoms[video] for video in videos}, random.Random(seed))
+
+    log.info("4/5 Writing the report and the data set.")
+    report = write_report(study, seed=seed).path
+    export_dataset(study, folder / "dataset")
+
+    log.info("5/5 Training a model on the simulated expert's instructions.")
+    instructions = _train_and_instruct(study, folder / "run", unseen, seed)
+    sample_frames(study, [unseen], phases=phases, per_phase=PER_PHASE, seed=seed)
+    return Demo(study, report, instructions)
+
+
+def _make_study(folder: Path, seed: int) -> Path:
+    study = init_study(folder, seed=seed)
+    protocol = (study / PROTOCOL_FILE).read_text(encoding="utf-8")
+    protocol = protocol.replace('written_by = "nobody"', 'written_by = "experts"')
+    protocol = protocol.replace('notice = ""', f'notice = "{NOTICE}"')
+    (study / PROTOCOL_FILE).write_text(protocol, encoding="utf-8")
+    return study
+
+
+def _render(folder: Path, phases: Path, seed: int) -> dict[Path, Phantom]:
+    folder.mkdir()
+    phantoms = {folder / f"phantom-{n}.mp4": Phantom(100 * seed + n) for n in range(1, VIDEOS + 2)}
+    for path, phantom in track(phantoms.items(), "Rendering"):
+        phantom.write(path)
+    step_s = STEP_FRAMES / FPS
+    rows = [
+        (path.stem, step.phase, number * step_s, (number + 1) * step_s)
+        for path in phantoms
+        for number, step in enumerate(STEPS)
+    ]
+    write_table(phases, pd.DataFrame(rows, columns=["procedure", "phase", "start", "end"]))
+    return phantoms
+
+
+def _run_crowd(folder: Path, phantoms: dict[str, Phantom], rng: random.Random) -> None:
+    with Study(folder) as study, serving(study) as address, ExitStack() as browsers:
+        truths = _truths(study, phantoms)
+        (link,) = invite(folder, ["simulated expert"], role="expert", address=address).values()
+        write_references(browsers.enter_context(closing(Browser(link))), [*truths.values()], rng)
+
+        names = [f"simulated worker {number}" for number in range(1, WORKERS + 1)]
+        workers = [
+            Worker(
+                browsers.enter_context(closing(Browser(link))),
+                study.protocol,
+                truths,
+                *draw_skill(rng),
+                rng,
+            )
+            for link in invite(folder, names, address=address).values()
+        ]
+        for worker in workers:
+            worker.enrol()
+        busy = len(workers)
+        while busy:
+            busy = sum(worker.sit() for worker in track(workers, "A round of assignments"))
+
+
+def _truths(study: Study, phantoms: dict[str, Phantom]) -> dict[bytes, Truth]:
+    """By the image's bytes: a simulated worker, like a real one, is shown only the picture."""
+    truths = {}
+    for frame in list_frames(study):
+        assert frame.procedure is not None
+        assert frame.source_index is not None
+        phantom, index = phantoms[frame.procedure.name], frame.source_index
+        truth = Truth(frame.id, phantom.marks(index), phantom.step(index).instruction)
+        truths[study.image_path(frame).read_bytes()] = truth
+    return truths
+
+
+def _train_and_instruct(study: Path, run: Path, video: Path, seed: int) -> "list[Instruction]":
+    try:
+        from trocar.workflows.models import train, write_instructions
+
+        train(study, run, seed=seed)
+    except MissingDependencyError as error:
+        log.warning("The demo goes on without a model. %s", error)
+        return []
+    return write_instructions(run, [video])
