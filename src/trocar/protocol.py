@@ -147,6 +147,7 @@ class Qualification(Section):
     frames_per_instrument: PositiveCount = 1
     empty_frames: Annotated[int, Field(ge=0, le=100)] = 1
     attempts: PositiveCount = 2
+    practice_frames: Annotated[int, Field(ge=0, le=100)] = 3
 
 
 class Pay(Section):
@@ -154,6 +155,20 @@ class Pay(Section):
     assignment_cents: Count = 100
     first_bonus_cents: Count = 10
     pay_failed_gold: bool = True
+    qualification_cents: Count = 0
+    budget_cents: Annotated[int, Field(ge=0, le=10**9)] | None = None
+    fee_percent: Annotated[int, Field(ge=0, le=500)] = 0
+    hourly_floor_cents: Count = 800
+
+
+class Context(Section):
+    enabled: bool = False
+    seconds: Annotated[float, Field(gt=0, le=10)] = 1
+
+
+class Recruiting(Section):
+    id_parameter: Text = "id"
+    completion_url: Annotated[str, StringConstraints(pattern=r"^https?://")] | None = None
 
 
 class Instructions(Section):
@@ -173,7 +188,9 @@ class Protocol(Section):
     rules: Rules = Rules()
     adaptive: Adaptive = Adaptive()
     qualification: Qualification = Qualification()
+    context: Context = Context()
     pay: Pay = Pay()
+    recruiting: Recruiting = Recruiting()
     instructions: Instructions = Instructions()
     instruments: Annotated[tuple[Instrument, ...], Field(min_length=1)]
 

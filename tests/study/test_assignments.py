@@ -7,7 +7,7 @@ from tests.support.studies import Worker, make_study, mark_of
 from trocar.dataset import Mark, category
 from trocar.study.folder import Study
 from trocar.study.records import read_records
-from trocar.study.schema import Annotation
+from trocar.study.schema.work import Annotation
 
 
 def moved(frame, keypoint, dx):

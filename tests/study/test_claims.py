@@ -7,7 +7,9 @@ from sqlalchemy import update
 from tests.support.studies import Worker, make_study, mark_of
 from trocar.study.catalogue import disputed_frames
 from trocar.study.records import read_records
-from trocar.study.schema import Assignment, Use, now
+from trocar.study.schema.base import now
+from trocar.study.schema.frames import Use
+from trocar.study.schema.work import Assignment
 
 
 def let_leases_end(study):

@@ -6,7 +6,7 @@ from sqlalchemy import text
 from tests.support.studies import Worker, edit_protocol
 from trocar.errors import InputError
 from trocar.study.folder import Study
-from trocar.study.schema import Base
+from trocar.study.schema.base import Base
 
 
 def replace_in_protocol(study, old, new):

@@ -7,7 +7,8 @@ from trocar.study.catalogue import get_frame, list_frames
 from trocar.study.folder import Study
 from trocar.study.readiness import missing
 from trocar.study.references import save_reference
-from trocar.study.schema import Role, Use
+from trocar.study.schema.frames import Use
+from trocar.study.schema.people import Role
 
 
 def set_aside(study, frame, use):

@@ -12,7 +12,8 @@ from trocar.study.catalogue import list_frames
 from trocar.study.folder import Study
 from trocar.study.frames import add_imported
 from trocar.study.references import save_reference
-from trocar.study.schema import Role, Use
+from trocar.study.schema.frames import Use
+from trocar.study.schema.people import Role
 from trocar.web.app import create_app
 
 

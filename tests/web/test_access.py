@@ -6,7 +6,8 @@ from sqlalchemy import select
 from tests.support.studies import Worker, client_for, edit_protocol
 from trocar.study import links
 from trocar.study.folder import Study
-from trocar.study.schema import Consent, ConsentText, Role, now
+from trocar.study.schema.base import now
+from trocar.study.schema.people import Consent, ConsentText, Role
 from trocar.web import expert, worker_api, worker_pages
 
 

@@ -8,7 +8,7 @@ from tests.support.studies import Worker, make_study, mark_of
 from trocar.study import links
 from trocar.study.catalogue import get_frame
 from trocar.study.records import read_records
-from trocar.study.schema import Role
+from trocar.study.schema.people import Role
 from trocar.web.server import serving
 
 FRAME = 20

@@ -133,7 +133,7 @@ def test_from_the_first_page_to_the_export(cli, protocol, frames, served, open_p
     worker.reload()
     photograph(worker, "consent")
     worker.get_by_role("button", name="I agree").click()
-    expect(worker.locator(".lesson img")).to_have_count(7 + 6 + 1)
+    expect(worker.locator(".lesson img")).to_have_count(7 + 6)
     photograph(worker, "training")
     worker.get_by_role("button", name="Go to the qualification").click()
     sit(worker, protocol, frames)

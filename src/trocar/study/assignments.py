@@ -17,7 +17,9 @@ from trocar.study import ledger, quotas
 from trocar.study.answers import check_instruction, check_marks
 from trocar.study.claims import renew
 from trocar.study.folder import Study
-from trocar.study.schema import Annotation, Assignment, Slot, Standing, State, Task, now
+from trocar.study.schema.base import now
+from trocar.study.schema.people import Standing
+from trocar.study.schema.work import Annotation, Assignment, Slot, State, Task
 from trocar.study.workers import Step, admit, attempts_left
 
 

@@ -7,7 +7,8 @@ from sqlalchemy.orm import Session, joinedload, selectinload
 
 from trocar.errors import NotFoundError
 from trocar.study.folder import Study
-from trocar.study.schema import Frame, Quota, Reference
+from trocar.study.schema.frames import Frame, Reference
+from trocar.study.schema.work import Quota
 
 _WHOLE = select(Frame).options(joinedload(Frame.procedure), selectinload(Frame.references))
 

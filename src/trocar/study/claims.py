@@ -6,9 +6,11 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload
 
 from trocar.protocol import Protocol
-from trocar.study import quotas, readiness
+from trocar.study import ledger, quotas, readiness
 from trocar.study.folder import Study
-from trocar.study.schema import Assignment, Person, Slot, Standing, State, Task, now
+from trocar.study.schema.base import now
+from trocar.study.schema.people import Person, Standing
+from trocar.study.schema.work import Assignment, Slot, State, Task
 from trocar.study.workers import Step, admit
 
 
@@ -36,6 +38,10 @@ def renew(session: Session, assignment: Assignment, protocol: Protocol) -> None:
     if assignment.state is State.LAPSED:
         quotas.retake(session, assignment)
         assignment.slots = [s for s in assignment.slots if s.graded or s.in_quota or s.annotation]
+        shorter = ledger.price_cents(
+            protocol, assignment.worker, assignment.task, len(assignment.slots)
+        )
+        assignment.pays_cents = min(assignment.pays_cents, shorter)
     assignment.state = State.OPEN
     assignment.expires_at = now() + timedelta(minutes=protocol.rules.lease_minutes)
 
@@ -47,9 +53,11 @@ def _lapse_overdue(session: Session) -> None:
     for assignment in session.scalars(overdue):
         quotas.release(session, assignment)
         assignment.state = State.LAPSED
-        if assignment.task is Task.QUALIFICATION:
-            # The test is one sitting. It starts afresh and, being ungraded, costs no attempt.
+        # Begun work can be resumed, and keeps its share of the budget. The test is one sitting,
+        # so it starts afresh. Being ungraded, it has cost no attempt.
+        if assignment.task is Task.QUALIFICATION or not any(s.annotation for s in assignment.slots):
             assignment.finished_at = now()
+            assignment.slots = [slot for slot in assignment.slots if slot.graded]
 
 
 def _resume(session: Session, worker_id: int, protocol: Protocol) -> Assignment | None:
@@ -74,7 +82,7 @@ def _compose(study: Study, session: Session, worker: Person) -> Assignment | Non
         test = readiness.qualification_frames(session, protocol, seen, rng)
         task, work, graded = Task.QUALIFICATION, [], [frame.id for _, frame in test if frame]
     elif work := quotas.lease(session, Task.MARKS, worker.id, length - gold):
-        task, graded = Task.MARKS, readiness.gold_frames(session, protocol, seen, rng)
+        task, graded = Task.MARKS, readiness.gold_frames(session, protocol, seen, rng, work)
     elif work := quotas.lease(session, Task.INSTRUCTIONS, worker.id, length):
         task, graded = Task.INSTRUCTIONS, []
     else:
@@ -84,7 +92,12 @@ def _compose(study: Study, session: Session, worker: Person) -> Assignment | Non
         Slot(position=at, frame_id=frame, graded=frame in graded, in_quota=frame in work)
         for at, frame in enumerate(order)
     ]
-    assignment = Assignment(worker_id=worker.id, task=task, slots=slots)
+    cents = ledger.price_cents(protocol, worker, task, len(slots))
+    assignment = Assignment(worker_id=worker.id, task=task, pays_cents=cents, slots=slots)
     renew(session, assignment, protocol)
     session.add(assignment)
-    return assignment
+    if ledger.within_budget(session, protocol):
+        return assignment
+    quotas.release(session, assignment)
+    session.delete(assignment)
+    return None

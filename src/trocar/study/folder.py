@@ -15,7 +15,9 @@ from trocar.presets import preset_folder
 from trocar.protocol import Instrument, Protocol
 from trocar.study import quotas
 from trocar.study.database import Database
-from trocar.study.schema import Annotation, Frame, Reference, Setting
+from trocar.study.schema.base import Setting
+from trocar.study.schema.frames import Frame, Reference
+from trocar.study.schema.work import Annotation
 
 PROTOCOL_FILE = "study.toml"
 PICTURE_SUFFIXES = (".svg", ".png", ".jpg", ".jpeg", ".webp")
@@ -63,6 +65,9 @@ class Study:
 
     def image_path(self, frame: Frame) -> Path:
         return self.folder / "frames" / f"{frame.digest}.jpg"
+
+    def clip_path(self, frame: Frame) -> Path:
+        return self.folder / "clips" / f"{frame.digest}.jpg"
 
     def picture_path(self, instrument_id: str) -> Path:
         for instrument in self.protocol.instruments:

@@ -14,7 +14,7 @@ from trocar.formats.files import write_atomically
 from trocar.formats.images import encode_jpeg, read_image
 from trocar.study import quotas
 from trocar.study.folder import Study
-from trocar.study.schema import Frame, Procedure, Source
+from trocar.study.schema.frames import Frame, Procedure, Source
 from trocar.video.picture import Picture
 
 

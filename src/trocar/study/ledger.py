@@ -1,32 +1,57 @@
-"""What workers have earned, in whole cents."""
-
-import math
+"""What workers have earned, in whole cents, and the budget that it must stay within."""
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from trocar.protocol import Protocol
-from trocar.study.schema import Assignment, LedgerEntry, State, Task
+from trocar.study.schema.money import LedgerEntry
+from trocar.study.schema.people import Person, Standing
+from trocar.study.schema.work import Assignment, State, Task
 
 
-def price_cents(assignment: Assignment, protocol: Protocol) -> int:
-    """What finishing earns: pro rata for a short assignment, rounded up. The test is unpaid."""
-    if assignment.task is Task.QUALIFICATION:
-        return 0
-    full = protocol.rules.frames_per_assignment
-    return math.ceil(protocol.pay.assignment_cents * min(len(assignment.slots), full) / full)
+def price_cents(protocol: Protocol, worker: Person, task: Task, frames: int) -> int:
+    """A short assignment pays pro rata, rounded up. Prolific can only pay the full reward."""
+    pay, full = protocol.pay, protocol.rules.frames_per_assignment
+    if task is Task.QUALIFICATION:
+        return pay.qualification_cents
+    if worker.platform == "prolific":
+        return pay.assignment_cents
+    return -(-pay.assignment_cents * frames // full)
+
+
+def with_fee(cents: int, protocol: Protocol) -> int:
+    return -(-cents * (100 + protocol.pay.fee_percent) // 100)
+
+
+def within_budget(session: Session, protocol: Protocol) -> bool:
+    """Whether the budget would hold if every unfinished assignment were finished and paid."""
+    if protocol.pay.budget_cents is None:
+        return True
+    has_bonus = select(LedgerEntry.id).filter_by(
+        worker_id=Assignment.worker_id, reason="first_bonus"
+    )
+    bonus_due = (Assignment.task != Task.QUALIFICATION) & ~has_bonus.exists()
+    promised, bonuses = session.execute(
+        select(func.sum(Assignment.pays_cents), func.count().filter(bonus_due)).where(
+            Assignment.finished_at.is_(None)
+        )
+    ).one()
+    earned = session.scalar(select(func.sum(LedgerEntry.cents))) or 0
+    total: int = earned + (promised or 0) + bonuses * protocol.pay.first_bonus_cents
+    return with_fee(total, protocol) <= protocol.pay.budget_cents
 
 
 def credit(session: Session, assignment: Assignment, protocol: Protocol) -> None:
     """Enter the pay for a finished assignment, with the bonus if it is the worker's first."""
-    pay = protocol.pay
+    pay, amounts = protocol.pay, {}
+    own = select(LedgerEntry.reason).filter_by(worker_id=assignment.worker_id)
     if assignment.task is Task.QUALIFICATION:
-        return
-    if assignment.state is State.FAILED and not pay.pay_failed_gold:
-        return
-    amounts = {"assignment": price_cents(assignment, protocol)}
-    if not session.scalar(select(LedgerEntry.id).filter_by(worker_id=assignment.worker_id)):
-        amounts["first_bonus"] = pay.first_bonus_cents
+        if assignment.pays_cents and assignment.worker.standing is not Standing.TRAINED:
+            amounts["qualification"] = assignment.pays_cents
+    elif assignment.state is State.PASSED or pay.pay_failed_gold:
+        amounts["assignment"] = assignment.pays_cents
+        if not session.scalar(own.filter_by(reason="first_bonus")):
+            amounts["first_bonus"] = pay.first_bonus_cents
     session.add_all(
         LedgerEntry(
             worker_id=assignment.worker_id,

@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from trocar.errors import NotAllowedError
 from trocar.study.folder import Study
-from trocar.study.schema import Link, Person, Role
+from trocar.study.schema.people import Link, Person, Role
 
 
 def personal_token(study: Study, role: Role, name: str | None = None) -> str:

@@ -6,7 +6,8 @@ from sqlalchemy.orm import Session
 from trocar import dataset
 from trocar.crowd.stopping import annotations_wanted, labels_wanted
 from trocar.protocol import Protocol
-from trocar.study.schema import Annotation, Assignment, Frame, Quota, Slot, Task
+from trocar.study.schema.frames import Frame
+from trocar.study.schema.work import Annotation, Assignment, Quota, Slot, Task
 
 
 def open_for(session: Session, protocol: Protocol, frame: Frame) -> None:

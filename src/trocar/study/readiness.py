@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, selectinload
 from trocar.errors import NotAllowedError
 from trocar.protocol import Instrument, Protocol
 from trocar.study.folder import Study
-from trocar.study.schema import Frame, Use
+from trocar.study.schema.frames import Frame, Use
 
 NOT_OPEN = "This study is not open yet. Please come back later."
 _UNFIT = 1e6
@@ -31,7 +31,7 @@ def require_ready(session: Session, protocol: Protocol) -> None:
 def training_frames(session: Session, protocol: Protocol) -> dict[str, Frame]:
     """For each instrument, the training frame that shows it with the fewest others."""
     frames = sorted(_set_aside(session, Use.TRAINING), key=lambda f: len(f.reference or ()))
-    shown = {i.id: [frame for frame in frames if _shows(frame, i)] for i in protocol.instruments}
+    shown = {i.id: [frame for frame in frames if _shows(frame, i)] for i in protocol.taught}
     return {name: found[0] for name, found in shown.items() if found}
 
 
@@ -57,12 +57,22 @@ def qualification_frames(
 
 
 def gold_frames(
-    session: Session, protocol: Protocol, seen: Collection[int], rng: random.Random
+    session: Session,
+    protocol: Protocol,
+    seen: Collection[int],
+    rng: random.Random,
+    among: Collection[int] = (),
 ) -> list[int]:
-    """The ids of an assignment's gold frames. One repeats only when none is fresh."""
-    ids = session.scalars(select(Frame.id).filter_by(use=Use.GOLD).order_by(Frame.id))
-    order = sorted(ids, key=lambda frame_id: (frame_id in seen, rng.random()))
-    return order[: protocol.rules.gold_per_assignment]
+    """The ids of gold frames to hide `among` these frames.
+
+    One of another size than theirs would stand out, so it is the last choice. Of the rest, one
+    repeats only when none is fresh. With context on, one that has no clip is never used.
+    """
+    sizes = set(session.execute(select(Frame.width, Frame.height).where(Frame.id.in_(among))))
+    query = select(Frame.id, Frame.width, Frame.height).filter_by(use=Use.GOLD).order_by(Frame.id)
+    gold = session.execute(query.where(Frame.has_clip) if protocol.context.enabled else query)
+    order = sorted(gold, key=lambda row: (row[1:] not in sizes, row.id in seen, rng.random()))
+    return [row.id for row in order[: protocol.rules.gold_per_assignment]]
 
 
 def _missing(session: Session, protocol: Protocol) -> list[str]:
@@ -75,7 +85,8 @@ def _missing(session: Session, protocol: Protocol) -> list[str]:
         if frame is None
     ]
     gold = gold_frames(session, protocol, (), rng)
-    return needs + ["a gold frame"] * (protocol.rules.gold_per_assignment - len(gold))
+    kind = "a gold frame with a context clip" if protocol.context.enabled else "a gold frame"
+    return needs + [kind] * (protocol.rules.gold_per_assignment - len(gold))
 
 
 def _set_aside(session: Session, use: Use) -> Sequence[Frame]:

@@ -7,7 +7,8 @@ from sqlalchemy import select
 from trocar import dataset
 from trocar.study.catalogue import list_frames
 from trocar.study.folder import Study
-from trocar.study.schema import Annotation, Person
+from trocar.study.schema.people import Person
+from trocar.study.schema.work import Annotation
 
 
 def read_records(study: Study) -> list[dataset.Record]:

@@ -9,7 +9,9 @@ from trocar.study import quotas
 from trocar.study.answers import check_instruction, check_marks
 from trocar.study.catalogue import find_frame
 from trocar.study.folder import Study
-from trocar.study.schema import Assignment, Frame, Reference, Slot, Use, now
+from trocar.study.schema.base import now
+from trocar.study.schema.frames import Frame, Reference, Use
+from trocar.study.schema.work import Assignment, Slot
 
 
 def save_reference(
@@ -41,15 +43,15 @@ def _check_use(session: Session, frame: Frame, use: Use | None) -> None:
     if use and frame.reference is None:
         raise InputError(f"A {use} frame needs a reference. Mark it, or choose 'No instrument'.")
     if use in (Use.QUALIFICATION, Use.GOLD) and frame.reference_shown:
-        raise NotAllowedError(
-            "Workers saw this frame's reference in training, so it can't be graded."
-        )
+        raise NotAllowedError("Workers saw this frame's reference, so it can't be graded.")
     being_graded = (
         select(Slot.id)
         .join(Assignment)
         .where(Slot.frame_id == frame.id, Slot.graded, Assignment.finished_at.is_(None))
     )
-    if (use is Use.TRAINING or frame.reference is None) and session.scalar(being_graded):
+    if (use in (Use.TRAINING, Use.PRACTICE) or frame.reference is None) and session.scalar(
+        being_graded
+    ):
         raise NotAllowedError(
             "A worker is being graded on this frame, so its reference can't be shown or removed."
         )

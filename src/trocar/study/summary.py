@@ -9,18 +9,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from trocar.study.folder import Study
-from trocar.study.schema import (
-    Annotation,
-    Assignment,
-    Consent,
-    LedgerEntry,
-    Person,
-    Role,
-    Slot,
-    Standing,
-    State,
-    Task,
-)
+from trocar.study.schema.money import LedgerEntry
+from trocar.study.schema.people import Consent, Person, Role, Standing
+from trocar.study.schema.work import Annotation, Assignment, Slot, State, Task
 
 _GRADED = Assignment.state.in_([State.PASSED, State.FAILED])
 _WORK = Assignment.task != Task.QUALIFICATION

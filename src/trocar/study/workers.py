@@ -10,16 +10,9 @@ from sqlalchemy.orm import Session
 from trocar.errors import NotAllowedError, NotFoundError
 from trocar.study import ledger, readiness
 from trocar.study.folder import Study
-from trocar.study.schema import (
-    Assignment,
-    Consent,
-    ConsentText,
-    Frame,
-    Person,
-    Standing,
-    State,
-    Task,
-)
+from trocar.study.schema.frames import Frame
+from trocar.study.schema.people import Consent, ConsentText, Person, Standing
+from trocar.study.schema.work import Assignment, State, Task
 
 
 class Step(StrEnum):

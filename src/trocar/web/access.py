@@ -7,7 +7,7 @@ from fastapi import Depends, Path, Request
 
 from trocar.study import links
 from trocar.study.folder import Study
-from trocar.study.schema import Role
+from trocar.study.schema.people import Role
 
 Number = Annotated[int, Path(ge=0, lt=2**31)]
 

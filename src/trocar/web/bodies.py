@@ -3,7 +3,8 @@
 from pydantic import BaseModel, ConfigDict
 
 from trocar.dataset import Marks
-from trocar.study.schema import Task, Use
+from trocar.study.schema.frames import Use
+from trocar.study.schema.work import Task
 
 
 class Body(BaseModel):

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, RedirectResponse
 
 from trocar.study import links
-from trocar.study.schema import Role
+from trocar.study.schema.people import Role
 from trocar.web.access import TheStudy, cookie_name, pass_of
 from trocar.web.pages import render
 

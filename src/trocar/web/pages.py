@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from trocar.dataset import Point
 from trocar.protocol import Instrument, Protocol
 from trocar.study.answers import MAX_INSTRUCTION_CHARACTERS
-from trocar.study.schema import Frame
+from trocar.study.schema.frames import Frame
 
 _TEMPLATES = Environment(
     loader=PackageLoader("trocar.web"),

@@ -6,8 +6,8 @@ worker's assignment is 404.
 
 from fastapi import APIRouter, Response
 
-from trocar.study import assignments, claims, ledger, workers
-from trocar.study.schema import Slot
+from trocar.study import assignments, claims, workers
+from trocar.study.schema.work import Slot
 from trocar.web.access import Number, TheStudy, WorkerId
 from trocar.web.bodies import Agreed, Answer, AssignmentToDo, FrameToAnswer
 from trocar.web.pages import frame_response
@@ -39,7 +39,7 @@ def claim(study: TheStudy, worker_id: WorkerId) -> AssignmentToDo | None:
     return AssignmentToDo(
         url=url,
         task=assignment.task,
-        pays_cents=ledger.price_cents(assignment, study.protocol),
+        pays_cents=assignment.pays_cents,
         frames=[_frame_to_answer(url, slot) for slot in assignment.slots],
     )
 

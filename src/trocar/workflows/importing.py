@@ -15,7 +15,7 @@ from trocar.study.answers import check_marks
 from trocar.study.folder import Study
 from trocar.study.frames import add_imported
 from trocar.study.references import save_reference
-from trocar.study.schema import Use
+from trocar.study.schema.frames import Use
 
 
 @dataclass(frozen=True)

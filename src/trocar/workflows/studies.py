@@ -8,7 +8,7 @@ from typing import Literal
 from trocar.errors import InputError
 from trocar.study import links, readiness
 from trocar.study.folder import Study
-from trocar.study.schema import Role
+from trocar.study.schema.people import Role
 from trocar.web import server
 
 log = logging.getLogger(__name__)

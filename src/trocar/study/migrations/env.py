@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from trocar.study.schema import Base
+from trocar.study.schema.base import Base
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -1,0 +1,89 @@
+"""Where frames come from, and what experts say of them."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import (
+    JSON,
+    ForeignKey,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from trocar.dataset import Marks
+from trocar.study.schema.base import Base, MarksAsJson, Numbered, now
+
+
+class Use(StrEnum):
+    """What a reference frame is set aside for. Such a frame is no part of the crowd's work."""
+
+    TRAINING = "training"
+    PRACTICE = "practice"
+    QUALIFICATION = "qualification"
+    GOLD = "gold"
+
+
+class Procedure(Numbered):
+    __tablename__ = "procedures"
+
+    name: Mapped[str] = mapped_column(unique=True)
+
+
+class Source(Numbered):
+    """A video file that frames came from. The study keeps no copy of it."""
+
+    __tablename__ = "sources"
+
+    fingerprint: Mapped[str] = mapped_column(unique=True)
+    path: Mapped[str]
+    procedure_id: Mapped[int] = mapped_column(ForeignKey("procedures.id"))
+
+    procedure: Mapped[Procedure] = relationship()
+
+
+class Frame(Numbered):
+    __tablename__ = "frames"
+    __table_args__ = (UniqueConstraint("source_id", "source_index"),)
+
+    digest: Mapped[str] = mapped_column(unique=True)
+    """Of the stored image, and the name of its file."""
+    width: Mapped[int]
+    height: Mapped[int]
+    procedure_id: Mapped[int | None] = mapped_column(ForeignKey("procedures.id"))
+    phase: Mapped[str | None]
+    time_s: Mapped[float | None]
+    source_id: Mapped[int | None] = mapped_column(ForeignKey("sources.id"))
+    source_index: Mapped[int | None]
+    to_source: Mapped[list[float] | None] = mapped_column(JSON(none_as_null=True))
+    """The affine map from stored pixels back to the video's."""
+    imported_as: Mapped[str | None]
+    """The name of the image file. Only staff see it."""
+    has_clip: Mapped[bool] = mapped_column(default=False)
+    """The video around it is stored too, for context."""
+    use: Mapped[Use | None] = mapped_column(index=True)
+    reference_shown: Mapped[bool] = mapped_column(default=False)
+    """A worker has seen its reference in training, so it can never be graded."""
+
+    procedure: Mapped[Procedure | None] = relationship()
+    references: Mapped[list["Reference"]] = relationship(order_by="Reference.saved_at")
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
+    def reference(self) -> Marks | None:
+        """The marks in force: those that were saved last."""
+        return next((r.marks for r in reversed(self.references) if r.marks is not None), None)
+
+
+class Reference(Base):
+    """One expert's answer for one frame."""
+
+    __tablename__ = "reference_answers"
+
+    frame_id: Mapped[int] = mapped_column(ForeignKey("frames.id"), primary_key=True)
+    expert_id: Mapped[int] = mapped_column(ForeignKey("people.id"), primary_key=True)
+    marks: Mapped[Marks | None] = mapped_column(MarksAsJson)
+    instruction: Mapped[str | None]
+    saved_at: Mapped[datetime] = mapped_column(default=now)
