@@ -68,7 +68,7 @@ def _print_report(written: "StudyReport") -> None:
     from trocar.report.wording import number, span
 
     rows = []
-    for figure, value, low, high, frames, _ in written.tables["headline"].itertuples(index=False):
+    for figure, frames, value, low, high, _ in written.tables["headline"].itertuples(index=False):
         title, form = FIGURES[figure]
         rows.append((title, number(value, form), span(low, high, form), frames))
     print_table(["", "value", "95% interval", "frames"], rows)

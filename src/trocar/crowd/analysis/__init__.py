@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from trocar.crowd.agreement import FIGURES, Agreement, agreement
+from trocar.crowd.agreement import Agreement, agreement
 from trocar.crowd.analysis import naming, pointing
 from trocar.crowd.analysis.frames import Savings, frame_table, savings
+from trocar.crowd.analysis.intervals import interval_cells
+from trocar.crowd.analysis.naming import AGREEMENT
 from trocar.crowd.analysis.pointing import TIP_ERROR
 from trocar.crowd.consensus import label_table, reference_labels
 from trocar.crowd.labels import DEFAULT, infer_labels
 from trocar.crowd.pixel_error import error_table
-from trocar.crowd.resampling import Draws, bootstrap
+from trocar.crowd.resampling import bootstrap
 from trocar.dataset import NO_INSTRUMENT, Record
 from trocar.protocol import Protocol
 
-__all__ = ["RESAMPLED", "TIP_ERROR", "Analysis", "analyse"]
-
-RESAMPLED = {"groups": "procedures", "items": "frames"}
+__all__ = ["TIP_ERROR", "Analysis", "analyse"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ def analyse(
         errors=errors,
         against=against,
         agreement=figures,
-        savings=savings(frames, protocol) if adaptive.enabled else None,
+        savings=savings(frames, every, protocol) if adaptive.enabled else None,
         headline=_headline(figures, labels, pointing.tip_errors(errors, against), frames, seed),
         overall=naming.overall_table(labels, frames, drawing),
         instruments=naming.instrument_table(labels, frames, instruments, drawing),
@@ -94,20 +94,18 @@ def _headline(
 ) -> pd.DataFrame:
     """Each figure is resampled over the frames that it rests on, which may be of few procedures."""
     truth, groups = frames["reference"].dropna(), frames["procedure"]
-
-    def row(figure: str, value: float | None, count: int, draws: Draws) -> tuple[object, ...]:
-        low, high = (count > 1 and draws.interval(figure)) or (None, None)
-        return figure, value, low, high, count, RESAMPLED[draws.resampled]
-
     of_all = bootstrap(labels, groups=groups, seed=seed)
     of_known = bootstrap(labels[labels["item"].isin(truth.index)], truth, groups=groups, seed=seed)
     of_tips = pointing.bootstrap_error(tips, groups=groups, seed=seed)
-    rows = [
-        *(row(f, getattr(figures, f), len(frames), of_all) for f in FIGURES if f != "accuracy"),
-        row("accuracy", figures.accuracy, len(truth), of_known),
-        row(TIP_ERROR, tips["error_px"].mean(), tips["frame"].nunique(), of_tips),
+    found = [
+        *((name, getattr(figures, name), len(frames), of_all) for name in AGREEMENT),
+        ("accuracy", figures.accuracy, len(truth), of_known),
+        (TIP_ERROR, tips["error_px"].mean(), tips["frame"].nunique(), of_tips),
     ]
-    table = pd.DataFrame(rows, columns=["figure", "value", "low", "high", "frames", "resampled"])
+    rows = [
+        (name, count, value, *interval_cells(draws, name)) for name, value, count, draws in found
+    ]
+    table = pd.DataFrame(rows, columns=["figure", "frames", "value", "low", "high", "resampled"])
     return table.astype(dict.fromkeys(["value", "low", "high"], float)).set_index("figure")
 
 

@@ -6,9 +6,11 @@ from typing import Self
 
 import pandas as pd
 
-from trocar.crowd.agreement import FIGURES, agreement
-from trocar.crowd.analysis import RESAMPLED, Analysis
+from trocar.crowd.agreement import agreement
+from trocar.crowd.analysis import Analysis
 from trocar.crowd.analysis.frames import frames_showing
+from trocar.crowd.analysis.intervals import interval_cells
+from trocar.crowd.analysis.naming import AGREEMENT
 from trocar.crowd.analysis.pointing import TIP_ERROR, bootstrap_error, tip_errors
 from trocar.crowd.resampling import Draws, bootstrap_difference
 from trocar.errors import InputError
@@ -58,7 +60,7 @@ def compare(analysis: Analysis, other: Analysis, *, seed: int = 0) -> pd.DataFra
     """
     first, second = _Side.of(analysis), _Side.of(other)
     groups = first.frames["procedure"].combine_first(second.frames["procedure"])
-    rows = [(None, *row) for row in _rows(first, second, FIGURES[:-1], groups, seed)]
+    rows = [(None, *row) for row in _rows(first, second, AGREEMENT, groups, seed)]
     shared = set(other.instruments["instrument"])
     for instrument in analysis.instruments["instrument"].unique():
         if instrument in shared:
@@ -81,19 +83,12 @@ def _rows(
             one.labels, two.labels, one.truth, two.truth, groups=groups, seed=seed
         )
         ours, theirs = agreement(one.labels, one.truth), agreement(two.labels, two.truth)
-        frames = min(ours.items, theirs.items)
         for figure in wanted:
-            yield _row(figure, getattr(ours, figure), getattr(theirs, figure), frames, draws)
+            yield _row(figure, getattr(ours, figure), getattr(theirs, figure), draws)
     draws = bootstrap_error(first.tips, second.tips, groups=groups, seed=seed)
-    frames = min(first.tips["frame"].nunique(), second.tips["frame"].nunique())
-    yield _row(
-        TIP_ERROR, first.tips["error_px"].mean(), second.tips["error_px"].mean(), frames, draws
-    )
+    yield _row(TIP_ERROR, first.tips["error_px"].mean(), second.tips["error_px"].mean(), draws)
 
 
-def _row(
-    figure: str, value: float | None, other: float | None, frames: int, draws: Draws
-) -> tuple[object, ...]:
+def _row(figure: str, value: float | None, other: float | None, draws: Draws) -> tuple[object, ...]:
     difference = None if value is None or other is None else value - other
-    low, high = (frames > 1 and draws.interval(figure)) or (None, None)
-    return figure, value, other, difference, low, high, RESAMPLED[draws.resampled]
+    return figure, value, other, difference, *interval_cells(draws, figure)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from trocar.crowd.agreement import agreement
 from trocar.crowd.stopping import annotations_wanted
 from trocar.dataset import Record, category, instruments_in
 from trocar.protocol import Protocol, frame_scale
@@ -26,7 +27,10 @@ _COLUMNS = {
 
 @dataclass(frozen=True, slots=True)
 class Savings:
-    """Frames by their state, and what the settled ones did not need of `workers_per_frame`."""
+    """Frames by their state, and what the settled ones did not need of `workers_per_frame`.
+
+    `accuracy` is that of the mode of all the annotations that were asked for.
+    """
 
     settled: int
     disputed: int
@@ -34,6 +38,7 @@ class Savings:
     annotations_used: int
     annotations_saved: int
     cents_saved: float
+    accuracy: float | None
 
 
 def frame_table(
@@ -82,7 +87,7 @@ def most_disputed(frames: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def savings(frames: pd.DataFrame, protocol: Protocol) -> Savings:
+def savings(frames: pd.DataFrame, labels: pd.DataFrame, protocol: Protocol) -> Savings:
     """An annotation costs an assignment's pay, shared among its frames that are not gold."""
     rules, states = protocol.rules, Counter(frames["state"])
     settled = frames.loc[frames["state"] == "settled", "annotations"]
@@ -95,6 +100,7 @@ def savings(frames: pd.DataFrame, protocol: Protocol) -> Savings:
         annotations_used=int(frames["annotations"].sum()),
         annotations_saved=saved,
         cents_saved=saved * protocol.pay.assignment_cents / counted,
+        accuracy=agreement(labels, frames["reference"].dropna()).accuracy,
     )
 
 

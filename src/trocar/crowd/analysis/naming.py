@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from trocar.crowd.agreement import FIGURES, agreement
 from trocar.crowd.analysis.frames import expected_labels, frames_showing, names
 from trocar.crowd.resampling import Draws, subsample
-from trocar.crowd.votes import Codes
 
+AGREEMENT = ("percent_agreement", "fleiss_kappa", "krippendorff_alpha")
 ALL = "all"
 DRAWS = 100
 SIZES = (3, 5, 7)
@@ -101,8 +102,9 @@ def _figures(
 def _kappas(labels: pd.DataFrame, instrument: str, drawing: Drawing) -> Iterator[_Row]:
     """With two answers, a draw only has to say how many of a frame's workers said yes."""
     saying_yes = [label for label in labels["label"].unique() if names(label, instrument)]
-    votes = labels["label"].isin(saying_yes).groupby(labels["item"])
-    yes, raters = votes.sum().to_numpy(np.intp), votes.size().to_numpy(np.intp)
+    item = pd.factorize(labels["item"])[0]
+    raters = np.bincount(item)
+    yes = np.bincount(item[labels["label"].isin(saying_yes)], minlength=len(raters))
     rng, shape, figure = np.random.default_rng(drawing.seed), (DRAWS, len(yes)), "fleiss_kappa"
     for n in drawing.sizes:
         if drawing.with_replacement:
@@ -116,7 +118,7 @@ def _kappas(labels: pd.DataFrame, instrument: str, drawing: Drawing) -> Iterator
     yield ALL, figure, len(yes), _kappa(yes, raters), None
 
 
-def _kappa(yes: Codes, raters: Codes) -> float:
+def _kappa(yes: NDArray[np.integer], raters: NDArray[np.integer]) -> float:
     """Fleiss' kappa for two answers: 1 - pairs that disagree / pairs that would by chance."""
     share, paired = np.mean(yes / raters), raters > 1
     if share in (0, 1) or not paired.any():

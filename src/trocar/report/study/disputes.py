@@ -64,7 +64,7 @@ def _picture(record: Record, row: dict[Any, Any], protocol: Protocol) -> Picture
     ]
     if record.reference is not None:
         lines.append(Line("Reference", answer(row["reference"], protocol), "reference"))
-        dots += _dots(record.reference, "Reference", "reference", protocol)
+        dots = [*_dots(record.reference, "Reference", "reference", protocol), *dots]
     flags = {
         "Tie": row["tie"],
         "Needs an expert": row["state"] == "disputed" and record.reference is None,

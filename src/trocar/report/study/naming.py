@@ -9,13 +9,14 @@ from matplotlib.ticker import PercentFormatter
 
 from trocar.crowd.analysis import Analysis
 from trocar.crowd.analysis.naming import ALL, DRAWS
+from trocar.dataset import instruments_in
 from trocar.protocol import Protocol
 from trocar.report.blocks import Block, Note, Plot, Section, Table
 from trocar.report.plots import BLUE, ORANGE, name_rows, plot, shorten
 from trocar.report.study.words import FIGURES, answer
 from trocar.report.wording import number, with_deviation
 
-_MOST_ANSWERS = 12
+_MOST_ROWS, _MOST_COLUMNS = 12, 15
 _BY_INSTRUMENT = {
     "percent_agreement": (
         "Table 2. Percent agreement for each instrument",
@@ -81,7 +82,7 @@ def overall_table(analysis: Analysis, caption: str, csv: str = "overall") -> Tab
         row[title] = with_deviation(mean, deviation, form)
     meaning = (
         "If accuracy hardly rises from row to row, fewer workers a frame would do. Percent "
-        "agreement is always higher with fewer workers; kappa and alpha are not."
+        "agreement tends to rise with fewer workers, so judge agreement by kappa."
     )
     return Table(caption, pd.DataFrame(list(cells.values())), meaning * (len(cells) > 1), csv)
 
@@ -142,14 +143,17 @@ def _draw_instruments(means: pd.DataFrame, axes: Axes) -> None:
 
 
 def _matrix(confusion: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
-    """Shares for the commonest expected answers. Any other answer goes in a last column."""
-    totals = confusion.groupby("expected")["annotations"].sum().nlargest(_MOST_ANSWERS)
-    kept = sorted(totals.index, key=lambda label: ("+" in label, answer(label, protocol)))
-    shares = confusion.pivot(index="expected", columns="named", values="share").loc[kept]
-    names = [answer(label, protocol) for label in kept]
-    matrix = pd.DataFrame(shares.reindex(columns=kept).to_numpy(), names, names)
-    rest = shares.drop(columns=kept, errors="ignore").sum(axis=1).to_numpy()
-    return (matrix.assign(**{"Another answer": rest}) if rest.any() else matrix).fillna(0)
+    """Rows for the commonest expected answers, and columns for those and the commonest others."""
+    name = partial(answer, protocol=protocol)
+    totals = confusion.groupby("expected")["annotations"].sum().nlargest(_MOST_ROWS)
+    rows = sorted(totals.index, key=lambda label: (len(instruments_in(label)), name(label)))
+    shown = confusion[confusion["expected"].isin(rows)]
+    columns = list(dict.fromkeys([*rows, *shown["named"]]))[:_MOST_COLUMNS]
+    shares = shown.pivot(index="expected", columns="named", values="share")
+    matrix = shares.reindex(index=rows, columns=columns).fillna(0).rename(columns=name)
+    if (rest := shares.drop(columns=columns, errors="ignore").sum(axis=1)).any():
+        matrix["Another answer"] = rest
+    return matrix.rename(index=name)
 
 
 def _draw_matrix(shares: pd.DataFrame, axes: Axes) -> None:

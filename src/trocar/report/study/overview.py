@@ -1,5 +1,8 @@
 """What a reader with one minute needs: the headline figures, and what stopping early saved."""
 
+import math
+from collections.abc import Iterator
+
 from trocar.crowd.analysis import TIP_ERROR, Analysis
 from trocar.report.blocks import Block, Card, Cards, Note, Section
 from trocar.report.study.words import AGAINST, FIGURES
@@ -9,14 +12,25 @@ _MEANINGS = {
     "percent_agreement": "The share of a frame's workers who give its commonest answer.",
     "fleiss_kappa": "Agreement beyond luck: 1 is perfect, and 0 is no better than guessing.",
     "krippendorff_alpha": "The same idea, but frames with more workers weigh more.",
-    "accuracy": "How often the commonest answer is the reference, on {frames} with one.",
+    "accuracy": "How often the commonest answer, or mode, is the reference, on {frames}.",
     TIP_ERROR: "The mean distance from a click on a tip to that of {against}, on {frames}.",
+}
+_LACKS = {
+    "accuracy": "No annotated frame has a reference yet. An expert can add some.",
+    TIP_ERROR: "No tip has a reference, or a second worker's click, to be measured against.",
+}
+_NO_CHANCE = "It needs frames with two workers, and more than one answer among them."
+_RESAMPLED = {
+    frozenset({"procedures"}): "It comes from resampling whole procedures.",
+    frozenset({"frames"}): "It comes from resampling frames, since the procedures are few. So it "
+    "holds for these procedures; others may differ by more.",
+    frozenset({"procedures", "frames"}): "It comes from resampling whole procedures, or frames "
+    "where a figure rests on few procedures. The headline's CSV file says which.",
 }
 
 
 def headline_section(analysis: Analysis) -> Section:
-    figures, adaptive = analysis.agreement, analysis.protocol.adaptive
-    if not figures.labels:
+    if analysis.frames.empty:
         return Section(
             "In brief",
             ["No annotation counts yet. One counts once its worker has passed the assignment."],
@@ -24,22 +38,12 @@ def headline_section(analysis: Analysis) -> Section:
     blocks: list[Block] = [
         f"{counted(len(analysis.workers), 'worker')} gave "
         f"{counted(analysis.frames['annotations'].sum(), 'annotation')} of "
-        f"{counted(figures.items, 'frame')}. An answer is the set of instruments that a worker "
-        "names in a frame.",
+        f"{counted(len(analysis.frames), 'frame')}. An answer is the set of instruments that a "
+        "worker names in a frame.",
         Cards([_card(analysis, figure) for figure in FIGURES]),
-        Note(_intervals(analysis)),
+        *map(Note, _caveats(analysis)),
     ]
-    if adaptive.enabled:
-        blocks.append(
-            Note(
-                f"Agreement and accuracy use only the first {counted(adaptive.first, 'annotation')}"
-                " of each frame. This study asks more workers about hard frames than about easy "
-                "ones, and counting them all would bias kappa."
-            )
-        )
-    if ties := analysis.frames["tie"].sum():
-        blocks.append(Note(f"Two answers are tied on {counted(ties, 'frame')}, listed below."))
-    return Section("In brief", [*blocks, *map(Note, figures.notes)])
+    return Section("In brief", blocks)
 
 
 def savings_section(analysis: Analysis) -> Section:
@@ -67,28 +71,40 @@ def savings_section(analysis: Analysis) -> Section:
         f"asking {counted(most, 'worker')} about every frame, that has saved about "
         f"{money(saved.cents_saved, protocol.pay.currency)}."
     )
+    if saved.accuracy is not None:
+        lead += (
+            " Counting every annotation that it did ask for, the commonest answer matches "
+            f"{saved.accuracy:.1%} of the references."
+        )
     return Section(heading, [lead, Cards(cards)])
 
 
 def _card(analysis: Analysis, figure: str) -> Card:
-    value, low, high, frames, _ = analysis.headline.loc[[figure]].to_numpy()[0]
+    frames, value, low, high, _ = analysis.headline.loc[[figure]].to_numpy()[0]
     title, form = FIGURES[figure]
-    if not frames:
-        lacking = "a reference" if figure == "accuracy" else "a tip that can be measured"
-        return Card(title, UNDEFINED, meaning=f"No annotated frame has {lacking} yet.")
+    if math.isnan(value):
+        return Card(title, UNDEFINED, meaning=_LACKS.get(figure, _NO_CHANCE))
     meaning = _MEANINGS[figure].format(
         frames=counted(frames, "frame"), against=AGAINST[analysis.against]
     )
-    return Card(title, number(value, form), span(low, high, form).strip(UNDEFINED), meaning)
+    interval = "Same throughout" if math.isnan(low) else span(low, high, form)
+    return Card(title, number(value, form), interval, meaning)
 
 
-def _intervals(analysis: Analysis) -> str:
-    drawn = set(analysis.headline.dropna()["resampled"])
-    what = " or ".join(sorted(drawn, reverse=True)) or "frames"
-    text = f"Under each figure is its 95% interval, from resampling {what}."
-    if "frames" in drawn:
-        text += (
-            " Frames are resampled where a figure rests on too few procedures. Such an interval "
-            "says how sure the figure is for these procedures; others may differ by more."
+def _caveats(analysis: Analysis) -> Iterator[str]:
+    adaptive, frames = analysis.protocol.adaptive, analysis.frames
+    if drawn := set(analysis.headline.dropna()["resampled"]):
+        yield f"Under each figure is its 95% interval. {_RESAMPLED[frozenset(drawn)]}"
+    if adaptive.enabled:
+        yield (
+            f"Agreement and accuracy use only the first {counted(adaptive.first, 'annotation')} "
+            "of each frame. This study asks more workers about hard frames than about easy ones, "
+            "and counting them all would bias kappa."
         )
-    return text
+    if alone := (frames["annotations"] == 1).sum():
+        yield (
+            f"Frames with one annotation only: {alone:,}. Percent agreement counts each as full "
+            "agreement, so it is too high until more workers have seen them."
+        )
+    if ties := frames["tie"].sum():
+        yield f"The vote is tied on {counted(ties, 'frame')}. See 'Disputed frames'."

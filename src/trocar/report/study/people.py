@@ -34,7 +34,7 @@ def workers_section(workers: pd.DataFrame, currency: str) -> Section:
         pd.DataFrame([_worker_cells(row, currency) for row in active.to_dict("records")]),
         "Reliability is the estimated share of a worker's answers that are right, and accuracy "
         "the share that match a reference. Gold frames are hidden checks. Failing one revokes the "
-        "qualification, and that assignment is left out of every figure in this report. Tip error "
+        "qualification, and that assignment's answers are left out. Tip error "
         "and seconds are medians.",
         csv="workers",
         text_columns=2,

@@ -11,7 +11,7 @@ from trocar.protocol import Protocol
 from trocar.report.blocks import Block, Note, Plot, Section, Table
 from trocar.report.plots import BLUE, name_rows, plot
 from trocar.report.study.words import AGAINST, answer
-from trocar.report.wording import UNDEFINED, counted, number, with_deviation
+from trocar.report.wording import counted, number, with_deviation
 
 
 def pointing_section(analysis: Analysis) -> Section:
@@ -65,8 +65,9 @@ def _lead(analysis: Analysis) -> str:
 def _cells(rows: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
     """Errors against the reference and against the others stand side by side, never pooled."""
     points = rows[["instrument", "keypoint"]].drop_duplicates()
+    names = points["instrument"].map(partial(answer, protocol=protocol))
     columns = [
-        points["instrument"].map(lambda i: answer(i, protocol)).rename("Instrument"),
+        names.mask(points["instrument"].duplicated(), "").rename("Instrument"),
         points["keypoint"].str.replace("_", " ").rename("Key point"),
     ]
     for against, name in AGAINST.items():
@@ -78,7 +79,7 @@ def _cells(rows: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
                 own["median_px"].map(partial(number, form=".1f")).rename("Median"),
                 own["clicks"].map(partial(number, form=",.0f")).rename("Clicks"),
             ]
-    return pd.concat(columns, axis=1).fillna(UNDEFINED)
+    return pd.concat(columns, axis=1)
 
 
 def _error_plot(analysis: Analysis) -> list[Plot]:

@@ -12,7 +12,6 @@ from trocar.report.wording import counted, number, with_interval
 def replication_section(analysis: Analysis, other: Analysis, comparison: pd.DataFrame) -> Section:
     shared = len(set(analysis.frames["image"]) & set(other.frames["image"]))
     overall = comparison["instrument"].isna()
-    drawn = " or ".join(sorted(set(comparison["resampled"]), reverse=True))
     blocks: list[Block] = [
         f"The other study is '{other.protocol.title}', with {counted(len(other.workers), 'worker')}"
         f" and {counted(len(other.frames), 'annotated frame')}. The two studies share "
@@ -21,9 +20,8 @@ def replication_section(analysis: Analysis, other: Analysis, comparison: pd.Data
         Table(
             "Over all frames",
             _cells(comparison[overall]),
-            "The difference is this study less the other, with its 95% interval from resampling "
-            f"{drawn}. A star marks an interval that leaves out zero. About one in twenty does so "
-            "by luck alone.",
+            f"The difference is this study less the other. {_intervals(comparison[overall])} A "
+            "star marks one that leaves out zero. About one in twenty does so by luck alone.",
             csv="comparison",
         ),
         *map(Note, _caveats(analysis, other)),
@@ -32,16 +30,23 @@ def replication_section(analysis: Analysis, other: Analysis, comparison: pd.Data
         cells, named = _cells(rows), rows["instrument"]
         names = [answer(instrument, analysis.protocol) for instrument in named]
         cells.insert(0, "Instrument", pd.Series(names).mask(named.duplicated().to_numpy(), ""))
-        blocks.append(Table("For each instrument", cells, csv="comparison", text_columns=2))
+        blocks.append(
+            Table("For each instrument", cells, _intervals(rows), "comparison", text_columns=2)
+        )
     blocks.append(overall_table(other, "Table 1 of the other study", csv="overall-other"))
     return Section("Comparison", blocks)
+
+
+def _intervals(comparison: pd.DataFrame) -> str:
+    drawn = " or ".join(sorted(set(comparison["resampled"]), reverse=True))
+    return f"In brackets are 95% intervals, from resampling {drawn}."
 
 
 def _cells(comparison: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for _, figure, value, other, difference, low, high, _ in comparison.itertuples(index=False):
         title, form = FIGURES[figure]
-        star = "* " if low > 0 or high < 0 else ""
+        star = "* " if round(low, 9) > 0 or round(high, 9) < 0 else ""
         change = star + with_interval(difference, low, high, f"+z{form}")
         rows.append((title, number(value, form), number(other, form), change))
     return pd.DataFrame(rows, columns=["Figure", "This study", "The other", "Difference"])
