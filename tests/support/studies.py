@@ -35,7 +35,7 @@ def mark_of(protocol, instrument, dx=0):
 
 def add_frame(study, marks=None, use=None):
     number = len(list_frames(study))
-    path = study.folder.parent / f"patient-name-{number}.png"
+    path = study.folder.parent / f"patient-name-{number}.jpg"
     Image.new("RGB", (640, 480), (number % 16 * 16, number // 16 * 16, 90)).save(path)
     frame = add_imported(study, Record(path, procedure=f"operation-{number % 3}"))
     if marks is not None:
