@@ -8,6 +8,8 @@ from statsmodels.stats.inter_rater import fleiss_kappa
 from tests.support.crowds import frame, mark, noisy_crowd, with_rules
 from trocar.crowd.analysis import analyse
 from trocar.crowd.analysis.frames import most_disputed
+from trocar.crowd.analysis.naming import sizes_for
+from trocar.crowd.consensus import label_table
 from trocar.dataset import Annotation, Mark
 
 
@@ -91,10 +93,10 @@ def test_ties_come_first_and_a_stray_tip_is_a_dispute(protocol):
     assert disputed["stray_tips"].iloc[-1] == 1
 
 
-@pytest.mark.parametrize(("workers", "rows"), [(9, "3 5 7 all"), (5, "3 all"), (3, "all")])
-def test_only_as_many_workers_are_drawn_as_the_study_has(protocol, workers, rows):
-    records = [frame(protocol, "a", "none " * workers)]
-    assert list(analyse(records, protocol).overall["workers"].unique()) == rows.split()
+@pytest.mark.parametrize(("raters", "sizes"), [([9], (3, 5, 7)), ([5], (3,)), ([9, 2, 2], ())])
+def test_only_as_many_workers_are_drawn_as_the_study_has(protocol, raters, sizes):
+    records = [frame(protocol, at, "none " * count) for at, count in enumerate(raters)]
+    assert sizes_for(label_table(records)) == sizes
 
 
 @pytest.mark.parametrize("with_replacement", [False, True])
