@@ -2,11 +2,19 @@
 
 import hashlib
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 Id = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$", max_length=40)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -23,10 +31,30 @@ def frame_scale(size: tuple[int, int]) -> float:
     return math.hypot(*size) / STANDARD_DIAGONAL_PX
 
 
+def plain_name(name: str) -> str:
+    """A phase's name without case, spaces and punctuation, in which files differ.
+
+    >>> plain_name("Irrigation / Aspiration") == plain_name("irrigation_aspiration")
+    True
+    """
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
 def _refuse_repeats(names: Iterable[str], what: str) -> None:
     for name, count in Counter(name.casefold() for name in names).items():
         if count > 1:
             raise ValueError(f"{count} {what} are called '{name}'")
+
+
+def _check_box(box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
+    left, top, right, bottom = box
+    if left >= right or top >= bottom:
+        raise ValueError("a box is [left, top, right, bottom], with left < right and top < bottom")
+    return box
+
+
+Box = Annotated[tuple[Fraction, Fraction, Fraction, Fraction], AfterValidator(_check_box)]
+"""Left, top, right and bottom, as fractions of the whole upright picture."""
 
 
 class Section(BaseModel):
@@ -112,6 +140,28 @@ class Instrument(Section):
         return self
 
 
+class PhaseNames(Section):
+    """How the names in other people's phase files become this protocol's phases."""
+
+    rename: dict[Text, Text] = {}
+    by_occurrence: dict[Text, Annotated[tuple[Text, ...], Field(min_length=1)]] = {}
+    ignore: tuple[Text, ...] = ()
+    numbered: tuple[Text, ...] = ()
+
+    @model_validator(mode="after")
+    def _one_rule_a_name(self) -> Self:
+        names = map(plain_name, [*self.rename, *self.by_occurrence, *self.ignore])
+        _refuse_repeats(names, "entries")
+        return self
+
+
+class Privacy(Section):
+    """What of a video must not be seen. Every mask is painted black; then the crop is cut out."""
+
+    crop: Box = (0, 0, 1, 1)
+    masks: tuple[Box, ...] = ()
+
+
 class Consent(Section):
     text: Text
 
@@ -184,6 +234,8 @@ class Protocol(Section):
     title: Text
     notice: str = ""
     phases: tuple[Text, ...] = ()
+    phase_names: PhaseNames = PhaseNames()
+    privacy: Privacy = Privacy()
     consent: Consent
     rules: Rules = Rules()
     adaptive: Adaptive = Adaptive()
