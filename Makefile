@@ -24,5 +24,5 @@ format: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[train,metrics,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[train,metrics,postgres,dev]'
 	touch $@

@@ -1,15 +1,18 @@
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.support.postgresql import Cluster, find_programs
 from tests.support.studies import make_study
 from trocar.formats.documents import read_toml
 from trocar.presets import preset_folder
 from trocar.protocol import Protocol
+from trocar.study.storage import URL_VARIABLE
 
 settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -58,3 +61,29 @@ def study(tmp_path):
     """An open study with six frames to annotate."""
     with make_study(tmp_path / "study") as opened:
         yield opened
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_environment(tmp_path_factory):
+    """No test reaches the developer's own database, feature cache or Prolific account."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if "PROLIFIC" in name] + [URL_VARIABLE]:
+            patch.delenv(name, raising=False)
+        patch.setenv("TROCAR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if not find_programs():
+        pytest.skip("needs PostgreSQL: put pg_ctl on PATH")
+    with tempfile.TemporaryDirectory() as folder, Cluster(folder) as started:
+        yield started
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, monkeypatch):
+    """Run a test on each kind of database. Ask for this before `study`."""
+    if request.param == "postgresql":
+        monkeypatch.setenv(URL_VARIABLE, request.getfixturevalue("cluster").new_database())
+    return request.param

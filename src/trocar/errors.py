@@ -23,6 +23,10 @@ class NotAllowedError(TrocarError):
     """The request is well formed, but not open to this person at this point."""
 
 
+class UnavailableError(TrocarError):
+    """The database can't be reached or written to just now. Trying again is safe."""
+
+
 def explain(error: ValidationError, most: int = 5) -> str:
     """Put pydantic's findings in one line, each with the key that it concerns."""
     findings = []

@@ -2,6 +2,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import pytest
 from sqlalchemy import update
 
 from tests.support.studies import Worker, make_study, mark_of
@@ -10,6 +11,8 @@ from trocar.study.records import read_records
 from trocar.study.schema.base import now
 from trocar.study.schema.frames import Use
 from trocar.study.schema.work import Assignment
+
+pytestmark = pytest.mark.usefixtures("database")
 
 
 def let_leases_end(study):
@@ -103,3 +106,14 @@ def test_adaptive_redundancy_stops_at_agreement_and_hands_disputes_to_the_expert
             Worker(study).sit(lambda f, guess=guess: guess if f.id == hard else f.reference or ())
         assert annotation_counts(study) == {3: 1, 6: 1}
         assert [frame.id for frame in disputed_frames(study, 10)] == [hard]
+
+
+def test_no_work_is_handed_out_past_the_budget(tmp_path):
+    with make_study(tmp_path / "study", frames=9, fee_percent="50\nbudget_cents = 480") as study:
+        one, two, three = (Worker(study) for _ in range(3))
+        assert None not in (one.claim(), two.claim())  # 2 x (100 + 10) x 1.5 = 330
+        assert three.claim() is None
+        one.sit(), two.sit()
+        assert one.sit()["earned_cents"] == 100
+        assert two.claim() is None
+        assert sum(worker.progress()["earned_cents"] for worker in (one, two)) * 1.5 == 480

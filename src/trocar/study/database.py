@@ -1,49 +1,75 @@
-"""The SQLite database of a study: durable commits, one writer at a time, migrated on opening."""
+"""A study's database: durable commits, writers in turn, and migrations on opening.
+
+SQLite allows one writer at a time. PostgreSQL is held to the same rule by an advisory lock, so the
+code above never has to reason about two claims that interleave.
+"""
 
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import alembic.command
 import alembic.config
 import alembic.util
-from sqlalchemy import URL, create_engine, event, exc, text
+from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
 from sqlalchemy.orm import Session
 
-from trocar.errors import InputError
+from trocar.errors import InputError, MissingDependencyError, UnavailableError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-BUSY_TIMEOUT_S = 60
+WAIT_S = 60
+CONNECTIONS = 12
+_LOCK = int.from_bytes(b"trocar")
+_BEGIN = {
+    "sqlite": {"read": "BEGIN", "write": "BEGIN IMMEDIATE", "shared": "BEGIN IMMEDIATE"},
+    "postgresql": {
+        "read": "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+        "write": f"SELECT pg_advisory_xact_lock({_LOCK})",
+        "shared": f"SELECT pg_advisory_xact_lock_shared({_LOCK})",
+    },
+}
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": BUSY_TIMEOUT_S},
-            max_overflow=-1,
-        )
-        event.listen(self.engine, "connect", _configure)
+    """An SQLite file, or the PostgreSQL database at a URL."""
+
+    def __init__(self, place: Path | str) -> None:
+        self.engine = _sqlite(place) if isinstance(place, Path) else _postgresql(place)
+        self.name = str(place if isinstance(place, Path) else self.engine.url.set(query={}))
+        self._begin = _BEGIN[self.engine.dialect.name]
         # SQLite makes a waiting writer sleep and poll. Threads queue here instead.
-        self._turn = threading.Lock()
+        self._turn: AbstractContextManager[object] = (
+            threading.Lock() if isinstance(place, Path) else nullcontext()
+        )
         self._migrate()
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
         """A snapshot, which neither waits for a writer nor holds one up."""
-        with Session(self.engine) as session:
-            session.execute(text("BEGIN"))
+        with self._session("read") as session:
             yield session
 
     @contextmanager
-    def writing(self) -> Iterator[Session]:
-        """A transaction that takes the write lock first, so what it reads stays true."""
-        with self._turn, Session(self.engine, expire_on_commit=False) as session, session.begin():
-            session.execute(text("BEGIN IMMEDIATE"))
+    def writing(self, *, shared: bool = False) -> Iterator[Session]:
+        """A transaction that takes the write lock first, so what it reads stays true.
+
+        `shared` writers may run beside each other. Each must touch one worker's rows only.
+        """
+        with self._turn, self._session("shared" if shared else "write") as session:
             yield session
+            session.commit()
+
+    @contextmanager
+    def _session(self, kind: str) -> Iterator[Session]:
+        try:
+            with Session(self.engine, expire_on_commit=False) as session:
+                session.connection().exec_driver_sql(self._begin[kind])
+                yield session
+        except (exc.OperationalError, exc.TimeoutError) as error:
+            cause = str(getattr(error, "orig", "it is too busy")).partition("\n")[0]
+            raise UnavailableError(f"The database is not available: {cause}.") from error
 
     def _migrate(self) -> None:
         config = alembic.config.Config()
@@ -54,13 +80,47 @@ class Database:
                 alembic.command.upgrade(config, "head")
         except alembic.util.CommandError:
             raise InputError(
-                f"{self.path} was written by a newer Trocar. Upgrade Trocar."
+                f"{self.name} was written by a newer Trocar. Upgrade Trocar."
             ) from None
         except exc.DatabaseError as error:
-            raise InputError(f"{self.path} can't be opened: {error.orig}.") from None
+            raise InputError(f"{self.name} can't be opened: {error.orig}.") from None
 
 
-def _configure(connection: sqlite3.Connection, _: object) -> None:
+def _sqlite(path: Path) -> Engine:
+    url = URL.create("sqlite", database=str(path))
+    engine = create_engine(
+        url, connect_args={"timeout": WAIT_S}, pool_size=CONNECTIONS, max_overflow=-1
+    )
+    event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # Transactions begin where this module says, not the driver.
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+    for pragma in (
+        "journal_mode = WAL",
+        "synchronous = FULL",
+        "foreign_keys = ON",
+        "secure_delete = ON",
+    ):
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _postgresql(address: str) -> Engine:
+    if not address.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
+        raise InputError("The database's URL must look like postgresql://user:password@host/name.")
+    try:
+        return create_engine(
+            make_url(address).set(drivername="postgresql+psycopg"),
+            connect_args={"connect_timeout": 10},
+            pool_size=CONNECTIONS,
+            max_overflow=0,
+            pool_timeout=WAIT_S,
+            hide_parameters=True,
+        )
+    except ImportError:
+        raise MissingDependencyError(
+            'PostgreSQL needs an extra. In a clone of Trocar, run: pip install ".[postgres]"'
+        ) from None
+    except (exc.ArgumentError, ValueError):
+        raise InputError("The database's URL can't be read. Check its host and port.") from None

@@ -1,0 +1,28 @@
+"""The command that copies a study."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trocar.cli.output import AsJson, StudyFolder, print_json
+
+app = typer.Typer()
+
+
+@app.command()
+def backup(
+    study: StudyFolder,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A new folder. Else one beside the study.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy a study, also while it runs. The copy is a study that opens anywhere."""
+    from trocar.workflows import backups
+
+    path = backups.backup(study, output)
+    if as_json:
+        print_json({"path": path})
+    else:
+        typer.echo(f"Copied the study to {path}")
