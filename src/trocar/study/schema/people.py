@@ -3,9 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import (
-    ForeignKey,
-)
+from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trocar.study.schema.base import Base, Numbered, now
@@ -14,6 +12,8 @@ from trocar.study.schema.base import Base, Numbered, now
 class Role(StrEnum):
     WORKER = "worker"
     EXPERT = "expert"
+    OWNER = "owner"
+    """Manages people and money, and may do all that an expert may."""
 
 
 class Standing(StrEnum):
@@ -22,6 +22,7 @@ class Standing(StrEnum):
     QUALIFIED = "qualified"
     FAILED = "failed"
     REVOKED = "revoked"
+    WITHDRAWN = "withdrawn"
 
 
 class Person(Numbered):
@@ -33,6 +34,8 @@ class Person(Numbered):
     platform: Mapped[str | None]
     """Where a worker was recruited, if not by a link."""
     standing: Mapped[Standing] = mapped_column(default=Standing.NEW)
+    revoked_by_owner: Mapped[bool] = mapped_column(default=False)
+    """The owner ended their part, so a corrected gold frame does not bring them back."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     @property
@@ -47,6 +50,7 @@ class Link(Numbered):
 
     person_id: Mapped[int | None] = mapped_column(ForeignKey("people.id"))
     created_at: Mapped[datetime] = mapped_column(default=now)
+    revoked_at: Mapped[datetime | None]
 
     person: Mapped[Person | None] = relationship()
 
