@@ -60,7 +60,7 @@ def make_study(folder, frames=6, gold=2, **settings):
 
 
 def client_for(study, role=None):
-    client = TestClient(create_app(study))
+    client = TestClient(create_app(study, limits=None))
     if role:
         client.get(f"/join/{links.personal_token(study, role)}")
     return client

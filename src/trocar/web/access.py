@@ -1,15 +1,87 @@
 """Who is asking. A route names the role that it needs by the type of an argument."""
 
 import hashlib
+import time
 from typing import Annotated
 
-from fastapi import Depends, Path, Request
+from fastapi import Depends, Path, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
+from trocar.errors import NotAllowedError
 from trocar.study import links
 from trocar.study.folder import Study
+from trocar.study.links import Holder
 from trocar.study.schema.people import Role
 
 Number = Annotated[int, Path(ge=0, lt=2**31)]
+
+PASS_LIFE_S = 180 * 24 * 3600
+RECHECK_S = 1.0
+MOST_REMEMBERED = 10_000
+
+
+class Passes:
+    """Remembers whose each pass is, so that saving an answer costs no query to find out.
+
+    Every RECHECK_S it asks whether any pass has ended, and if so forgets them all.
+    """
+
+    def __init__(self) -> None:
+        self._holders: dict[str, Holder | None] = {}
+        self._endings = 0
+        self._checked_at = 0.0
+
+    async def holder(self, study: Study, signed_pass: str) -> Holder | None:
+        if links.signed_for(study, signed_pass) is None:
+            return None
+        if (asked_at := time.monotonic()) - self._checked_at >= RECHECK_S:
+            endings = await run_in_threadpool(links.endings, study)
+            if endings != self._endings or len(self._holders) > MOST_REMEMBERED:
+                self._holders = {}
+            self._endings, self._checked_at = endings, asked_at
+        holders = self._holders  # An answer that comes after they were forgotten is forgotten too.
+        if signed_pass not in holders:
+            holders[signed_pass] = await run_in_threadpool(links.holder, study, signed_pass)
+        return holders[signed_pass]
+
+    def recheck(self) -> None:
+        """This process has ended a pass, so the next request need not wait to learn of it."""
+        self._checked_at = 0.0
+
+
+def pass_of(request: Request, study: Study, role: Role) -> str:
+    return request.cookies.get(_cookie_name(request, study, role), "")
+
+
+def give_pass(request: Request, response: Response, role: Role, signed_pass: str) -> None:
+    name = _cookie_name(request, request.app.state.study, role)
+    response.set_cookie(name, signed_pass, PASS_LIFE_S, secure=_secure(request), httponly=True)
+
+
+def _cookie_name(request: Request, study: Study, role: Role) -> str:
+    """A browser can be in several studies at once, and in each as staff and as a worker.
+
+    The prefix makes a browser refuse such a cookie from any other host, say in the same university.
+    """
+    prefix = "__Host-" if _secure(request) else ""
+    side = "worker" if role is Role.WORKER else "staff"
+    return f"{prefix}trocar_{side}_{hashlib.sha256(study.key.encode()).hexdigest()[:8]}"
+
+
+def _secure(request: Request) -> bool:
+    return bool(request.scope["scheme"] == "https")
+
+
+async def _admit(request: Request, *roles: Role) -> Holder:
+    study, passes = request.app.state.study, request.app.state.passes
+    signed_pass = pass_of(request, study, roles[0])
+    holder: Holder | None = await passes.holder(study, signed_pass)
+    if holder is None and links.signed_for(study, signed_pass):
+        raise NotAllowedError("Your link no longer works. Ask the study's owner for a new one.")
+    if holder is None or holder.role not in roles:
+        raise NotAllowedError(f"This page is for {roles[0]}s. Open the link that you were given.")
+    request.state.role = holder.role
+    return holder
 
 
 async def _study(request: Request) -> Study:
@@ -17,25 +89,19 @@ async def _study(request: Request) -> Study:
     return study
 
 
+async def _worker(request: Request) -> int:
+    return (await _admit(request, Role.WORKER)).id
+
+
+async def _expert(request: Request) -> int:
+    return (await _admit(request, Role.EXPERT, Role.OWNER)).id
+
+
+async def _owner(request: Request) -> int:
+    return (await _admit(request, Role.OWNER)).id
+
+
 TheStudy = Annotated[Study, Depends(_study)]
-
-
-def cookie_name(study: Study, role: Role) -> str:
-    """One cookie for each study and role, so that a browser can be in several at once."""
-    return f"trocar_{role}_{hashlib.sha256(study.key.encode()).hexdigest()[:8]}"
-
-
-def pass_of(request: Request, study: Study, role: Role) -> str:
-    return request.cookies.get(cookie_name(study, role), "")
-
-
-def _worker(request: Request, study: TheStudy) -> int:
-    return links.holder(study, pass_of(request, study, Role.WORKER), Role.WORKER)
-
-
-def _expert(request: Request, study: TheStudy) -> int:
-    return links.holder(study, pass_of(request, study, Role.EXPERT), Role.EXPERT)
-
-
 WorkerId = Annotated[int, Depends(_worker)]
 ExpertId = Annotated[int, Depends(_expert)]
+OwnerId = Annotated[int, Depends(_owner)]

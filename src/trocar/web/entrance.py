@@ -4,14 +4,14 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, RedirectResponse
 
 from trocar.study import links
+from trocar.study.folder import Study
 from trocar.study.schema.people import Role
-from trocar.web.access import TheStudy, cookie_name, pass_of
+from trocar.web.access import TheStudy, give_pass, pass_of
 from trocar.web.pages import render
 
 router = APIRouter()
 
-HOME = {Role.WORKER: "/work", Role.EXPERT: "/expert"}
-PASS_LIFE_S = 180 * 24 * 3600
+HOME = {Role.WORKER: "/work", Role.EXPERT: "/expert", Role.OWNER: "/expert"}
 
 
 @router.get("/")
@@ -23,17 +23,22 @@ def front_page(request: Request) -> Response:
 
 @router.get("/join/{token}")
 def join(request: Request, study: TheStudy, token: str) -> Response:
-    """Turn a link into a cookie. A token that this study did not sign gets 403."""
-    role, signed_pass = links.follow(study, token, pass_of(request, study, Role.WORKER))
-    response = RedirectResponse(HOME[role], 303)
-    secure = request.url.scheme == "https"
-    response.set_cookie(
-        cookie_name(study, role), signed_pass, PASS_LIFE_S, secure=secure, httponly=True
-    )
-    return response
+    """Turn a link into a cookie. One that is revoked, or not of this study, gets 403."""
+    return _go_home(request, *links.follow(study, token, pass_of(request, study, Role.WORKER)))
 
 
 @router.get("/instruments/{instrument_id}")
 def instrument_picture(study: TheStudy, instrument_id: str) -> Response:
     """The catalogue picture, which is part of the protocol and no frame of the study."""
     return FileResponse(study.picture_path(instrument_id), headers={"Cache-Control": "no-cache"})
+
+
+def let_in(request: Request, study: Study, link_id: int, worker_id: int) -> Response:
+    """Send a known worker to their page, with a pass that lasts as long as this open link."""
+    return _go_home(request, Role.WORKER, links.pass_for(study, link_id, worker_id))
+
+
+def _go_home(request: Request, role: Role, signed_pass: str) -> Response:
+    response = RedirectResponse(HOME[role], 303)
+    give_pass(request, response, role, signed_pass)
+    return response

@@ -1,0 +1,125 @@
+"""What every request passes through first, and how a refusal becomes a reply."""
+
+import logging
+import math
+import time
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from trocar.errors import NotAllowedError, NotFoundError, UnavailableError
+from trocar.study import links
+from trocar.study.schema.people import Role
+from trocar.web.access import pass_of
+from trocar.web.pages import render
+from trocar.web.rates import Limits, Meter, network_of
+
+log = logging.getLogger(__name__)
+
+MAX_BODY_BYTES = 16_384
+RETRY_UNAVAILABLE_S = 5
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'self'; "
+        "frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+class Guard:
+    """Refuse what comes too often, too large or from another site. Put HEADERS on every reply."""
+
+    def __init__(self, app: ASGIApp, limits: Limits | None) -> None:
+        self._app, self._limits, self._meter = app, limits, Meter()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request, app = Request(scope), self._app
+        if _from_another_site(request):
+            app = refuse(request, NotAllowedError("Another site may not do that."))
+        elif self._limits and (wait_s := self._wait_s(request, self._limits)):
+            retry = {"Retry-After": str(math.ceil(wait_s))}
+            app = refuse(request, HTTPException(429, "Too many requests. Wait a moment.", retry))
+        return await app(scope, _within_size(receive), _with_headers(send))
+
+    def _wait_s(self, request: Request, limits: Limits) -> float:
+        study = request.app.state.study
+        for role in (Role.WORKER, Role.EXPERT):
+            if person_id := links.signed_for(study, pass_of(request, study, role)):
+                return self._meter.wait_s(person_id, limits.person, time.monotonic())
+        network = network_of(request.client.host if request.client else "")
+        return self._meter.wait_s(network, limits.address, time.monotonic())
+
+
+def refuse(request: Request, error: Exception) -> Response:
+    """`{"detail": reason}` for the API, and else a page that gives the reason."""
+    headers = {}
+    match error:
+        case HTTPException():
+            status, reason, headers = error.status_code, error.detail, dict(error.headers or {})
+        case RequestValidationError():
+            first = error.errors()[0]
+            status, reason = 422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
+        case NotFoundError():
+            status, reason = 404, str(error)
+        case NotAllowedError():
+            status, reason = 403, str(error)
+        case UnavailableError():
+            log.error("%s", error)  # It may name a path or a host, which is for the owner alone.
+            status, reason = 503, "The study can't reach its database. Try again in a moment."
+            headers = {"Retry-After": str(RETRY_UNAVAILABLE_S)}
+        case _:
+            status, reason = 422, str(error)
+    if request.scope["path"].startswith("/api/"):
+        return JSONResponse({"detail": reason}, status, headers)
+    page = render(request, "message.html", status, message=reason)
+    page.headers.update(headers)
+    return page
+
+
+def _from_another_site(request: Request) -> bool:
+    """Whether another site's page asks for a change.
+
+    Browsers send Sec-Fetch-Site over HTTPS and to loopback, and Origin everywhere. A request
+    with neither comes from a program, which no other site can make use a person's cookie.
+    """
+    if request.method in ("GET", "HEAD"):
+        return False
+    if site := request.headers.get("sec-fetch-site"):
+        return site != "same-origin"
+    origin = request.headers.get("origin")
+    return origin is not None and origin.partition("://")[2] != request.headers.get("host")
+
+
+def _within_size(receive: Receive) -> Receive:
+    size = 0
+
+    async def counting() -> Message:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        if size > MAX_BODY_BYTES:
+            raise HTTPException(413, f"The request is larger than {MAX_BODY_BYTES:,} bytes.")
+        return message
+
+    return counting
+
+
+def _with_headers(send: Send) -> Send:
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            for name, value in HEADERS.items():
+                headers.setdefault(name, value)
+        await send(message)
+
+    return sending
