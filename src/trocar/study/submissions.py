@@ -1,0 +1,70 @@
+"""The rule that ties work to Prolific's pay: one submission is one qualification or assignment.
+
+Several workers may hold the same submission id. The first to finish has it, and the rest lose it.
+"""
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from trocar.study import quotas
+from trocar.study.schema.base import now
+from trocar.study.schema.money import Stage, Submission
+from trocar.study.schema.people import Person, Standing
+from trocar.study.schema.work import Assignment, State, Task
+
+PROLIFIC = "prolific"
+
+
+def may_start(session: Session, worker: Person) -> bool:
+    """Whether something would pay for this worker's next sitting."""
+    stage = Stage.QUALIFICATION if worker.standing is Standing.TRAINED else Stage.MAIN
+    return worker.platform != PROLIFIC or _open(session, worker.id, stage) is not None
+
+
+def hold(session: Session, worker_id: int, external_id: str, stage: Stage) -> None:
+    """Put the worker's work on this submission from now on, unless it is used up."""
+    holders = session.scalars(select(Submission).filter_by(external_id=external_id)).all()
+    own = next((held for held in holders if held.worker_id == worker_id), None)
+    own = own or Submission(worker_id=worker_id, external_id=external_id, stage=stage, open=False)
+    if not any(held.assignment_id for held in holders):
+        if earlier := _open(session, worker_id, own.stage):
+            earlier.open = False
+        own.open = True
+    own.touched_at = now()
+    session.add(own)
+
+
+def use_up(session: Session, assignment: Assignment) -> None:
+    """Tie a graded assignment to its submission. A failed test with attempts left goes on."""
+    worker = assignment.worker
+    if worker.platform != PROLIFIC or worker.standing is Standing.TRAINED:
+        return
+    if session.scalar(select(Submission.id).filter_by(assignment_id=assignment.id)):
+        return
+    if used := _open(session, worker.id, _stage_of(assignment)):
+        used.open, used.assignment_id, used.touched_at = False, assignment.id, now()
+        rivals = select(Submission).filter_by(external_id=used.external_id, open=True)
+        for rival in session.scalars(rivals).all():
+            _take_away(session, rival)
+
+
+def erase(session: Session, worker_id: int) -> None:
+    own = update(Submission).filter_by(worker_id=worker_id)
+    session.execute(own.values(external_id=None, open=False))
+
+
+def _take_away(session: Session, submission: Submission) -> None:
+    """Close a submission, and with it the sitting that it would have paid for."""
+    submission.open = False
+    unfinished = select(Assignment).filter_by(worker_id=submission.worker_id, finished_at=None)
+    if (sitting := session.scalar(unfinished)) and _stage_of(sitting) is submission.stage:
+        quotas.release(session, sitting)
+        sitting.state, sitting.finished_at = State.LAPSED, now()
+
+
+def _open(session: Session, worker_id: int, stage: Stage) -> Submission | None:
+    return session.scalar(select(Submission).filter_by(worker_id=worker_id, stage=stage, open=True))
+
+
+def _stage_of(assignment: Assignment) -> Stage:
+    return Stage.QUALIFICATION if assignment.task is Task.QUALIFICATION else Stage.MAIN
