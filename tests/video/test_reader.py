@@ -11,6 +11,27 @@ from trocar.video.reader import Video
 
 PICTURES = [picture(index) for index in range(80)]
 UNEVEN_MS = np.cumsum(np.random.default_rng(0).integers(10, 90, 80)).tolist()
+OPEN_GOP = {"x264-params": "open-gop=1:scenecut=0:b-adapt=0"}
+NO_B = {"bf": "0"}
+
+
+def plain_decode(path):
+    with av.open(str(path)) as file:
+        return [frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)]
+
+
+def assert_same_as_plain_decode(path):
+    """Every frame alone, so that each is reached by a seek, and then many in one go."""
+    video, plain = Video(path), plain_decode(path)
+    assert len(video) == len(plain)
+    assert video.times_s[0] == 0
+    assert (np.diff(video.times_s) > 0).all()
+    for wanted in (*([index] for index in range(len(plain))), range(1, len(plain), 7)):
+        found = dict(video.frames(wanted))
+        assert list(found) == list(wanted)
+        for index, frame in found.items():
+            assert np.array_equal(frame.to_ndarray(format="rgb24"), plain[index]), index
+    return video
 
 
 @pytest.mark.parametrize(
@@ -20,18 +41,62 @@ UNEVEN_MS = np.cumsum(np.random.default_rng(0).integers(10, 90, 80)).tolist()
         ("ntsc.mov", {"rate": Fraction(30000, 1001)}),
         ("uneven.mkv", {"stamps_ms": UNEVEN_MS}),
         ("late.mp4", {"stamps_ms": [5000 + stamp for stamp in UNEVEN_MS]}),
-        ("open-gop.mp4", {"options": {"x264-params": "open-gop=1:scenecut=0"}}),
+        ("late.mkv", {"stamps_ms": [5000 + stamp for stamp in UNEVEN_MS]}),
+        ("open-gop.mp4", {"options": OPEN_GOP}),
+        ("open-gop.ts", {"options": OPEN_GOP}),
+        ("open-gop.avi", {"options": OPEN_GOP}),
+        ("refresh.mp4", {"options": {"x264-params": "intra-refresh=1"} | NO_B}),
         ("b-frames.avi", {}),
+        ("p-frames.avi", {"options": NO_B}),
+        ("divx.avi", {"codec": "mpeg4"}),
         ("old.mpg", {"codec": "mpeg2video"}),
+        ("older.mpg", {"codec": "mpeg1video"}),
+        ("broadcast.ts", {"codec": "mpeg2video"}),
+        ("hevc.mp4", {"codec": "hevc", "options": {"x265-params": "log-level=none"}}),
     ],
 )
-def test_the_frame_asked_for_is_the_frame_drawn(tmp_path, name, how):
+def test_the_frame_asked_for_is_the_frame_drawn(tmp_path, caplog, name, how):
+    video = assert_same_as_plain_decode(write_video(tmp_path / name, PICTURES, **how))
+    assert [index_in(frame.to_image()) for _, frame in video.frames(range(80))] == [*range(80)]
+    assert "cut short" not in caplog.text
+
+
+def test_frames_that_an_edit_list_hides_are_not_counted(tmp_path, caplog):
+    stamps_ms = [40 * (index - 17) for index in range(80)]
+    path = write_video(tmp_path / "trimmed.mp4", PICTURES, stamps_ms=stamps_ms)
+    video = assert_same_as_plain_decode(path)
+    assert index_in(next(video.frames([0]))[1].to_image()) == 17
+    assert "cut short" not in caplog.text
+
+
+def test_a_stream_that_starts_between_key_frames(tmp_path):
+    path = write_video(tmp_path / "cut.ts", PICTURES, options=OPEN_GOP)
+    path.write_bytes(path.read_bytes()[path.stat().st_size // 4 // 188 * 188 :])
+    assert 30 < len(assert_same_as_plain_decode(path)) < 80
+
+
+def test_streams_joined_end_to_end_whose_clock_starts_again(tmp_path):
+    halves = [write_video(tmp_path / f"{n}.ts", PICTURES[n : n + 40]) for n in (0, 40)]
+    (tmp_path / "joined.ts").write_bytes(b"".join(half.read_bytes() for half in halves))
+    assert assert_same_as_plain_decode(tmp_path / "joined.ts").duration_s == pytest.approx(3.2)
+
+
+@pytest.mark.parametrize(
+    ("name", "how"),
+    [
+        ("a.mp4", {}),
+        ("a.mkv", {}),
+        ("a.ts", {}),
+        ("a.avi", {"codec": "mpeg4"}),
+        ("a.mpg", {"codec": "mpeg2video"}),
+    ],
+)
+def test_only_the_frames_from_the_last_key_frame_are_decoded(tmp_path, decoded, name, how):
     video = Video(write_video(tmp_path / name, PICTURES, **how))
-    assert len(video) == 80
-    assert video.times_s[0] == 0
-    for wanted in ([0, 1, 11, 12, 13, 47, 79], [23], [35, 59], [79]):
-        found = {index: index_in(frame.to_image()) for index, frame in video.frames(wanted)}
-        assert found == {index: index for index in wanted}
+    assert len(decoded) < 40
+    decoded.clear()
+    assert len(dict(video.frames([75]))) == 1
+    assert len(decoded) <= 12
 
 
 def test_times_follow_a_variable_frame_rate(tmp_path):
@@ -39,13 +104,14 @@ def test_times_follow_a_variable_frame_rate(tmp_path):
     assert video.times_s == pytest.approx((np.array(UNEVEN_MS) - UNEVEN_MS[0]) / 1000)
 
 
-def test_a_truncated_video_gives_its_readable_frames_and_a_warning(tmp_path, caplog):
-    path = write_video(tmp_path / "cut.mp4", PICTURES)
+@pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv", "cut.avi"])
+def test_a_truncated_video_gives_its_readable_frames_and_a_warning(tmp_path, caplog, name):
+    path = write_video(tmp_path / name, PICTURES)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     video = Video(path)
     assert 10 < len(video) < 70
     assert index_in(dict(video.frames([9]))[9].to_image()) == 9
-    assert "cut.mp4" in caplog.text
+    assert f"{name} is cut short" in caplog.text
 
 
 def test_files_that_are_no_video_are_named(tmp_path):
