@@ -74,6 +74,11 @@ def find(study: Study, external_id: str) -> int:
     raise NotFoundError(f"No worker has come from a platform with the id '{external_id}'.")
 
 
+def external_id_of(study: Study, worker_id: int) -> str:
+    with study.db.reading() as session:
+        return session.get_one(Identity, worker_id).external_id
+
+
 def qualified_on_prolific(study: Study) -> dict[str, bool]:
     """For the Prolific id of each worker, whether they may work now."""
     known = select(Identity.external_id, Person.standing).join(Person)

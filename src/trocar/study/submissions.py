@@ -7,6 +7,7 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from trocar.study import quotas
+from trocar.study.folder import Study
 from trocar.study.schema.base import now
 from trocar.study.schema.money import Stage, Submission
 from trocar.study.schema.people import Person, Standing
@@ -17,8 +18,17 @@ PROLIFIC = "prolific"
 
 def may_start(session: Session, worker: Person) -> bool:
     """Whether something would pay for this worker's next sitting."""
-    stage = Stage.QUALIFICATION if worker.standing is Standing.TRAINED else Stage.MAIN
+    untested = worker.standing in (Standing.NEW, Standing.TRAINED)
+    stage = Stage.QUALIFICATION if untested else Stage.MAIN
     return worker.platform != PROLIFIC or _open(session, worker.id, stage) is not None
+
+
+def can_go_on(study: Study, worker_id: int) -> bool:
+    """Whether a worker who has just arrived has anything to do but leave."""
+    with study.db.reading() as session:
+        worker = session.get_one(Person, worker_id)
+        out = worker.standing in (Standing.FAILED, Standing.REVOKED)
+        return not out and may_start(session, worker)
 
 
 def hold(session: Session, worker_id: int, external_id: str, stage: Stage) -> None:

@@ -1,0 +1,128 @@
+"""Paying workers: through Prolific, or by a payout sheet that the lab pays from."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from trocar.errors import InputError
+from trocar.formats.table import write_table
+from trocar.progress import track
+from trocar.recruit import prolific
+from trocar.study import endings, listing, payments
+from trocar.study.folder import Study
+from trocar.study.payments import Recorded, Transfer
+from trocar.study.schema.base import now
+from trocar.study.schema.money import Method
+from trocar.workflows.pay_plan import Plan, plan_payments
+
+__all__ = ["Paid", "Plan", "history", "pay", "plan_payments", "settle"]
+
+
+@dataclass
+class Paid:
+    """What `pay` did. What it did not get to is still owed, and in the next plan."""
+
+    transfers: list[Transfer] = field(default_factory=list)
+    sheet: Path | None = None
+    problems: list[str] = field(default_factory=list)
+
+
+def pay(study: str | Path, plan: Plan) -> Paid:
+    """Make the plan's transfers and no others, leaving out any that has been made since."""
+    paid = Paid()
+    with Study(Path(study)) as opened:
+        _pay_by_sheet(opened, [t for t in plan.transfers if t.method is Method.SHEET], paid)
+        if remote := [t for t in plan.transfers if t.method is not Method.SHEET]:
+            _pay_through_prolific(opened, remote, paid)
+    return paid
+
+
+def history(study: str | Path) -> list[Recorded]:
+    """Every payment that was ever begun, oldest first."""
+    with Study(Path(study)) as opened:
+        return payments.history(opened)
+
+
+def settle(study: str | Path, numbers: Sequence[int], *, paid: bool) -> None:
+    """Record what became of these payments. One that was not paid is owed again."""
+    with Study(Path(study)) as opened:
+        payments.settle(opened, numbers, paid=paid)
+
+
+def _pay_by_sheet(study: Study, transfers: list[Transfer], paid: Paid) -> None:
+    name = f"payouts/{now():%Y-%m-%d-%H%M%S}-{secrets.token_hex(3)}.csv"
+    if not (begun := payments.begin(study, transfers, name)):
+        return
+    path = study.folder / name
+    try:
+        write_table(path, pd.DataFrame([_row(study, *payment) for payment in begun.items()]))
+    except OSError as error:
+        payments.conclude(study, list(begun), paid=False)
+        raise InputError(f"{path} can't be written: {error.strerror}. Nobody was paid.") from None
+    payments.conclude(study, list(begun), paid=True)
+    paid.sheet = path
+    paid.transfers += begun.values()
+
+
+def _row(study: Study, number: int, transfer: Transfer) -> dict[str, object]:
+    account = transfer.account
+    _, ending = endings.ending_of(study, account.worker_id)
+    return {
+        "payment": number,
+        "worker": account.worker,
+        "payee": account.payee,
+        "amount": f"{transfer.cents // 100}.{transfer.cents % 100:02d}",
+        "currency": account.currency,
+        "code": ending and endings.own_code(study, ending, account.worker_id),
+    }
+
+
+def _pay_through_prolific(study: Study, transfers: list[Transfer], paid: Paid) -> None:
+    """Go on past a refusal. Stop at any other failure, so that at most one payment is in doubt."""
+    listed = listing.load(study)
+    study_ids = {stage: at for at, stage in listed.stages.items()} if listed else {}
+    with prolific.Prolific() as api:
+        for transfer in track(transfers, "Paying through Prolific"):
+            account = transfer.account
+            assert account.stage, "a plan holds back what has no submission"
+            try:
+                if _send(study, transfer, *_prepare(api, study_ids[account.stage], transfer)):
+                    paid.transfers.append(transfer)
+            except prolific.ProlificError as error:
+                paid.problems.append(f"The {transfer.method} for {account.worker}: {error}")
+                if not isinstance(error, prolific.RefusedError):
+                    return
+
+
+def _prepare(
+    api: prolific.Prolific, study_id: str, transfer: Transfer
+) -> tuple[Callable[[], None], str | None]:
+    """The one call that moves the money, and its receipt."""
+    submission_id = transfer.account.submission or ""
+    if transfer.method is Method.BONUS:
+        bonus_id = api.prepare_bonus(study_id, submission_id, transfer.cents)
+        return partial(api.pay_bonus, bonus_id), bonus_id
+    if api.submission(submission_id).status == "APPROVED":
+        return lambda: None, "approved on Prolific"
+    return partial(api.approve, submission_id), None
+
+
+def _send(study: Study, transfer: Transfer, call: Callable[[], None], receipt: str | None) -> bool:
+    if not (numbers := list(payments.begin(study, [transfer], receipt))):
+        return False
+    try:
+        call()
+    except prolific.NotDoneError:
+        payments.conclude(study, numbers, paid=False)
+        raise
+    except prolific.NoAnswerError as error:
+        raise prolific.NoAnswerError(
+            f"{error} Payment {numbers[0]} may have been made, and will not be sent again unless "
+            "you settle it as not paid."
+        ) from None
+    payments.conclude(study, numbers, paid=True)
+    return True

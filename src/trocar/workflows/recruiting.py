@@ -1,0 +1,139 @@
+"""Recruiting on Prolific, and on any platform that sends an id in and takes a code out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from trocar.errors import InputError
+from trocar.protocol import Pay
+from trocar.recruit import drafts, prolific
+from trocar.recruit.drafts import Offer
+from trocar.study import endings, identities, links, listing, readiness
+from trocar.study.folder import Study
+from trocar.study.listing import Listing
+from trocar.study.schema.money import Stage
+from trocar.study.submissions import PROLIFIC
+
+__all__ = ["Offer", "Offered", "Regrouped", "entry_link", "offer", "readmit", "update_group"]
+
+
+@dataclass(frozen=True)
+class Offered:
+    """Prolific's ids for the group and the two studies, and what to see to before publishing."""
+
+    group: str
+    qualification: str
+    main: str
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Regrouped:
+    qualified: int
+    added: int
+    removed: int
+
+
+def entry_link(study: str | Path, *, address: str) -> str:
+    """The link to give a platform other than Prolific. The platform puts the id at its end."""
+    with Study(Path(study)) as opened:
+        url = _url(address, "enter", identities.entry_token(opened, identities.OTHER))
+        return f"{url}?{quote(opened.protocol.recruiting.id_parameter, safe='')}="
+
+
+def readmit(study: str | Path, external_id: str, *, address: str) -> str:
+    """A personal link for a platform's worker who has changed browser or lost its cookies."""
+    with Study(Path(study)) as opened:
+        return _url(address, "join", links.token_for(opened, identities.find(opened, external_id)))
+
+
+def offer(
+    study: str | Path, *, project: str, address: str, qualification: Offer, main: Offer
+) -> Offered:
+    """Make the participant group and both studies on Prolific, as drafts. Nothing is published.
+
+    What exists already is found by its name, so a second call only brings the drafts up to date.
+    """
+    with Study(Path(study)) as opened, prolific.Prolific() as api:
+        protocol, before = opened.protocol, listing.load(opened)
+        entry_url = _url(address, "prolific", identities.entry_token(opened, PROLIFIC))
+        if before and before.project != project:
+            raise InputError(f"The study is in the Prolific project {before.project}. Name that.")
+        workspace = api.workspace_of(project)
+        _check_pay(protocol.pay, api.currency_of(workspace))
+        name = f"trocar-{identities.digest(opened, 'name')[:8]}"
+        group = before.group if before else drafts.ensure_group(api, workspace, f"{name}-qualified")
+        codes = {end.value: endings.shared_code(opened, end) for end in endings.Ending}
+        wiring = drafts.Wiring(project, group, entry_url, codes)
+        wanted = {
+            Stage.QUALIFICATION: drafts.qualification(protocol, wiring, qualification),
+            Stage.MAIN: drafts.main(protocol, wiring, main),
+        }
+        found = _existing(api.studies(project), name, before)
+        made = {
+            stage: drafts.ensure_study(api, draft, f"{name}-{stage}", found.get(stage))
+            for stage, draft in wanted.items()
+        }
+        ids = made[Stage.QUALIFICATION].id, made[Stage.MAIN].id
+        listing.save(opened, Listing(project, group, *ids, protocol.pay.currency))
+        offers = {Stage.QUALIFICATION: qualification, Stage.MAIN: main}
+        return Offered(group, *ids, _warnings(opened, made, offers))
+
+
+def update_group(study: str | Path) -> Regrouped:
+    """Make Prolific's group hold the workers who are qualified now, and nobody else."""
+    with Study(Path(study)) as opened, prolific.Prolific() as api:
+        if (listed := listing.load(opened)) is None:
+            raise InputError("The study is not on Prolific. Run `trocar recruit prolific` first.")
+        members = api.members(listed.group)  # First, or one who qualifies meanwhile is removed.
+        qualified = {who for who, may in identities.qualified_on_prolific(opened).items() if may}
+        if missing := qualified - members:
+            api.add_members(listed.group, missing)
+        if extra := members - qualified:
+            api.remove_members(listed.group, extra)
+        return Regrouped(len(qualified), len(missing), len(extra))
+
+
+def _url(address: str, route: str, token: str) -> str:
+    if not address.startswith(("http://", "https://")):
+        raise InputError(f"The address '{address}' must start with https:// or http://.")
+    return f"{address.rstrip('/')}/{route}/{token}"
+
+
+def _check_pay(pay: Pay, currency: str) -> None:
+    if pay.currency != currency:
+        raise InputError(
+            f"The Prolific workspace pays in {currency}, but pay.currency is {pay.currency}. "
+            "Change it in study.toml, with the amounts."
+        )
+    for key in ("qualification_cents", "assignment_cents"):
+        if not getattr(pay, key):
+            raise InputError(f"Prolific has no unpaid studies. Set pay.{key} in study.toml.")
+
+
+def _existing(
+    studies: list[prolific.Study], name: str, before: Listing | None
+) -> dict[Stage, prolific.Study]:
+    """By the stored id, or by name where the last run ended before it could store one."""
+    named = {stage: s for s in studies for stage in Stage if s.internal_name == f"{name}-{stage}"}
+    stages = before.stages if before else {}
+    return named | {stages[study.id]: study for study in studies if study.id in stages}
+
+
+def _warnings(
+    study: Study, made: dict[Stage, prolific.Study], offers: dict[Stage, Offer]
+) -> list[str]:
+    pay = study.protocol.pay
+    warnings = [f"The study still needs {need}." for need in readiness.missing(study)]
+    for stage, remote in made.items():
+        hourly_cents = remote.reward_cents * 60 // offers[stage].minutes
+        if remote.status != "UNPUBLISHED":
+            warnings.append(f"The {stage} study has been published, so it was left as it is.")
+        elif hourly_cents < pay.hourly_floor_cents:
+            warnings.append(
+                f"The {stage} study pays {hourly_cents / 100:.2f} {pay.currency} an hour, "
+                f"under the floor of {pay.hourly_floor_cents / 100:.2f}."
+            )
+    if not pay.fee_percent:
+        warnings.append("pay.fee_percent is 0, so costs and the budget leave out Prolific's fee.")
+    return warnings
