@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -27,6 +28,8 @@ class Procedure(Numbered):
     __tablename__ = "procedures"
 
     name: Mapped[str] = mapped_column(unique=True)
+    last_draw: Mapped[dict[str, list[int]] | None] = mapped_column(JSON(none_as_null=True))
+    """The frames of the last draw that was finished, under a digest of all that decided it."""
 
 
 class Source(Numbered):
@@ -37,6 +40,8 @@ class Source(Numbered):
     fingerprint: Mapped[str] = mapped_column(unique=True)
     path: Mapped[str]
     procedure_id: Mapped[int] = mapped_column(ForeignKey("procedures.id"))
+    start_s: Mapped[float] = mapped_column(default=0, server_default="0")
+    """How far into the procedure this file begins."""
 
     procedure: Mapped[Procedure] = relationship()
 
@@ -56,6 +61,10 @@ class Frame(Numbered):
     source_index: Mapped[int | None]
     to_source: Mapped[list[float] | None] = mapped_column(JSON(none_as_null=True))
     """The affine map from stored pixels back to the video's."""
+    source_size: Mapped[list[int] | None] = mapped_column(JSON(none_as_null=True))
+    """The video's width and height as decoded, before any turn, stretch or crop."""
+    privacy: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    """The crop and the masks that it was cut from the video with."""
     imported_as: Mapped[str | None]
     """The name of the image file. Only staff see it."""
     has_clip: Mapped[bool] = mapped_column(default=False)
