@@ -15,6 +15,10 @@ app = typer.Typer()
 
 Dataset = Annotated[Path, typer.Argument(help="A study, a Karpathy or COCO file, or a table.")]
 Run = Annotated[Path, typer.Argument(help="The folder that `train` wrote.")]
+Metrics = Annotated[
+    str | None,
+    typer.Option(help="Any of bleu,rouge,cider,meteor,spice. By default, all that can run."),
+]
 Images = Annotated[Path | None, typer.Option(help="The folder of the data set's images.")]
 
 
@@ -49,10 +53,7 @@ def train(
 def evaluate(
     run: Run,
     split: Annotated[Literal["test", "val"], typer.Option(help="The split to score.")] = "test",
-    metrics: Annotated[
-        str | None,
-        typer.Option(help="Any of bleu,rouge,cider,meteor,spice. By default, all that can run."),
-    ] = None,
+    metrics: Metrics = None,
     dataset: Annotated[Path | None, typer.Option(help="The data set, if it has moved.")] = None,
     images: Images = None,
     seed: Seed = 0,
@@ -61,9 +62,8 @@ def evaluate(
     """Score a run on its test split, beside two baselines."""
     from trocar.workflows import models
 
-    named = metrics.split(",") if metrics else None
     done = models.evaluate(
-        run, split=split, metrics=named, dataset=dataset, images=images, seed=seed
+        run, split=split, metrics=metrics, dataset=dataset, images=images, seed=seed
     )
     _print_scores(done, as_json)
 
@@ -83,6 +83,45 @@ def instruct(
         print_json([asdict(instruction) for instruction in instructions])
     else:
         print_instructions(instructions)
+
+
+@app.command()
+def ablate(
+    dataset: Dataset,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A folder for the runs and tables.")
+    ],
+    settings: Annotated[
+        Path | None,
+        typer.Option(help="A TOML file of changes to every recipe, such as a smaller size."),
+    ] = None,
+    split: Annotated[
+        list[str] | None, typer.Option(help="given, procedure, within or random. May be repeated.")
+    ] = None,
+    metrics: Metrics = None,
+    images: Images = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Train the paper's six models, and write its comparison and ablation tables."""
+    from trocar.workflows import ablation
+
+    done = ablation.ablate(
+        dataset,
+        output,
+        settings=settings,
+        splits=split or (),
+        metrics=metrics,
+        images=images,
+        seed=seed,
+    )
+    if as_json:
+        print_json(asdict(done))
+        return
+    for name, systems in done.scores.items():
+        keys = list(systems["C5"]["intervals"])
+        print_table([name, *keys], ([s, *(systems[s][key] for key in keys)] for s in systems))
+    typer.echo(f"Report: {done.report}")
 
 
 def print_instructions(instructions: "list[Instruction]") -> None:

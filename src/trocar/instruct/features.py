@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 from torch import Tensor
 
 from trocar.errors import InputError
@@ -30,17 +29,13 @@ class FeatureCache:
         self._folder = Path(root) / "features" / backbone.key
         self._backbone = backbone
 
-    def fill(self, examples: Sequence[Example], accelerator: Accelerator) -> None:
-        """Extract what is missing. Each process takes its share, then waits for the others."""
-        distinct = list({example.digest: example for example in examples}.values())
-        share = distinct[accelerator.process_index :: accelerator.num_processes]
-        missing = [example for example in share if not self._path(example).exists()]
+    def fill(self, examples: Sequence[Example]) -> None:
+        missing = list({e.digest: e for e in examples if not self._path(e).exists()}.values())
         if missing:
             log.info("Extracting the features of %d images.", len(missing))
         size = self._backbone.batch
         for start in track(range(0, len(missing), size), "Extracting features"):
             self._extract(missing[start : start + size])
-        accelerator.wait_for_everyone()
 
     def load(self, examples: Sequence[Example]) -> Tensor:
         """(examples, cells, width) in half precision."""

@@ -55,7 +55,8 @@ def train_run(
     if run.begun:
         _require_same(run, setup, data)
     cache = FeatureCache(backbone)
-    cache.fill(data.examples, accelerator)
+    cache.fill(data.examples[accelerator.process_index :: accelerator.num_processes])
+    accelerator.wait_for_everyone()
     if not run.finished:
         if accelerator.is_main_process:
             run.write_start(setup, data)
@@ -75,8 +76,7 @@ class TrainedRun:
             raise InputError(
                 f"{folder} has not finished. Run the same `trocar train` to resume it."
             )
-        self._accelerator = find_accelerator()
-        self.writer = Writer.untrained(setup, self._accelerator.device)
+        self.writer = Writer.untrained(setup, find_accelerator().device)
         self.writer.model.load_state_dict(read_tensors(self.folder.weights(stage)))
         recipe = self.writer.recipe
         self.backbone = Backbone(recipe.features, recipe.precision, self.writer.device)
@@ -95,7 +95,7 @@ class TrainedRun:
         if not held_out:
             raise InputError(f"The run in {self.folder.path} has no '{split}' images.")
         cache = FeatureCache(self.backbone)
-        cache.fill(train + held_out, self._accelerator)
+        cache.fill(train + held_out)
         return {
             "model": self.writer.describe(held_out, cache),
             "nearest_image": baselines.nearest_image(train, held_out, cache),

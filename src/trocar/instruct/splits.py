@@ -4,6 +4,7 @@ import random
 from collections.abc import Sequence
 from typing import TypeVar
 
+from trocar.dataset import Record
 from trocar.errors import InputError
 from trocar.formats.run import Example
 
@@ -11,7 +12,7 @@ T = TypeVar("T")
 SPLITS = ("given", "procedure", "within", "random")
 
 
-def default_split(examples: Sequence[Example]) -> str:
+def default_split(examples: Sequence[Example | Record]) -> str:
     return "given" if any(example.split for example in examples) else "procedure"
 
 

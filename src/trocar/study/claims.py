@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload
 
 from trocar.protocol import Protocol
-from trocar.study import ledger, quotas, readiness
+from trocar.study import ledger, quotas, readiness, submissions
 from trocar.study.folder import Study
 from trocar.study.schema.base import now
 from trocar.study.schema.people import Person, Standing
@@ -74,6 +74,8 @@ def _resume(session: Session, worker_id: int, protocol: Protocol) -> Assignment 
 def _compose(study: Study, session: Session, worker: Person) -> Assignment | None:
     protocol, rules = study.protocol, study.protocol.rules
     readiness.require_ready(session, protocol)
+    if not submissions.may_start(session, worker):
+        return None
     own = Assignment.worker_id == worker.id
     rng = study.rng(worker.id, session.scalar(select(func.count(Assignment.id)).where(own)))
     seen = set(session.scalars(select(Slot.frame_id).join(Assignment).where(own)))

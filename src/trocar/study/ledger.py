@@ -4,6 +4,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from trocar.protocol import Protocol
+from trocar.study import submissions
 from trocar.study.schema.money import LedgerEntry
 from trocar.study.schema.people import Person, Standing
 from trocar.study.schema.work import Assignment, State, Task
@@ -14,7 +15,7 @@ def price_cents(protocol: Protocol, worker: Person, task: Task, frames: int) -> 
     pay, full = protocol.pay, protocol.rules.frames_per_assignment
     if task is Task.QUALIFICATION:
         return pay.qualification_cents
-    if worker.platform == "prolific":
+    if worker.platform == submissions.PROLIFIC:
         return pay.assignment_cents
     return -(-pay.assignment_cents * frames // full)
 
@@ -43,6 +44,7 @@ def within_budget(session: Session, protocol: Protocol) -> bool:
 
 def credit(session: Session, assignment: Assignment, protocol: Protocol) -> None:
     """Enter the pay for a finished assignment, with the bonus if it is the worker's first."""
+    submissions.use_up(session, assignment)
     pay, amounts = protocol.pay, {}
     own = select(LedgerEntry.reason).filter_by(worker_id=assignment.worker_id)
     if assignment.task is Task.QUALIFICATION:

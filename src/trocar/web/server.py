@@ -44,8 +44,8 @@ def run(folder: Path, listener: socket.socket, processes: int) -> None:
 
 @contextmanager
 def serving(study: Study) -> Iterator[str]:
-    """Serve on a free loopback port in a thread, and give the address."""
-    server = uvicorn.Server(uvicorn.Config(create_app(study), log_level="warning"))
+    """Serve on a free loopback port in a thread, with no limit on rate, and give the address."""
+    server = uvicorn.Server(uvicorn.Config(create_app(study, limits=None), log_level="warning"))
     with listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"

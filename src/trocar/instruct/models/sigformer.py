@@ -14,29 +14,41 @@ from torch.nn.functional import scaled_dot_product_attention
 from trocar.instruct.models.captioner import Captioner, Dropout, Memory, State, visual_embedding
 from trocar.instruct.recipe import Model
 
+KeysValues = tuple[Tensor, Tensor]
+"""Each is (batch, heads, length, head width)."""
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, causal: bool) -> Tensor:
+    """Equation 1. On a CPU in bf16, two plain products are faster than the fused kernel."""
+    if queries.is_cuda:
+        return scaled_dot_product_attention(queries, keys, values, is_causal=causal)
+    scores = (queries / math.sqrt(keys.shape[-1])) @ keys.mT
+    if causal:
+        scores = scores + scores.new_full(scores.shape[-2:], -math.inf).triu(1)
+    return scores.softmax(-1) @ values
+
 
 class Attention(nn.Module):
-    """Equations 1 and 2. Keys and values are made apart from queries, so that they can be kept."""
+    """Equation 2. Keys and values are made apart from queries, so that they can be kept."""
 
     def __init__(self, settings: Model) -> None:
         super().__init__()
         self.heads = settings.heads
-        self.query = nn.Linear(settings.width, settings.width)
-        self.key_value = nn.Linear(settings.width, 2 * settings.width)
-        self.out = nn.Linear(settings.width, settings.width)
+        self.query, self.key, self.value, self.out = (
+            nn.Linear(settings.width, settings.width) for _ in range(4)
+        )
 
-    def remember(self, x: Tensor) -> Tensor:
-        """(batch, length, width) to keys and values (batch, length, 2, heads, head width)."""
-        keys_values: Tensor = self.key_value(x).unflatten(-1, (2, self.heads, -1))
-        return keys_values
+    def remember(self, x: Tensor) -> KeysValues:
+        return self._by_head(self.key(x), len(x)), self._by_head(self.value(x), len(x))
 
-    def forward(self, x: Tensor, keys_values: Tensor, causal: bool = False) -> Tensor:
+    def forward(self, x: Tensor, kept: KeysValues, causal: bool = False) -> Tensor:
         # Rows that share their keys are laid end to end, as one longer list of queries.
-        keys, values = (part.transpose(1, 2) for part in keys_values.unbind(2))
-        queries = self.query(x).view(len(keys), -1, self.heads, keys.shape[-1]).transpose(1, 2)
-        attended = scaled_dot_product_attention(queries, keys, values, is_causal=causal)
+        attended = attend(self._by_head(self.query(x), len(kept[0])), *kept, causal)
         result: Tensor = self.out(attended.transpose(1, 2).reshape(x.shape))
         return result
+
+    def _by_head(self, x: Tensor, batch: int) -> Tensor:
+        return x.view(batch, -1, self.heads, x.shape[-1] // self.heads).transpose(1, 2).contiguous()
 
 
 def feed_forward(settings: Model) -> nn.Module:
@@ -44,7 +56,7 @@ def feed_forward(settings: Model) -> nn.Module:
     return nn.Sequential(
         nn.LayerNorm(settings.width),
         nn.Linear(settings.width, settings.feed_forward),
-        nn.ReLU(inplace=True),
+        nn.ReLU(),
         nn.Linear(settings.feed_forward, settings.width),
     )
 
@@ -74,12 +86,14 @@ class DecoderLayer(nn.Module):
         self.feed_forward = feed_forward(settings)
         self.dropout = Dropout(settings.dropout)
 
-    def forward(self, x: Tensor, image: Tensor, past: Tensor | None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, x: Tensor, image: KeysValues, past: KeysValues | None
+    ) -> tuple[Tensor, KeysValues]:
         """`x` is a whole sentence or, given the `past` words' keys and values, one more word."""
         words = self.words_norm(x)
         seen = self.words_attention.remember(words)
         if past is not None:
-            seen = torch.cat([past, seen], 1)
+            seen = torch.cat([past[0], seen[0]], 2), torch.cat([past[1], seen[1]], 2)
         x = x + self.dropout(self.words_attention(words, seen, causal=past is None))
         x = x + self.dropout(self.image_attention(self.image_norm(x), image))
         return x + self.dropout(self.feed_forward(x)), seen
@@ -104,21 +118,21 @@ class SigFormer(Captioner):
 
     def encode(self, features: Tensor) -> Memory:
         cells = self.encoder(features)  # (images, cells, width)
-        return [layer.image_attention.remember(cells) for layer in self.layers]
+        return [part for layer in self.layers for part in layer.image_attention.remember(cells)]
 
     def start(self, memory: Memory, rows: int) -> State:
-        return [image.new_empty(rows, 0, *image.shape[2:]) for image in memory]
+        return [part.new_empty(rows, part.shape[1], 0, part.shape[3]) for part in memory]
 
     def step(self, memory: Memory, state: State, word: Tensor) -> tuple[Tensor, State]:
-        x, next_state = self._embed(word[:, None], first=state[0].shape[1]), []
-        for layer, image, past in zip(self.layers, memory, state, strict=True):
+        x, next_state = self._embed(word[:, None], first=state[0].shape[2]), State()
+        for layer, image, past in zip(self.layers, _pairs(memory), _pairs(state), strict=True):
             x, seen = layer(x, image, past)
-            next_state.append(seen)
+            next_state += seen
         return self.head(x[:, 0]), next_state
 
     def teach(self, memory: Memory, words: Tensor) -> Tensor:
         x = self._embed(words, first=0)
-        for layer, image in zip(self.layers, memory, strict=True):
+        for layer, image in zip(self.layers, _pairs(memory), strict=True):
             x, _ = layer(x, image, None)
         logits: Tensor = self.head(x)
         return logits
@@ -130,3 +144,7 @@ class SigFormer(Captioner):
         angles = torch.arange(first, first + words.shape[1], device=device)[:, None] * rates
         x: Tensor = self.dropout(self.embedding(words) + torch.cat([angles.sin(), angles.cos()], 1))
         return x
+
+
+def _pairs(parts: list[Tensor]) -> list[KeysValues]:
+    return list(zip(parts[::2], parts[1::2], strict=True))

@@ -1,0 +1,126 @@
+"""The comparison and the ablation of the SIG-Former paper, on any data set."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from trocar.formats.documents import read_toml
+from trocar.formats.run import Example
+from trocar.instruct.ablation import CLAIMS, CONFIGURATIONS, recipes_with, train_configurations
+from trocar.instruct.runs import score_examples
+from trocar.instruct.splits import default_split
+from trocar.report.ablation import AblationSection, Sample, write_ablation_report
+from trocar.scoring import Scores
+from trocar.workflows.models import read_dataset
+
+FIGURE_IMAGES = 9
+COMPARED = ("most_frequent", "nearest_image", "Bi-RNN", "C1", "C4", "C3", "C5")
+NAMES = {c.name: f"{c.name}: {c.description}" for c in CONFIGURATIONS} | {
+    "nearest_image": "Copy the nearest training image",
+    "most_frequent": "The most frequent sentence",
+}
+
+
+@dataclass(frozen=True)
+class Ablation:
+    """By split: each system's test scores, and the paired test of each claim on CIDEr-D."""
+
+    report: Path
+    scores: dict[str, dict[str, dict[str, Any]]]
+    claims: dict[str, list[dict[str, Any]]]
+
+
+def ablate(
+    dataset: str | Path,
+    folder: str | Path,
+    *,
+    settings: str | Path | None = None,
+    splits: Sequence[str] = (),
+    metrics: Sequence[str] | None = None,
+    images: str | Path | None = None,
+    seed: int = 0,
+) -> Ablation:
+    """Train C1 to C5 and Bi-RNN on each split, or resume them, and write the paper's tables.
+
+    `settings` is a TOML file of changes to every recipe. Without it, each has the paper's size.
+    """
+    changes = read_toml(Path(settings), dict[str, Any]) if settings else {}
+    recipes, records = recipes_with(changes, settings), read_dataset(dataset, images)
+    size = (
+        f"Every recipe was changed by {Path(settings).name}."
+        if settings
+        else "The recipes are the paper's."
+    )
+    sections, scores, claims = [], {}, {}
+    for split in splits or [default_split(records)]:
+        test, sentences = train_configurations(records, Path(folder, split), recipes, split, seed)
+        found = score_examples(test, sentences, metrics, seed)
+        scores[split] = {name: system.summary() for name, system in found.items()}
+        claims[split] = [
+            _test_claim(claim, found) for claim in CLAIMS if "cider_d" in found["C5"].values
+        ]
+        sections.append(
+            AblationSection(
+                f"Split: {split}",
+                f"{len(test)} test images, one seed. {size} In brackets are 95% intervals from "
+                f"resampling {found['C5'].resampled}. {found['C5'].signature}",
+                _tables(split, found, claims[split]),
+            )
+        )
+        sections.append(_figure(split, test, sentences, seed))
+    report = write_ablation_report(
+        Path(folder, "index.html"), f"Ablation on {Path(dataset).name}", sections
+    )
+    return Ablation(report, scores, claims)
+
+
+def _test_claim(claim: str, found: Mapping[str, Scores]) -> dict[str, Any]:
+    better, worse = CLAIMS[claim]
+    gap = found[better].against(found[worse])["cider_d"]
+    low, high = gap.interval
+    verdict = "holds" if low > 0 else "the reverse holds" if high < 0 else "not shown"
+    return {"claim": claim, "difference": gap.value, "low": low, "high": high, "verdict": verdict}
+
+
+def _tables(
+    split: str, found: Mapping[str, Scores], claims: list[dict[str, Any]]
+) -> dict[str, pd.DataFrame]:
+    def table(systems: Sequence[str]) -> pd.DataFrame:
+        return pd.DataFrame({"model": NAMES[name], **_cells(found[name])} for name in systems)
+
+    return {
+        f"Table 1, {split}: comparison": table(COMPARED),
+        f"Table 2, {split}: ablation": table(["C1", "C2", "C3", "C4", "C5"]),
+        f"Claims, {split}: paired differences in CIDEr-D": pd.DataFrame(claims)
+        .round(2)
+        .astype(str),
+    }
+
+
+def _cells(scores: Scores) -> dict[str, str]:
+    return {
+        key: f"{scores.values[key]:.2f} ({low:.2f} to {high:.2f})"
+        for key, (low, high) in scores.intervals.items()
+    }
+
+
+def _figure(
+    split: str, test: Sequence[Example], sentences: Mapping[str, list[str]], seed: int
+) -> AblationSection:
+    chosen = random.Random(seed).sample(range(len(test)), min(FIGURE_IMAGES, len(test)))
+    samples = [
+        Sample(
+            test[at].image,
+            {
+                "Reference": test[at].sentences[0],
+                "LSTM": sentences["C1"][at],
+                "SIG-Former": sentences["C5"][at],
+            },
+        )
+        for at in chosen
+    ]
+    return AblationSection(f"Figure 3, {split}", "Test images, drawn at random.", gallery=samples)
