@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trocar.crowd.grading import passes, point_errors
+from trocar.crowd.grading import mistakes, passes, point_errors
 from trocar.dataset import Mark
 
 SIZE = (640, 480)
@@ -32,6 +32,21 @@ def forceps(*points):
 )
 def test_a_horizontal_instrument(protocol, marks, expected):
     assert passes(marks, (cannula(),), protocol, SIZE) is expected
+
+
+@pytest.mark.parametrize(
+    ("marks", "kinds"),
+    [
+        ((), {"missed_instrument"}),
+        ((Mark("unlisted"),), {"wrong_instrument"}),
+        ((Mark("unlisted"), Mark("unlisted")), {"wrong_instrument", "extra_instrument"}),
+        ((cannula(), cannula()), {"extra_instrument"}),
+        ((cannula(tip=(300, 200)),), {"tip_off"}),
+        ((cannula(limbus=(0, 0), leaves=None),), {"point_off", "point_left_out"}),
+    ],
+)
+def test_the_kinds_of_mistake(protocol, marks, kinds):
+    assert mistakes(marks, (cannula(),), protocol, SIZE) == kinds
 
 
 def test_tolerance_grows_with_the_diagonal(protocol):

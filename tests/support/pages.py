@@ -1,14 +1,16 @@
-"""Using the annotation page with a mouse, as a person does."""
+"""Using the annotation page with a mouse or fingers, as a person does."""
 
+import io
 import os
 from pathlib import Path
 
+from PIL import Image
 from playwright.sync_api import expect
 
 
 def on_screen(page, x, y):
     """Where a pixel of the frame is, going by the box that the browser drew the image in."""
-    image = page.locator("#stage image")
+    image = page.locator("#stage > image")
     box = image.evaluate("image => image.getBoundingClientRect().toJSON()")
     scale = box["width"] / float(image.get_attribute("width"))
     return box["x"] + x * scale, box["y"] + y * scale
@@ -33,3 +35,18 @@ def photograph(page, name):
     """Keep a screenshot where TROCAR_SCREENSHOTS names a folder."""
     if folder := os.environ.get("TROCAR_SCREENSHOTS"):
         page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)
+
+
+def colour_at(page, selector):
+    """The colour painted halfway between an element's left edge and its centre."""
+    shot = Image.open(io.BytesIO(page.locator(selector).screenshot())).convert("RGB")
+    return shot.getpixel((shot.width // 4, shot.height // 2))
+
+
+def touch(page, *steps):
+    """Put fingers on the screen, move them through these lists of places, and lift them."""
+    screen = page.context.new_cdp_session(page)
+    kinds = ["touchStart", *["touchMove"] * (len(steps) - 1), "touchEnd"]
+    for kind, places in zip(kinds, [*steps, []], strict=True):
+        fingers = [{"x": x, "y": y, "id": at} for at, (x, y) in enumerate(places)]
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})

@@ -4,6 +4,8 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from trocar.web.server import serving
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -34,3 +36,25 @@ def open_page(browser):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture
+def address(study):
+    with serving(study) as served:
+        yield served
+
+
+@pytest.fixture
+def page_of(open_page):
+    """Open a page as a worker who has so far used the API."""
+
+    def open_as(worker, address, path="/work"):
+        page = open_page(address)
+        cookies = worker.client.cookies.items()
+        page.context.add_cookies(
+            [{"name": name, "value": value, "url": address} for name, value in cookies]
+        )
+        page.goto(address + path)
+        return page
+
+    return open_as

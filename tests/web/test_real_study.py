@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urljoin
 
 import numpy as np
 import pytest
@@ -108,11 +109,27 @@ def write_references(page, protocol, frames):
         page.get_by_role("button", name="Save and next").click()
 
 
+def shown(page, frames):
+    address = urljoin(page.url, page.locator("#stage > image").get_attribute("href"))
+    return recognise(page.request.get(address).body(), frames)
+
+
+def practise(page, protocol, frames):
+    for number in range(1, 4):
+        expect(page.get_by_role("status")).to_contain_text(f"frame {number} of 3")
+        click_marks(page, protocol, frames[shown(page, frames)][0])
+        for _ in range(4):
+            page.keyboard.press("Shift+ArrowLeft")
+        page.get_by_role("button", name="Check my answer").click()
+        expect(page.locator("#feedback")).to_contain_text("too far off")
+        photograph(page, f"practice-{number}")
+        page.get_by_role("button", name="Next", exact=True).click()
+
+
 def sit(page, protocol, frames):
     for number in range(1, 8):
         expect(page.get_by_role("status")).to_contain_text(f"frame {number} of 7")
-        address = page.url.replace("/work", page.locator("#stage image").get_attribute("href"))
-        path = recognise(page.request.get(address).body(), frames)
+        path = shown(page, frames)
         click_marks(page, protocol, frames[path][0])
         photograph(page, f"work-{path.stem}")
         page.get_by_role("button", name="Save and").click()
@@ -135,12 +152,15 @@ def test_from_the_first_page_to_the_export(cli, protocol, frames, served, open_p
     worker.get_by_role("button", name="I agree").click()
     expect(worker.locator(".lesson img")).to_have_count(7 + 6)
     photograph(worker, "training")
+    worker.get_by_role("link", name="Practise first").click()
+    practise(worker, protocol, frames)
     worker.get_by_role("button", name="Go to the qualification").click()
     sit(worker, protocol, frames)
     expect(worker.get_by_role("heading")).to_have_text("You are qualified")
     worker.get_by_role("link", name="Take an assignment").click()
     sit(worker, protocol, frames)
-    expect(worker.locator("#pause")).to_contain_text("You earned 1.10 USD")
+    expect(worker.get_by_role("main")).to_contain_text("You earned 1.10 USD")
+    expect(worker.locator("header")).to_contain_text("earned 1.10 USD")
     photograph(worker, "finished")
 
     cli("export", study, "--format", "coco", "--labels", "consensus", "-o", tmp_path / "out")

@@ -1,18 +1,31 @@
 """Comparing one answer with another: pair the marks, put twins in order, measure each point."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from itertools import permutations
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from trocar.dataset import Mark, Marks, Point, Size, category
+from trocar.dataset import Mark, Marks, Point, Size
 from trocar.protocol import Instrument, Keypoint, Protocol
 
 _UNPLACED_PX = 1e6
 """What leaving out a visible point costs when pairing: more than any click could."""
+
+
+class Mistake(StrEnum):
+    """The ways in which an answer can fail. None of them names an instrument or a place."""
+
+    WRONG_INSTRUMENT = "wrong_instrument"
+    MISSED_INSTRUMENT = "missed_instrument"
+    EXTRA_INSTRUMENT = "extra_instrument"
+    TIP_OFF = "tip_off"
+    POINT_OFF = "point_off"
+    POINT_LEFT_OUT = "point_left_out"
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,15 +80,36 @@ def point_errors(marks: Marks, reference: Marks, protocol: Protocol) -> Iterator
 def passes(
     marks: Marks, reference: Marks, protocol: Protocol, size: Size, *, tips_only: bool = False
 ) -> bool:
-    """Whether every instrument is right, and every key point is within its tolerance.
+    """Whether every instrument is right, and every key point is within its tolerance."""
+    return not mistakes(marks, reference, protocol, size, tips_only=tips_only)
+
+
+def mistakes(
+    marks: Marks, reference: Marks, protocol: Protocol, size: Size, *, tips_only: bool = False
+) -> set[Mistake]:
+    """The kinds of mistake in an answer.
 
     A point that the reference can't see is not graded: there is nothing to measure it against.
     """
-    return category(marks) == category(reference) and all(
-        error.error_px is not None and error.error_px < protocol.tolerance_px(error.keypoint, size)
+    named, wanted = (Counter(mark.instrument for mark in side) for side in (marks, reference))
+    found = {
+        Mistake.WRONG_INSTRUMENT: bool(named - wanted and wanted - named),
+        Mistake.MISSED_INSTRUMENT: len(marks) < len(reference),
+        Mistake.EXTRA_INSTRUMENT: len(marks) > len(reference),
+    }
+    return {kind for kind, made in found.items() if made} | {
+        kind
         for error in point_errors(marks, reference, protocol)
-        if error.keypoint.tip or not tips_only
-    )
+        if (error.keypoint.tip or not tips_only) and (kind := point_mistake(error, protocol, size))
+    }
+
+
+def point_mistake(error: PointError, protocol: Protocol, size: Size) -> Mistake | None:
+    if error.error_px is None:
+        return Mistake.POINT_LEFT_OUT
+    if error.error_px < protocol.tolerance_px(error.keypoint, size):
+        return None
+    return Mistake.TIP_OFF if error.keypoint.tip else Mistake.POINT_OFF
 
 
 def _pairs(marks: Marks, targets: Marks, protocol: Protocol) -> Iterator[tuple[int, int, Mark]]:

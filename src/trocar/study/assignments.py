@@ -9,17 +9,15 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from trocar.crowd.grading import passes
-from trocar.dataset import Marks
+from trocar.crowd.grading import Mistake, mistakes, passes
 from trocar.errors import InputError, NotAllowedError, NotFoundError
 from trocar.protocol import Protocol
 from trocar.study import ledger, quotas
-from trocar.study.answers import check_instruction, check_marks
 from trocar.study.claims import renew
 from trocar.study.folder import Study
 from trocar.study.schema.base import now
 from trocar.study.schema.people import Standing
-from trocar.study.schema.work import Annotation, Assignment, Slot, State, Task
+from trocar.study.schema.work import Assignment, Slot, State, Task
 from trocar.study.workers import Step, admit, attempts_left
 
 
@@ -29,34 +27,29 @@ class Outcome:
     earned_cents: int
 
 
+@dataclass(frozen=True)
+class Receipt:
+    task: Task
+    outcome: Outcome
+
+
+def offers_context(protocol: Protocol, assignment: Assignment) -> bool:
+    """For every frame or for none: a gold frame always has a clip, and must not stand out by it."""
+    return protocol.context.enabled and all(slot.frame.has_clip for slot in assignment.slots)
+
+
 def frame_image(study: Study, worker_id: int, assignment_id: int, position: int) -> Path:
     with study.db.reading() as session:
-        assignment = _unfinished(study, session, worker_id, assignment_id)
+        assignment = unfinished(study, session, worker_id, assignment_id)
         return study.image_path(_slot(session, assignment, position).frame)
 
 
-def save_answer(
-    study: Study,
-    worker_id: int,
-    assignment_id: int,
-    position: int,
-    marks: Marks | None = None,
-    instruction: str | None = None,
-) -> None:
-    """Store the answer for one frame, in place of any earlier one."""
-    with study.db.writing() as session:
-        assignment = _unfinished(study, session, worker_id, assignment_id)
-        slot = _slot(session, assignment, position)
-        answer = slot.annotation or Annotation(frame_id=slot.frame_id, worker_id=worker_id)
-        if assignment.task is Task.INSTRUCTIONS:
-            answer.instruction = check_instruction(instruction or "")
-        elif marks is None:
-            raise InputError("The answer needs marks. An empty list means no instrument.")
-        else:
-            answer.marks = check_marks(marks, study.protocol, slot.frame.size)
-        answer.saved_at = now()
-        slot.annotation = answer
-        renew(session, assignment, study.protocol)
+def frame_clip(study: Study, worker_id: int, assignment_id: int, position: int) -> Path:
+    with study.db.reading() as session:
+        assignment = unfinished(study, session, worker_id, assignment_id)
+        if not offers_context(study.protocol, assignment):
+            raise NotFoundError("This assignment comes without video.")
+        return study.clip_path(_slot(session, assignment, position).frame)
 
 
 def finish(study: Study, worker_id: int, assignment_id: int) -> Outcome:
@@ -64,11 +57,52 @@ def finish(study: Study, worker_id: int, assignment_id: int) -> Outcome:
     with study.db.writing() as session:
         assignment = _own(session, worker_id, assignment_id)
         if assignment.state not in (State.PASSED, State.FAILED):
-            renew(session, _unfinished(study, session, worker_id, assignment_id), study.protocol)
+            renew(session, unfinished(study, session, worker_id, assignment_id), study.protocol)
             _grade(assignment, study.protocol)
             _settle(study, session, assignment)
-        earned_cents = ledger.earned_cents(session, worker_id, assignment.id)
-        return Outcome(assignment.state is State.PASSED, earned_cents)
+        return _outcome(session, assignment)
+
+
+def receipt(study: Study, worker_id: int, assignment_id: int) -> Receipt:
+    """How an assignment that has been graded came out."""
+    with study.db.reading() as session:
+        assignment = _own(session, worker_id, assignment_id)
+        if assignment.state not in (State.PASSED, State.FAILED):
+            raise NotFoundError("That assignment has not been finished.")
+        return Receipt(assignment.task, _outcome(session, assignment))
+
+
+def last_mistakes(study: Study, worker_id: int) -> list[Mistake]:
+    """The kinds of mistake in the worker's last failed attempt at the qualification.
+
+    Their order is fixed and they are not counted, so that they point to no frame.
+    """
+    failed = select(Assignment).filter_by(
+        worker_id=worker_id, task=Task.QUALIFICATION, state=State.FAILED
+    )
+    made: set[Mistake] = set()
+    with study.db.reading() as session:
+        attempt = session.scalar(failed.order_by(Assignment.id.desc()).limit(1))
+        for slot in attempt.slots if attempt else ():
+            if slot.annotation and not slot.passed:
+                marks, reference = slot.annotation.marks or (), slot.frame.reference or ()
+                made |= mistakes(marks, reference, study.protocol, slot.frame.size)
+    return [kind for kind in Mistake if kind in made]
+
+
+def unfinished(study: Study, session: Session, worker_id: int, assignment_id: int) -> Assignment:
+    """The worker's own assignment, if they may still work on it."""
+    assignment = _own(session, worker_id, assignment_id)
+    admit(study, session, worker_id, Step.QUALIFICATION, Step.WORK)
+    overdue_test = assignment.task is Task.QUALIFICATION and assignment.expires_at < now()
+    if assignment.finished_at or overdue_test:
+        raise NotAllowedError("This sitting is over. Reload the page to go on.")
+    return assignment
+
+
+def _outcome(session: Session, assignment: Assignment) -> Outcome:
+    earned_cents = ledger.earned_cents(session, assignment.worker_id, assignment.id)
+    return Outcome(assignment.state is State.PASSED, earned_cents)
 
 
 def _grade(assignment: Assignment, protocol: Protocol) -> None:
@@ -106,15 +140,6 @@ def _own(session: Session, worker_id: int, assignment_id: int) -> Assignment:
     assignment = session.get(Assignment, assignment_id)
     if assignment is None or assignment.worker_id != worker_id:
         raise NotFoundError("You have no such assignment.")
-    return assignment
-
-
-def _unfinished(study: Study, session: Session, worker_id: int, assignment_id: int) -> Assignment:
-    assignment = _own(session, worker_id, assignment_id)
-    admit(study, session, worker_id, Step.QUALIFICATION, Step.WORK)
-    overdue_test = assignment.task is Task.QUALIFICATION and assignment.expires_at < now()
-    if assignment.finished_at or overdue_test:
-        raise NotAllowedError("This sitting is over. Reload the page to go on.")
     return assignment
 
 

@@ -24,12 +24,17 @@ class Step(StrEnum):
     REVOKED = "revoked"
 
 
+LEARNING = (Step.TRAINING, Step.QUALIFICATION, Step.WORK)
+"""The steps at which training and practice are open."""
+ENDED = (Step.FAILED, Step.REVOKED)
+
 _STEP_AT = {
     Standing.NEW: Step.TRAINING,
     Standing.TRAINED: Step.QUALIFICATION,
     Standing.QUALIFIED: Step.WORK,
     Standing.FAILED: Step.FAILED,
     Standing.REVOKED: Step.REVOKED,
+    Standing.WITHDRAWN: Step.REVOKED,
 }
 _REFUSAL_AT = {
     Step.CONSENT: "Please read the consent text and agree to it first.",
@@ -45,6 +50,8 @@ class Progress:
     step: Step
     attempts_left: int
     earned_cents: int
+    platform: str | None
+    revoked_by_owner: bool
 
 
 def progress(study: Study, worker_id: int) -> Progress:
@@ -55,7 +62,18 @@ def progress(study: Study, worker_id: int) -> Progress:
             _step(study, session, worker),
             attempts_left(study, session, worker_id),
             ledger.earned_cents(session, worker_id),
+            worker.platform,
+            worker.revoked_by_owner,
         )
+
+
+def is_paid_pro_rata(study: Study, worker_id: int) -> bool:
+    """Whether a short assignment earns this worker less than a full one."""
+    with study.db.reading() as session:
+        shortest = ledger.price_cents(
+            study.protocol, session.get_one(Person, worker_id), Task.MARKS, frames=1
+        )
+        return shortest < study.protocol.pay.assignment_cents
 
 
 def give_consent(study: Study, worker_id: int, version: str) -> None:
@@ -75,7 +93,7 @@ def give_consent(study: Study, worker_id: int, version: str) -> None:
 def lessons(study: Study, worker_id: int) -> dict[str, Frame]:
     """The training frame of each instrument. Having been shown, none of them can be graded."""
     with study.db.writing() as session:
-        admit(study, session, worker_id, Step.TRAINING, Step.QUALIFICATION, Step.WORK)
+        admit(study, session, worker_id, *LEARNING)
         frames = readiness.training_frames(session, study.protocol)
         for frame in frames.values():
             frame.reference_shown = True
@@ -83,14 +101,16 @@ def lessons(study: Study, worker_id: int) -> dict[str, Frame]:
 
 
 def lesson_image(study: Study, worker_id: int, instrument_id: str) -> Path:
-    if (frame := lessons(study, worker_id).get(instrument_id)) is None:
-        raise NotFoundError("That instrument has no training frame.")
-    return study.image_path(frame)
+    with study.db.reading() as session:
+        admit(study, session, worker_id, *LEARNING)
+        if (frame := readiness.training_frames(session, study.protocol).get(instrument_id)) is None:
+            raise NotFoundError("That instrument has no training frame.")
+        return study.image_path(frame)
 
 
 def finish_training(study: Study, worker_id: int) -> None:
     with study.db.writing() as session:
-        worker = admit(study, session, worker_id, Step.TRAINING, Step.QUALIFICATION, Step.WORK)
+        worker = admit(study, session, worker_id, *LEARNING)
         if worker.standing is Standing.NEW:
             worker.standing = Standing.TRAINED
 
@@ -112,7 +132,7 @@ def attempts_left(study: Study, session: Session, worker_id: int) -> int:
 
 def _step(study: Study, session: Session, worker: Person) -> Step:
     step = _STEP_AT[worker.standing]
-    if step in (Step.FAILED, Step.REVOKED):
+    if step in ENDED:
         return step
     consent = session.get(Consent, (worker.id, study.protocol.consent.version))
     return step if consent else Step.CONSENT

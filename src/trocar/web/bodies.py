@@ -20,6 +20,10 @@ class Answer(Body):
     instruction: str | None = None
 
 
+class PracticeAnswer(Body):
+    marks: Marks
+
+
 class ReferenceAnswer(Answer):
     use: Use | None = None
 
@@ -30,6 +34,7 @@ class FrameToAnswer(Answer):
     url: str
     width: int
     height: int
+    clip_url: str | None = None
 
 
 class AssignmentToDo(Body):

@@ -1,5 +1,6 @@
 """What the pages share: templates, pictures with numbered key points, and frame images."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,13 +33,16 @@ class Figure:
 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> Response:
-    protocol = request.app.state.study.protocol
-    return HTMLResponse(_TEMPLATES.get_template(template).render(values, protocol=protocol), status)
+    study = request.app.state.study
+    # Studies served in turn at one address share the browser's storage. This keeps them apart.
+    tag = hashlib.sha256(f"storage {study.key}".encode()).hexdigest()[:8]
+    page = _TEMPLATES.get_template(template).render(values, protocol=study.protocol, study_tag=tag)
+    return HTMLResponse(page, status)
 
 
 def frame_response(path: Path) -> Response:
     """The bytes alone. A file's date or tag would let a worker recognise a gold frame."""
-    headers = {"Cache-Control": "private, max-age=600"}
+    headers = {"Cache-Control": "private, max-age=600", "Vary": "Cookie"}
     return Response(path.read_bytes(), media_type="image/jpeg", headers=headers)
 
 

@@ -6,10 +6,11 @@ worker's assignment is 404.
 
 from fastapi import APIRouter, Response
 
-from trocar.study import assignments, claims, workers
-from trocar.study.schema.work import Slot
+from trocar.study import assignments, claims, practice, saving, workers
+from trocar.study.schema.frames import Frame
+from trocar.study.schema.work import Annotation
 from trocar.web.access import Number, TheStudy, WorkerId
-from trocar.web.bodies import Agreed, Answer, AssignmentToDo, FrameToAnswer
+from trocar.web.bodies import Agreed, Answer, AssignmentToDo, FrameToAnswer, PracticeAnswer
 from trocar.web.pages import frame_response
 
 router = APIRouter(prefix="/api")
@@ -30,17 +31,47 @@ def finish_training(study: TheStudy, worker_id: WorkerId) -> None:
     workers.finish_training(study, worker_id)
 
 
+@router.get("/practice")
+def practice_frames(study: TheStudy, worker_id: WorkerId) -> list[FrameToAnswer]:
+    """Practice is optional, and no answer to it is stored."""
+    return [
+        _frame_to_answer(f"/api/practice/{frame.id}", frame, practice.offers_context(study, frame))
+        for frame in practice.frames(study, worker_id)
+    ]
+
+
+@router.get("/practice/{frame_id}")
+def practice_image(study: TheStudy, worker_id: WorkerId, frame_id: Number) -> Response:
+    return frame_response(practice.frame_image(study, worker_id, frame_id))
+
+
+@router.get("/practice/{frame_id}/clip")
+def practice_clip(study: TheStudy, worker_id: WorkerId, frame_id: Number) -> Response:
+    return frame_response(practice.frame_clip(study, worker_id, frame_id))
+
+
+@router.post("/practice/{frame_id}")
+def check_practice(
+    study: TheStudy, worker_id: WorkerId, frame_id: Number, answer: PracticeAnswer
+) -> practice.Feedback:
+    return practice.check(study, worker_id, frame_id, answer.marks)
+
+
 @router.post("/assignments")
 def claim(study: TheStudy, worker_id: WorkerId) -> AssignmentToDo | None:
     """The assignment in hand, or a new one. Null says that there is no work."""
     if (assignment := claims.claim(study, worker_id)) is None:
         return None
     url = f"/api/assignments/{assignment.id}"
+    context = assignments.offers_context(study.protocol, assignment)
     return AssignmentToDo(
         url=url,
         task=assignment.task,
         pays_cents=assignment.pays_cents,
-        frames=[_frame_to_answer(url, slot) for slot in assignment.slots],
+        frames=[
+            _frame_to_answer(f"{url}/frames/{slot.position}", slot.frame, context, slot.annotation)
+            for slot in assignment.slots
+        ],
     )
 
 
@@ -51,13 +82,18 @@ def frame_image(
     return frame_response(assignments.frame_image(study, worker_id, assignment_id, position))
 
 
+@router.get("/assignments/{assignment_id}/frames/{position}/clip")
+def frame_clip(
+    study: TheStudy, worker_id: WorkerId, assignment_id: Number, position: Number
+) -> Response:
+    return frame_response(assignments.frame_clip(study, worker_id, assignment_id, position))
+
+
 @router.put("/assignments/{assignment_id}/frames/{position}", status_code=204)
 def save_answer(
     study: TheStudy, worker_id: WorkerId, assignment_id: Number, position: Number, answer: Answer
 ) -> None:
-    assignments.save_answer(
-        study, worker_id, assignment_id, position, answer.marks, answer.instruction
-    )
+    saving.save_answer(study, worker_id, assignment_id, position, answer.marks, answer.instruction)
 
 
 @router.post("/assignments/{assignment_id}/finish")
@@ -65,11 +101,14 @@ def finish(study: TheStudy, worker_id: WorkerId, assignment_id: Number) -> assig
     return assignments.finish(study, worker_id, assignment_id)
 
 
-def _frame_to_answer(assignment_url: str, slot: Slot) -> FrameToAnswer:
+def _frame_to_answer(
+    url: str, frame: Frame, context: bool, answer: Annotation | None = None
+) -> FrameToAnswer:
     return FrameToAnswer(
-        url=f"{assignment_url}/frames/{slot.position}",
-        width=slot.frame.width,
-        height=slot.frame.height,
-        marks=slot.annotation.marks if slot.annotation else None,
-        instruction=slot.annotation.instruction if slot.annotation else None,
+        url=url,
+        width=frame.width,
+        height=frame.height,
+        clip_url=f"{url}/clip" if context else None,
+        marks=answer.marks if answer else None,
+        instruction=answer.instruction if answer else None,
     )

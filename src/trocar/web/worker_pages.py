@@ -2,10 +2,11 @@
 
 from fastapi import APIRouter, Request, Response
 
-from trocar.study import readiness, workers
+from trocar.crowd.grading import Mistake
+from trocar.study import assignments, readiness, workers
 from trocar.study.folder import Study
 from trocar.study.workers import Step
-from trocar.web.access import TheStudy, WorkerId
+from trocar.web.access import Number, TheStudy, WorkerId
 from trocar.web.pages import Figure, catalogue_figures, frame_response, lesson_figure, render
 
 router = APIRouter()
@@ -16,16 +17,46 @@ def current_step(request: Request, study: TheStudy, worker_id: WorkerId) -> Resp
     """The page for wherever this worker stands."""
     progress = workers.progress(study, worker_id)
     match progress.step:
-        case Step.FAILED | Step.REVOKED:
+        case step if step in workers.ENDED:
             return render(request, "ended.html", progress=progress)
         case Step.CONSENT if readiness.missing(study):
             return render(request, "message.html", 403, message=readiness.NOT_OPEN)
         case Step.CONSENT:
-            return render(request, "consent.html")
+            pro_rata = workers.is_paid_pro_rata(study, worker_id)
+            return render(request, "consent.html", progress=progress, pro_rata=pro_rata)
         case Step.TRAINING:
             return training(request, study, worker_id)
-    guides = _lessons(study, worker_id) | catalogue_figures(study.protocol)
-    return render(request, "work.html", progress=progress, guides=guides)
+    return render(
+        request,
+        "work.html",
+        progress=progress,
+        guides=_guides(study, worker_id),
+        mistakes=_mistakes(study, worker_id, progress),
+    )
+
+
+@router.get("/work/{assignment_id}")
+def finished(
+    request: Request, study: TheStudy, worker_id: WorkerId, assignment_id: Number
+) -> Response:
+    """How a sitting came out. Unlike /work, it claims nothing when it is reloaded."""
+    progress = workers.progress(study, worker_id)
+    if progress.step in workers.ENDED:
+        return render(request, "ended.html", progress=progress)
+    return render(
+        request,
+        "finished.html",
+        progress=progress,
+        receipt=assignments.receipt(study, worker_id, assignment_id),
+        mistakes=_mistakes(study, worker_id, progress),
+    )
+
+
+@router.get("/practice")
+def practice(request: Request, study: TheStudy, worker_id: WorkerId) -> Response:
+    """Open from consent on, until the worker is out."""
+    progress = workers.progress(study, worker_id)
+    return render(request, "practice.html", progress=progress, guides=_guides(study, worker_id))
 
 
 @router.get("/training")
@@ -36,13 +67,22 @@ def training(request: Request, study: TheStudy, worker_id: WorkerId) -> Response
         "training.html",
         lessons=_lessons(study, worker_id),
         drawings=catalogue_figures(study.protocol),
-        first_time=workers.progress(study, worker_id).step is Step.TRAINING,
+        progress=workers.progress(study, worker_id),
     )
 
 
 @router.get("/training/{instrument_id}")
 def training_image(study: TheStudy, worker_id: WorkerId, instrument_id: str) -> Response:
     return frame_response(workers.lesson_image(study, worker_id, instrument_id))
+
+
+def _mistakes(study: Study, worker_id: int, progress: workers.Progress) -> list[Mistake]:
+    trying_again = progress.step is Step.QUALIFICATION
+    return assignments.last_mistakes(study, worker_id) if trying_again else []
+
+
+def _guides(study: Study, worker_id: int) -> dict[str, Figure]:
+    return _lessons(study, worker_id) | catalogue_figures(study.protocol)
 
 
 def _lessons(study: Study, worker_id: int) -> dict[str, Figure]:

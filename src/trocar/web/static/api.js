@@ -1,17 +1,62 @@
 // Talking to the server, and telling the person when that fails.
 
+const TIMEOUT_MS = 30_000;
+const FIRST_WAIT_MS = 400;
+const LONGEST_WAIT_MS = 10_000;
+
+/** `status` is the server's, and undefined if no whole reply came. */
+class Failure extends Error {
+  constructor(message, response) {
+    super(message);
+    this.status = response?.status;
+    this.retryAfterMs = 1000 * (Number(response?.headers.get("Retry-After")) || 0);
+  }
+
+  /** Whether the same request may succeed later. */
+  get passing() {
+    return this.status === undefined || [408, 429].includes(this.status) || this.status >= 500;
+  }
+}
+
 /** Send JSON and return the reply's, or throw an Error with the server's reason. */
 export async function call(method, url, body = {}) {
-  const response = await fetch(url, {
-    method,
-    headers: { "Content-Type": "application/json" },
-    body: method === "GET" ? undefined : JSON.stringify(body),
-  }).catch(() => {
-    throw new Error("The server can't be reached, so that was not saved. Stay here and try again.");
-  });
-  const reply = await response.json().catch(() => null);
-  if (!response.ok) throw new Error(reply?.detail ?? `The server answered ${response.status}.`);
-  return reply;
+  let response;
+  let reply;
+  try {
+    response = await fetch(url, {
+      method,
+      headers: { "Content-Type": "application/json" },
+      body: method === "GET" ? undefined : JSON.stringify(body),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    const text = await response.text();
+    const isJson = text && response.headers.get("Content-Type")?.startsWith("application/json");
+    reply = isJson ? JSON.parse(text) : null;
+  } catch {
+    throw new Failure("The server can't be reached. Stay here and try again.");
+  }
+  if (response.ok) return reply;
+  throw new Failure(reply?.detail ?? `The server answered ${response.status}.`, response);
+}
+
+/** Repeat a request that is safe to repeat, until the server takes it or refuses it for good. */
+export async function insist(request, onWait = () => {}) {
+  for (let waitMs = FIRST_WAIT_MS; ; waitMs = Math.min(2 * waitMs, LONGEST_WAIT_MS)) {
+    try {
+      return await request();
+    } catch (error) {
+      if (!error.passing) throw error;
+      onWait();
+      // By chance, so that the workers of a restarted server don't all come back at once.
+      await pause(error.retryAfterMs + waitMs * (0.5 + Math.random() / 2));
+    }
+  }
+}
+
+/** Like `call`, but keep trying, and say so on the page meanwhile. */
+export function callPatiently(method, url, body) {
+  const onWait = () => showProblem("Waiting for the server. This page keeps trying.");
+  return insist(() => call(method, url, body), onWait).finally(() => showProblem(null));
 }
 
 export function showProblem(message) {
@@ -35,4 +80,16 @@ export function action(handler) {
       running = false;
     }
   };
+}
+
+/** Wait, but no longer than until the connection comes back. */
+function pause(ms) {
+  return new Promise((resolve) => {
+    const wake = () => {
+      removeEventListener("online", wake);
+      resolve();
+    };
+    addEventListener("online", wake);
+    setTimeout(wake, ms);
+  });
 }

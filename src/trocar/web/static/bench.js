@@ -1,45 +1,92 @@
-// The three blocks of the annotation page, kept in step with a Draft.
+// The annotation page: its parts, kept in step with a Draft that the browser remembers.
 
 import { showProblem } from "./api.js";
-import { Draft } from "./draft.js";
+import { Clip } from "./clip.js";
+import { Display } from "./display.js";
+import { find } from "./dom.js";
+import { Draft, isSameSpot } from "./draft.js";
+import { Gestures } from "./gestures.js";
+import { Guide } from "./guide.js";
+import { loadImage } from "./images.js";
+import { listenToKeys } from "./keys.js";
+import { Magnifier } from "./magnifier.js";
 import { Stage } from "./stage.js";
+import { Store } from "./store.js";
 
-const find = (selector) => document.querySelector(selector);
-const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const PAN_PX = 60;
 
-function button(text, onClick) {
-  const node = Object.assign(document.createElement("button"), { type: "button" });
-  node.textContent = text;
-  node.addEventListener("click", onClick);
-  return node;
-}
+const answerIn = ({ marks, instruction }) => JSON.stringify([marks, instruction ?? ""]);
 
 export class Bench {
-  #guides = new Map(all("[data-guide]").map((guide) => [guide.dataset.guide, guide]));
-  #keypointsOf = Object.fromEntries(
-    [...this.#guides].map(([id, guide]) => [id, all("li", guide).map((li) => li.dataset.keypoint)]),
-  );
+  #awaited;
+  #image;
+  root = find("#bench");
+  instruction = find("#instruction");
+  drafts = new Store("draft");
+  stage = new Stage();
+  guide = new Guide((change) => this.#edit(change));
+  #magnifier = new Magnifier(this.stage);
+  #display = new Display(() => this.#magnifier.hide());
+  #clip = new Clip(() => this.#magnifier.hide());
 
-  constructor() {
-    this.root = find("#bench");
-    this.instruction = find("#instruction");
-    this.stage = new Stage(find("#stage"), {
-      click: (xy) => this.#edit((draft) => draft.place(xy)),
-      grab: () => this.draft.remember(),
-      drag: ({ markIndex, keypoint }, xy) =>
-        this.#edit((draft) => {
-          draft.marks[markIndex].points[keypoint] = xy;
-        }),
-    });
-    this.#listen();
+  /** Calls `onChange()` after each edit, and when a new frame is shown. */
+  constructor(onChange) {
+    this.onChange = onChange;
+    this.#listenToPointers();
+    this.#listenToControls();
+    this.#listenToKeys();
   }
 
+  /** While the page waits for something, nothing can be edited. */
+  get busy() {
+    return this.root.ariaBusy === "true";
+  }
+
+  set busy(waiting) {
+    this.root.ariaBusy = waiting;
+  }
+
+  /** Whether what is on the page differs from the answer that came with the frame. */
+  get changed() {
+    return Boolean(this.frame) && answerIn(this.#answer) !== answerIn(this.frame);
+  }
+
+  /** Resolves once the image is there, so that nobody marks one frame while seeing another. */
   async show(frame) {
-    await this.stage.show(frame);
-    this.draft = new Draft(frame.marks, this.#keypointsOf, Number(this.root.dataset.maxMarks));
-    this.instruction.value = frame.instruction ?? "";
+    this.#awaited = frame;
+    const image = await this.whileBusy(loadImage(frame.url));
+    if (this.#awaited !== frame) return;
+    const { marks, instruction } = this.unsaved(frame) ?? frame;
+    this.frame = frame;
+    this.#image = image;
+    this.draft = new Draft(marks, this.guide.keypointsOf, Number(this.root.dataset.maxMarks));
+    this.instruction.value = instruction ?? "";
     this.root.hidden = false;
+    this.stage.show(frame);
+    this.#clip.show(frame).catch((error) => showProblem(error.message));
     this.#render();
+    this.onChange();
+  }
+
+  async whileBusy(promise) {
+    this.busy = true;
+    try {
+      return await promise;
+    } finally {
+      this.busy = false;
+    }
+  }
+
+  /** The draft that was left on a frame, unless the frame's answer has changed since. */
+  unsaved(frame) {
+    const kept = this.drafts.get(frame.url);
+    return kept?.base === answerIn(frame) ? kept : null;
+  }
+
+  /** Make what is on the page the frame's answer, now that it has been handed on. */
+  settle() {
+    Object.assign(this.frame, structuredClone(this.#answer));
+    this.#keep();
   }
 
   /** The marks as the server takes them. Throws while a key point is undecided. */
@@ -50,97 +97,136 @@ export class Bench {
     return this.draft.marks;
   }
 
+  /** Like `marks`, but having no answer at all is refused too. */
+  requiredMarks() {
+    if (!this.draft.marks) throw new Error("Choose an instrument, or “No instrument”.");
+    return this.marks();
+  }
+
+  get #answer() {
+    return { marks: this.draft.marks, instruction: this.instruction.value };
+  }
+
   #edit(change) {
+    if (this.busy) return;
     showProblem(null);
+    this.#clip.stopAt(0);
+    this.root.classList.remove("bare");
     change(this.draft);
     this.#render();
+    this.#keep();
   }
 
-  #listen() {
-    const onClick = (node, change) => node.addEventListener("click", () => this.#edit(change));
-    for (const choice of all("[data-instrument]")) {
-      onClick(choice, (draft) => {
-        if (draft.choose(choice.dataset.instrument)) return;
-        showProblem(`A frame can have at most ${draft.maxMarks} instruments. Remove one first.`);
-      });
-    }
-    for (const row of all("li[data-keypoint]")) {
-      const pick = (draft) => draft.select(draft.markIndex, row.dataset.keypoint);
-      onClick(row.querySelector(".pick"), pick);
-      onClick(row.querySelector(".hide"), (draft) => {
-        pick(draft);
-        draft.place(null);
-      });
-    }
-    onClick(find("#no-instrument"), (draft) => draft.chooseNothing());
-    onClick(find("#undo"), (draft) => draft.undo());
-    // A button that kept the focus after a click would take the next Enter for itself.
-    this.root.addEventListener("pointerup", (event) => event.target.closest("button")?.blur());
-    document.addEventListener("keydown", (event) => this.#onKey(event));
-  }
-
-  #onKey(event) {
-    const key = event.key.toLowerCase();
-    const typing = event.target === this.instruction && key !== "enter";
-    const pressing = key === "enter" && event.target.matches("button, a");
-    const shortcut = (event.ctrlKey || event.metaKey || event.altKey) && key !== "z";
-    if (this.root.hidden || event.repeat || event.isComposing || typing || pressing || shortcut)
-      return;
-    const control = all("[data-key]").find((node) => node.dataset.key === key && node.offsetParent);
-    if (control) control.click();
-    else if (key === "h") this.#edit((draft) => draft.place(null));
-    else if (key === "+" || key === "=") this.stage.zoomBy(2);
-    else if (key === "-") this.stage.zoomBy(0.5);
-    else return;
-    event.preventDefault();
+  #keep() {
+    const { url } = this.frame;
+    if (this.changed) this.drafts.set(url, { ...this.#answer, base: answerIn(this.frame) });
+    else this.drafts.delete(url);
+    this.onChange();
   }
 
   #render() {
-    const marks = this.draft.marks ?? [];
-    for (const choice of all("[data-instrument]")) {
-      choice.ariaPressed = marks.some((mark) => mark.instrument === choice.dataset.instrument);
+    const { draft, guide } = this;
+    guide.render(draft);
+    find("#undo").disabled = !draft.canUndo;
+    find("#redo").disabled = !draft.canRedo;
+    const points = draft.spots.map((spot) => ({
+      ...spot,
+      xy: draft.pointAt(spot),
+      label: guide.numberOf(draft.marks[spot.markIndex].instrument, spot.keypoint),
+      held: isSameSpot(spot, draft.held),
+    }));
+    this.stage.draw(points.filter((point) => point.xy));
+  }
+
+  #aim(xy) {
+    if (!xy || !this.#display.magnifying || this.#clip.away) this.#magnifier.hide();
+    else this.#magnifier.show(this.#image, this.stage.inside(xy));
+  }
+
+  /** Edit, then show the point that the keys have got to. */
+  #editByKey(change) {
+    this.#edit(change);
+    const xy = this.draft.pointAt(this.draft.held);
+    if (xy) this.stage.reveal(xy);
+    this.#aim(xy);
+  }
+
+  #nudge(dx, dy, { shiftKey }) {
+    const [x, y] = this.draft.pointAt(this.draft.held) ?? [];
+    if (x === undefined) return this.stage.panBy(dx * PAN_PX, dy * PAN_PX);
+    const px = shiftKey ? 10 : 1;
+    this.#editByKey((draft) => draft.nudge(this.stage.inside([x + dx * px, y + dy * px])));
+  }
+
+  #listenToPointers() {
+    new Gestures(this.stage, {
+      aim: (xy) => this.#aim(this.draft.keypoint ? xy : null),
+      click: (xy, point) => {
+        // Marks go on the frame itself, so a click on another moment only leads back to it.
+        if (this.#clip.away) this.#clip.stopAt(0);
+        else if (this.draft.keypoint) this.#edit((draft) => draft.place(xy));
+        else if (point) this.#edit((draft) => draft.hold(point));
+      },
+      grab: (point) => {
+        if (this.#clip.away || this.busy) return false;
+        this.draft.remember();
+        this.draft.hold(point);
+        return true;
+      },
+      drag: (xy) => {
+        this.#edit((draft) => draft.pointAt(draft.held) && draft.move(xy));
+        this.#aim(xy);
+      },
+    });
+  }
+
+  #listenToControls() {
+    const clicks = {
+      undo: () => this.#edit((draft) => draft.undo()),
+      redo: () => this.#edit((draft) => draft.redo()),
+      "zoom-in": () => this.stage.zoomBy(2, this.draft.pointAt(this.draft.held) ?? undefined),
+      "zoom-out": () => this.stage.zoomBy(0.5),
+      fit: () => this.stage.fit(),
+      help: () => find("#keys").showModal(),
+    };
+    for (const [id, click] of Object.entries(clicks)) {
+      find(`#${id}`).addEventListener("click", click);
     }
-    find("#no-instrument").ariaPressed = this.draft.marks?.length === 0;
-    find("#chosen").replaceChildren(...marks.map((mark, index) => this.#chip(mark, index)));
-    find("#hint").textContent = this.#hint();
-    this.#renderGuide();
-    this.stage.draw(marks.flatMap((mark, index) => this.#points(mark, index)));
+    this.instruction.addEventListener("input", () => this.#keep());
   }
 
-  #renderGuide() {
-    const { mark, keypoint } = this.draft;
-    for (const [id, guide] of this.#guides) guide.hidden = id !== mark?.instrument;
-    if (!mark) return;
-    for (const node of all("[data-keypoint]", this.#guides.get(mark.instrument))) {
-      const point = mark.points[node.dataset.keypoint];
-      node.classList.toggle("next", node.dataset.keypoint === keypoint);
-      node.classList.toggle("placed", Boolean(point));
-      node.classList.toggle("unseen", point === null);
-    }
-  }
-
-  #chip(mark, index) {
-    const { name } = this.#guides.get(mark.instrument).dataset;
-    const open = button(name, () => this.#edit((draft) => draft.select(index)));
-    const remove = button("×", () => this.#edit((draft) => draft.remove(index)));
-    open.ariaPressed = index === this.draft.markIndex;
-    remove.ariaLabel = `Remove ${name}`;
-    const chip = Object.assign(document.createElement("span"), { className: `mark-${index % 2}` });
-    chip.append(open, remove);
-    return chip;
-  }
-
-  #points(mark, markIndex) {
-    return this.#keypointsOf[mark.instrument]
-      .map((keypoint, at) => ({ xy: mark.points[keypoint], label: at + 1, markIndex, keypoint }))
-      .filter((point) => point.xy);
-  }
-
-  #hint() {
-    const { marks, keypoint, complete, maxMarks } = this.draft;
-    if (marks === null) return "Which instrument do you see? Choose it under the frame.";
-    if (keypoint || !complete) return "Click the highlighted point on the frame.";
-    if (marks.length === 0) return "No instrument in this frame.";
-    return marks.length < maxMarks ? "Done. If there is another instrument, choose it." : "Done.";
+  #listenToKeys() {
+    const sign = (event) => (event.shiftKey ? -1 : 1);
+    const remove = () => this.#edit((draft) => draft.remove(draft.markIndex));
+    const once = {
+      h: () => this.#edit((draft) => draft.place(null)),
+      p: () => this.#editByKey((draft) => draft.place(this.stage.inside(this.stage.centre))),
+      x: remove,
+      delete: remove,
+      z: (event) => find(event.shiftKey ? "#redo" : "#undo").click(),
+      v: () => this.root.classList.toggle("bare"),
+      i: () => this.instruction.focus(),
+      "=": () => find("#zoom-in").click(),
+      " ": () => this.#clip.play(),
+      escape: () => {
+        this.instruction.blur();
+        this.#clip.stopAt(0);
+      },
+    };
+    listenToKeys(once, {
+      n: (event) => this.#editByKey((draft) => draft.step(sign(event))),
+      arrowleft: (event) => this.#nudge(-1, 0, event),
+      arrowright: (event) => this.#nudge(1, 0, event),
+      arrowup: (event) => this.#nudge(0, -1, event),
+      arrowdown: (event) => this.#nudge(0, 1, event),
+      a: () => this.stage.panBy(-PAN_PX, 0),
+      d: () => this.stage.panBy(PAN_PX, 0),
+      w: () => this.stage.panBy(0, -PAN_PX),
+      s: () => this.stage.panBy(0, PAN_PX),
+      l: (event) => this.#display.adjust("brightness", sign(event)),
+      c: (event) => this.#display.adjust("contrast", sign(event)),
+      ",": () => this.#clip.step(-1),
+      ".": () => this.#clip.step(1),
+    });
   }
 }

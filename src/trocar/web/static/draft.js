@@ -1,15 +1,20 @@
 // The answer being made for one frame. It knows nothing of the page.
 // A point is [x, y], null when it is not visible, and undefined until it has been decided.
+// A spot, {markIndex, keypoint}, says which point is meant.
 
 export class Draft {
-  #history = [];
+  #past = [];
+  #future = [];
+  #nudging = false;
+  /** The spot that was placed or picked last, which the arrow keys move. */
+  held = null;
 
   /** `marks` is null while there is no answer, and [] for "no instrument". */
   constructor(marks, keypointsOf, maxMarks) {
     this.marks = structuredClone(marks);
     this.keypointsOf = keypointsOf;
     this.maxMarks = maxMarks;
-    this.select(0);
+    this.#advance(0);
   }
 
   get mark() {
@@ -20,6 +25,24 @@ export class Draft {
     return this.marks?.every((mark) => this.undecided(mark).length === 0) ?? false;
   }
 
+  get canUndo() {
+    return this.#past.length > 0;
+  }
+
+  get canRedo() {
+    return this.#future.length > 0;
+  }
+
+  get spots() {
+    return (this.marks ?? []).flatMap((mark, markIndex) =>
+      this.keypointsOf[mark.instrument].map((keypoint) => ({ markIndex, keypoint })),
+    );
+  }
+
+  pointAt(spot) {
+    return spot && this.marks?.[spot.markIndex]?.points[spot.keypoint];
+  }
+
   undecided(mark) {
     return this.keypointsOf[mark.instrument].filter((id) => mark.points[id] === undefined);
   }
@@ -28,6 +51,20 @@ export class Draft {
   select(markIndex, keypoint) {
     this.markIndex = markIndex;
     this.keypoint = keypoint ?? (this.mark && this.undecided(this.mark)[0]);
+    if (keypoint) this.hold({ markIndex, keypoint });
+  }
+
+  /** Select the next key point (1) or the previous (-1), going round all the marks. */
+  step(by) {
+    const { spots } = this;
+    const at = spots.findIndex((spot) => isSameSpot(spot, this));
+    const spot = spots.at(at < 0 ? Math.min(by, 0) : (at + by) % spots.length);
+    if (spot) this.select(spot.markIndex, spot.keypoint);
+  }
+
+  hold({ markIndex, keypoint }) {
+    this.held = { markIndex, keypoint };
+    this.#nudging = false;
   }
 
   /** Add a mark. One that has no click yet was only a look at its guide, and is replaced. */
@@ -35,39 +72,85 @@ export class Draft {
     const begun = (mark) => Object.keys(mark.points).length || !this.undecided(mark).length;
     const kept = (this.marks ?? []).filter(begun);
     if (kept.length >= this.maxMarks) return false;
-    this.remember();
-    this.marks = [...kept, { instrument, points: {} }];
+    this.#replace([...kept, { instrument, points: {} }]);
     this.select(kept.length);
     return true;
   }
 
   chooseNothing() {
-    this.remember();
-    this.marks = [];
+    this.#replace([]);
     this.select(0);
   }
 
   remove(markIndex) {
-    this.remember();
-    this.marks.splice(markIndex, 1);
-    if (this.marks.length === 0) this.marks = null;
-    this.select(0);
+    if (!this.marks?.[markIndex]) return;
+    const kept = this.marks.filter((_, index) => index !== markIndex);
+    this.#replace(kept.length ? kept : null);
+    this.#advance(0);
   }
 
   /** Decide the selected point, and go on to the next that is undecided. */
   place(point) {
     if (!this.keypoint) return;
     this.remember();
-    this.mark.points[this.keypoint] = point;
-    const unfinished = [this.mark, ...this.marks].find((mark) => this.undecided(mark).length);
-    this.select(this.marks.indexOf(unfinished ?? this.mark));
+    this.hold(this);
+    this.move(point);
+    this.#advance(this.markIndex);
+  }
+
+  /** Put the held point elsewhere, as part of the step that was remembered last. */
+  move(point) {
+    this.marks[this.held.markIndex].points[this.held.keypoint] = point;
+  }
+
+  /** Like `move`, but a run of nudges is a step of its own. */
+  nudge(point) {
+    if (!this.#nudging) this.remember();
+    this.#nudging = true;
+    this.move(point);
   }
 
   remember() {
-    this.#history.push(structuredClone([this.marks, this.markIndex, this.keypoint]));
+    this.#past.push(this.#snapshot());
+    this.#future = [];
+    this.#nudging = false;
   }
 
   undo() {
-    if (this.#history.length) [this.marks, this.markIndex, this.keypoint] = this.#history.pop();
+    this.#travel(this.#past, this.#future);
   }
+
+  redo() {
+    this.#travel(this.#future, this.#past);
+  }
+
+  #replace(marks) {
+    this.remember();
+    this.marks = marks;
+    this.held = null;
+  }
+
+  /** Select an undecided point: of this mark if it has one, else of any. */
+  #advance(markIndex) {
+    const open = (mark) => this.undecided(mark).length > 0;
+    const marks = this.marks ?? [];
+    const stay = !marks.some(open) || open(marks[markIndex]);
+    this.select(stay ? markIndex : marks.findIndex(open));
+  }
+
+  #snapshot() {
+    const { marks, markIndex, keypoint, held } = this;
+    return structuredClone({ marks, markIndex, keypoint, held });
+  }
+
+  #travel(from, to) {
+    if (from.length === 0) return;
+    to.push(this.#snapshot());
+    Object.assign(this, from.pop());
+    this.#nudging = false;
+  }
+}
+
+export function isSameSpot(one, other) {
+  return one.markIndex === other?.markIndex && one.keypoint === other?.keypoint;
 }

@@ -1,12 +1,12 @@
-// The one button of the consent and training pages.
+// The button that ends consent, training or practice.
 
-import { action, call } from "./api.js";
+import { action, callPatiently } from "./api.js";
 
 const button = document.querySelector("[data-post]");
 button?.addEventListener(
   "click",
   action(async () => {
-    await call("POST", button.dataset.post, { version: button.dataset.version });
+    await callPatiently("POST", button.dataset.post, { version: button.dataset.version });
     location.assign("/work");
   }),
 );

@@ -1,80 +1,113 @@
-// A worker's sitting: claim an assignment, save each frame's answer, finish.
+// A worker's sitting: claim an assignment, hand each frame's answer to the outbox, finish.
 
-import { action, call } from "./api.js";
+import { action, callPatiently, showProblem } from "./api.js";
 import { Bench } from "./bench.js";
+import { find, showSaved } from "./dom.js";
+import { preload } from "./images.js";
+import { Outbox } from "./outbox.js";
+import { Store } from "./store.js";
 
-const find = (selector) => document.querySelector(selector);
-const money = (cents) => `${(cents / 100).toFixed(2)} ${find("#pause").dataset.currency}`;
-
-const bench = new Bench();
+const bench = new Bench(reportSaving);
+const outbox = new Outbox({ change: reportSaving, refusal: recover });
+const sitting = new Store("sitting");
 let assignment;
-let at;
+
+const money = (cents) => `${(cents / 100).toFixed(2)} ${find("#position").dataset.currency}`;
+const position = () => assignment.frames.indexOf(bench.frame);
 
 async function start() {
-  assignment = await call("POST", "/api/assignments");
-  if (!assignment) {
-    return pause("There is no work right now", "Thank you. More may come up later.", "Look again");
+  if (sitting.get("finishing")) return finish(sitting.get("finishing"));
+  assignment = await callPatiently("POST", "/api/assignments");
+  const frames = assignment?.frames ?? [];
+  const urls = frames.map((frame) => frame.url);
+  if (outbox.answers.keys().some((url) => !urls.includes(url))) {
+    showProblem("Some answers came too late: their frames had left your assignment.");
   }
+  for (const store of [outbox.answers, bench.drafts]) store.keepOnly(urls);
+  find("#no-work").hidden = Boolean(assignment);
+  bench.root.hidden ||= !assignment;
+  if (!assignment) return;
+  for (const frame of frames) Object.assign(frame, outbox.answers.get(frame.url));
+  outbox.flush();
   const writing = assignment.task === "instructions";
   bench.root.classList.toggle("writing", writing);
   find("#writing").hidden = !writing;
-  const unanswered = assignment.frames.findIndex((frame) => !frame.marks && !frame.instruction);
-  await goTo(unanswered < 0 ? assignment.frames.length - 1 : unanswered);
+  const open = frames.findIndex((f) => !(f.marks || f.instruction) || bench.unsaved(f));
+  await goTo(open < 0 ? frames.length - 1 : open);
+  preload([...urls.slice(position()), ...urls]);
 }
 
 async function goTo(index) {
   const { frames, task, pays_cents } = assignment;
   await bench.show(frames[index]);
-  at = index;
+  const [at, next] = [position(), frames[position() + 1]];
   const title = task === "qualification" ? "Qualification" : `Assignment (${money(pays_cents)})`;
   find("#position").textContent = `${title}: frame ${at + 1} of ${frames.length}`;
   find("#back").disabled = at === 0;
-  find("#save").textContent = frames[at + 1] ? "Save and next" : "Save and finish";
+  find("#save").textContent = next ? "Save and next" : "Save and finish";
   if (task === "instructions") bench.instruction.focus();
-  if (frames[at + 1]) new Image().src = frames[at + 1].url;
+  preload([next?.url, next?.clip_url]);
 }
 
 function answer() {
-  if (assignment.task === "instructions") return { instruction: bench.instruction.value };
-  const marks = bench.marks();
-  if (!marks) throw new Error("Choose an instrument, or “No instrument”.");
-  return { marks };
+  if (assignment.task !== "instructions") return { marks: bench.requiredMarks() };
+  if (!/\p{L}/u.test(bench.instruction.value)) throw new Error("Write a sentence first.");
+  return { instruction: bench.instruction.value };
 }
 
 async function save() {
-  const [frame, given] = [assignment.frames[at], answer()];
-  await call("PUT", frame.url, given);
-  Object.assign(frame, given);
-  await (assignment.frames[at + 1] ? goTo(at + 1) : finish());
+  outbox.put(bench.frame.url, answer());
+  bench.settle();
+  if (assignment.frames[position() + 1]) return goTo(position() + 1).catch(rejoinIfGone);
+  await bench.whileBusy(outbox.flush());
+  if (outbox.size === 0) await finish(assignment.url);
 }
 
-async function finish() {
-  const { passed, earned_cents } = await call("POST", `${assignment.url}/finish`);
-  const { step, attempts_left } = await call("GET", "/api/progress");
-  if (step === "failed" || step === "revoked") {
-    location.reload();
-  } else if (assignment.task !== "qualification") {
-    pause("Assignment finished", `You earned ${money(earned_cents)}.`, "Take another");
-  } else if (passed) {
-    pause("You are qualified", "Assignments are paid from here on.", "Take an assignment");
-  } else {
-    const advice = `Look at the training again before you go on. Attempts left: ${attempts_left}.`;
-    pause("Not quite", `An instrument was wrong, or a point too far off. ${advice}`, "Try again");
+/** If the reply is lost and the page reloaded, this runs again, and no new work is claimed. */
+async function finish(url) {
+  sitting.set("finishing", url);
+  await bench
+    .whileBusy(callPatiently("POST", `${url}/finish`))
+    .finally(() => sitting.delete("finishing"));
+  location.replace(url.replace("/api/assignments", "/work"));
+}
+
+/** After a long break, frames that others have done meanwhile are no longer in the assignment. */
+async function rejoinIfGone(error) {
+  if (error.status !== 404) throw error;
+  await start();
+}
+
+async function recover(url, error) {
+  const index = assignment.frames.findIndex((frame) => frame.url === url);
+  try {
+    if (error.status === 422) await goTo(index);
+    await rejoinIfGone(error);
+  } catch ({ message }) {
+    showProblem(`Frame ${index + 1} was not saved. ${message}`);
   }
 }
 
-function pause(heading, text, onward) {
-  bench.root.hidden = true;
-  find("#position").textContent = "";
-  find("#pause h1").textContent = heading;
-  find("#pause p").textContent = text;
-  find("#pause a").textContent = onward;
-  find("#pause").hidden = false;
+function reportSaving() {
+  const answers = (count) => (count === 1 ? "1 answer" : `${count} answers`);
+  if (outbox.refused) {
+    showSaved("trouble", `Not saved: the server refused ${answers(outbox.refused)}.`);
+  } else if (outbox.stalled) {
+    showSaved("trouble", `Not saved yet: ${answers(outbox.size)} kept here. Trying again…`);
+  } else if (outbox.size) {
+    showSaved("pending", "Saving…");
+  } else if (bench.changed) {
+    showSaved("pending", "This frame is kept here until you save it.");
+  } else {
+    showSaved("saved", "All your answers are saved.");
+  }
 }
 
-find("#save").addEventListener("click", action(save));
-find("#back").addEventListener(
-  "click",
-  action(() => goTo(at - 1)),
-);
+const onClick = (selector, handler) => {
+  const run = action(handler);
+  find(selector).addEventListener("click", () => bench.busy || run());
+};
+onClick("#save", save);
+onClick("#back", () => goTo(position() - 1));
+addEventListener("beforeunload", (event) => outbox.size > outbox.refused && event.preventDefault());
 action(start)();

@@ -1,0 +1,30 @@
+"""Context clips whose tiles can be told apart by their colour."""
+
+import re
+
+from PIL import Image
+from sqlalchemy import select
+
+from trocar.study.folder import Study
+from trocar.study.schema.frames import Frame
+
+TILES = 13
+
+
+def tile_colour(tile):
+    return 10 + 18 * tile, 200, 40
+
+
+def with_clips(study, but=()):
+    """The study opened again with context on, and a clip for every frame but these."""
+    strip = Image.new("RGB", (64, 48 * TILES))
+    for tile in range(TILES):
+        strip.paste(tile_colour(tile), (0, 48 * tile, 64, 48 * (tile + 1)))
+    (study.folder / "clips").mkdir(exist_ok=True)
+    with study.db.writing() as session:
+        for frame in session.scalars(select(Frame).where(Frame.id.not_in(but))):
+            strip.save(study.clip_path(frame), quality=95)
+            frame.has_clip = True
+    path = study.folder / "study.toml"
+    path.write_text(re.sub(r"(?s)(\[context\].*?enabled = )false", r"\1true", path.read_text()))
+    return Study(study.folder)
