@@ -10,6 +10,7 @@ from pathlib import Path
 Point = tuple[float, float]
 Size = tuple[int, int]
 """Width, then height."""
+Polygon = list[Point]
 
 NO_INSTRUMENT = "none"
 
@@ -58,8 +59,22 @@ class Stretch:
 
 
 @dataclass(frozen=True, slots=True)
+class Placement:
+    """Where a frame lies in its video's picture, which is of `size`.
+
+    `affine` is (a, b, c, d, e, f), and takes the frame's (x, y) to (ax + by + c, dx + ey + f).
+    """
+
+    size: Size
+    affine: tuple[float, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Record:
-    """One image, and all that is known of it. `annotations` are in the order they were counted."""
+    """One image, and all that is known of it. `annotations` are in the order they were counted.
+
+    `outlines` has the polygons of each of `marks`, where they can't be drawn from the key points.
+    """
 
     image: Path
     size: Size = (0, 0)
@@ -72,6 +87,8 @@ class Record:
     reference: Marks | None = None
     sentences: tuple[str, ...] = ()
     split: str | None = None
+    placement: Placement | None = None
+    outlines: tuple[list[Polygon], ...] | None = None
 
     @property
     def marks(self) -> Marks | None:

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -93,3 +94,16 @@ def test_what_is_written_reads_back_but_runs_no_formula(tmp_path):
     labels = ["007", 'a "b", é', "-1", "=1+1", "-x"]
     write_table(path := tmp_path / "a.csv", pd.DataFrame({"item": range(5), "label": labels}))
     assert read_table(path, COLUMNS)["label"].tolist() == [*labels[:3], "'=1+1", "'-x"]
+
+
+def test_a_stray_far_cell_is_refused_before_the_sheet_is_read(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"], workbook.active["XFD1048576"] = "item", "stray"
+    workbook.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="limit of 50,000,000 cells"):
+        read_table(tmp_path / "a.xlsx", COLUMNS)
+
+
+def test_an_old_workbook_is_named_as_such(saved):
+    with pytest.raises(InputError, match=r"Save it as \.xlsx"):
+        read_table(saved("", "a.xls"), COLUMNS)

@@ -1,4 +1,4 @@
-"""The command that writes a study's data set."""
+"""The commands that bring labelled images into a study, and write its data set."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -6,9 +6,42 @@ from typing import Annotated, Literal
 
 import typer
 
-from trocar.cli.output import AsJson, StudyFolder, print_json
+from trocar.cli.output import AsJson, Seed, StudyFolder, print_json
 
 app = typer.Typer()
+
+
+@app.command("import")
+def import_(
+    study: StudyFolder,
+    path: Annotated[
+        Path,
+        typer.Argument(
+            help="An image, a folder, COCO, CVAT or YOLO references, or a table of annotations."
+        ),
+    ],
+    images: Annotated[Path | None, typer.Option(help="The folder of the file's images.")] = None,
+    procedure: Annotated[str | None, typer.Option(help="The operation they are from.")] = None,
+    use: Annotated[
+        Literal["training", "practice", "qualification", "gold"] | None,
+        typer.Option(help="Set the references' frames aside for this."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add images, references or earlier annotations."""
+    from trocar.workflows.importing import import_frames
+
+    done = import_frames(study, path, images=images, procedure=procedure, use=use)
+    if as_json:
+        print_json(asdict(done))
+        return
+    typer.echo(
+        f"Read {done.images} images: {done.new_frames} new, {done.references} with references."
+    )
+    if done.annotations:
+        typer.echo(f"Read {done.annotations} annotations: {done.new_annotations} new or changed.")
+    if done.missing:
+        typer.echo("\n  ".join(["Before it admits workers, the study needs:", *done.missing]))
 
 
 @app.command()
@@ -16,8 +49,15 @@ def export(
     study: StudyFolder,
     output: Annotated[Path, typer.Option("--output", "-o", help="A file, or a folder for one.")],
     format: Annotated[
-        Literal["coco", "csv", "captions"], typer.Option(help="What to write.")
+        Literal["coco", "yolo", "cvat", "csv", "captions"], typer.Option(help="What to write.")
     ] = "coco",
+    variant: Annotated[
+        str | None,
+        typer.Option(
+            help="coco: keypoints, polygons or captions. yolo: pose or segment. "
+            "csv: marks or annotations. The first is the default."
+        ),
+    ] = None,
     labels: Annotated[
         Literal["best", "consensus", "references", "annotations"],
         typer.Option(help="'best' is the reference where there is one, else the consensus."),
@@ -25,13 +65,37 @@ def export(
     method: Annotated[
         str, typer.Option(help="For the consensus: hierarchical, dawid-skene or majority.")
     ] = "hierarchical",
+    size: Annotated[
+        Literal["stored", "source"],
+        typer.Option(help="Pixels of the frames that workers saw, or of the video."),
+    ] = "stored",
+    split: Annotated[
+        Literal["procedure", "none"], typer.Option(help="Into train, val and test.")
+    ] = "procedure",
+    val: Annotated[float, typer.Option(min=0, max=1, help="Its share of procedures.")] = 0.1,
+    test: Annotated[float, typer.Option(min=0, max=1, help="Its share of procedures.")] = 0.1,
+    seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Write the data set, with its frames in a folder beside it."""
+    """Write the data set, with its frames and a data card beside it."""
     from trocar.workflows.exporting import export_dataset
 
-    done = export_dataset(study, output, format=format, labels=labels, method=method)
+    done = export_dataset(
+        study,
+        output,
+        format=format,
+        variant=variant,
+        labels=labels,
+        method=method,
+        size=size,
+        split=split,
+        val=val,
+        test=test,
+        seed=seed,
+    )
     if as_json:
         print_json(asdict(done))
-    else:
-        typer.echo(f"Wrote {done.frames} frames to {done.path}; {done.left_out} had no label.")
+        return
+    parts = ", ".join(f"{count} {name}" for name, count in done.splits.items())
+    typer.echo(f"Wrote {done.frames} frames{f' ({parts})' if parts else ''} to {done.path}.")
+    typer.echo("\n".join([*done.notes, f"The data card is {done.card}."]))

@@ -48,13 +48,21 @@ def _merge(group: list[Record], path: Path) -> Record:
 
 def _read_coco(path: Path, images: Path | None) -> list[Record]:
     file = read_json(path, CocoCaptions, "a COCO caption file")
-    names = {image.id: image.file_name for image in file.images}
+    listed = {image.id: image for image in file.images}
     find = image_finder(path, images)
     records = []
     for image_id, sentences in file.sentences().items():
-        if not (name := names.get(image_id)):
+        image = listed.get(image_id)
+        if image is None or not image.file_name:
             raise InputError(f"{path} has captions for image {image_id}, but no file name for it.")
-        records.append(Record(find(name), sentences=tuple(sentences)))
+        records.append(
+            Record(
+                find(image.file_name),
+                procedure=image.procedure,
+                sentences=tuple(sentences),
+                split=read_split(image.split, f"{path}, image {image_id}"),
+            )
+        )
     return records
 
 

@@ -1,25 +1,29 @@
-"""COCO key points. Each instrument is a category, and each mark an annotation."""
+"""COCO key points, polygons and captions. An instrument is a category, a mark an annotation."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
-from trocar.crowd.outline import outline
-from trocar.dataset import Mark, Record, Size
+from trocar.dataset import Mark, Record
 from trocar.errors import InputError
 from trocar.formats.documents import read_json, write_json
 from trocar.formats.images import image_finder
+from trocar.formats.landmarks import bones, describe, instrument_called, keypoint_ids
+from trocar.formats.shapes import Shape, shapes
 from trocar.protocol import Instrument, Protocol
 
 VISIBLE = 2
 
+_Entry = dict[str, Any]
+
 
 class _Image(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+
     id: int | str
     file_name: str
     width: int = 0
@@ -28,6 +32,7 @@ class _Image(BaseModel):
     phase: str | None = None
     index: int | None = None
     time_s: float | None = None
+    split: str | None = None
 
 
 class _Category(BaseModel):
@@ -78,48 +83,38 @@ def read_coco(path: Path, protocol: Protocol, images: Path | None = None) -> lis
 
 
 def write_coco(path: Path, records: Sequence[Record], protocol: Protocol) -> None:
-    """Write each record's best marks. Image paths are written as given, so make them relative."""
-    category_ids = {item.id: number for number, item in enumerate(protocol.instruments, start=1)}
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    for image_id, record in enumerate(records, start=1):
-        images.append(_image_entry(image_id, record))
-        for mark in record.marks or ():
-            annotations.append(
-                {
-                    "id": len(annotations) + 1,
-                    "image_id": image_id,
-                    "category_id": category_ids[mark.instrument],
-                    "iscrowd": 0,
-                    **_geometry(mark, protocol.instrument(mark.instrument), record.size),
-                }
-            )
-    categories = [
-        {
-            "id": category_ids[instrument.id],
-            "name": instrument.id,
-            "supercategory": "instrument",
-            "keypoints": [keypoint.id for keypoint in instrument.keypoints],
-            "skeleton": [],
-        }
-        for instrument in protocol.instruments
+    """Each record's best marks, as key points with their outlines.
+
+    Image paths are written as given, so make them relative.
+    """
+    numbers = _category_ids(protocol)
+    entries = [
+        [_instance(shape, numbers) | _keypoints(shape) for shape in shapes(record, protocol)]
+        for record in records
     ]
-    info = {
-        "description": f"{protocol.title}. {protocol.notice}" if protocol.notice else protocol.title
-    }
-    write_json(
-        path, {"info": info, "images": images, "annotations": annotations, "categories": categories}
-    )
+    categories = [_category(i, numbers) | _skeleton(i) for i in protocol.instruments]
+    _write(path, records, protocol, entries, categories=categories)
+
+
+def write_coco_polygons(path: Path, records: Sequence[Record], protocol: Protocol) -> None:
+    """Outlines alone, for tools that expect every annotation to have one."""
+    numbers = _category_ids(protocol)
+    entries = [
+        [_instance(shape, numbers) for shape in shapes(record, protocol) if shape.polygons]
+        for record in records
+    ]
+    categories = [_category(i, numbers) for i in protocol.instruments if i.outline]
+    _write(path, records, protocol, entries, categories=categories)
+
+
+def write_coco_captions(path: Path, records: Sequence[Record], protocol: Protocol) -> None:
+    """Each record's sentences. `formats.captions` reads them back."""
+    entries = [[{"caption": sentence} for sentence in record.sentences] for record in records]
+    _write(path, records, protocol, entries)
 
 
 def _read_mark(entry: _Annotation, category: _Category, protocol: Protocol, where: str) -> Mark:
-    by_name = {name.casefold(): i for i in protocol.instruments for name in (i.name, i.id)}
-    instrument = by_name.get(category.name.strip().casefold())
-    if instrument is None:
-        known = ", ".join(instrument.id for instrument in protocol.instruments)
-        raise InputError(
-            f"{where}: study.toml has no instrument '{category.name}'. It has: {known}."
-        )
+    instrument = instrument_called(category.name, protocol, where)
     ours = [keypoint.id for keypoint in instrument.keypoints]
     if not ours:
         return Mark(instrument.id)
@@ -128,9 +123,7 @@ def _read_mark(entry: _Annotation, category: _Category, protocol: Protocol, wher
             f"{where}: '{instrument.id}' has {len(ours)} key points in study.toml, so "
             f"{3 * len(ours)} numbers were expected under 'keypoints', not {len(entry.keypoints)}."
         )
-    # Points are matched by name where the file uses ours, and otherwise by their order.
-    theirs = [str(name).casefold() for name in category.keypoints]
-    names = theirs if sorted(theirs) == sorted(ours) else ours
+    names = keypoint_ids([str(name) for name in category.keypoints], instrument)
     triples = np.reshape(entry.keypoints, (-1, 3)).tolist()
     points = {
         name: (x, y) if flag == VISIBLE else None
@@ -139,7 +132,25 @@ def _read_mark(entry: _Annotation, category: _Category, protocol: Protocol, wher
     return Mark(instrument.id, {name: points[name] for name in ours})
 
 
-def _image_entry(image_id: int, record: Record) -> dict[str, Any]:
+def _write(
+    path: Path,
+    records: Sequence[Record],
+    protocol: Protocol,
+    entries: Sequence[Sequence[_Entry]],
+    **more: object,
+) -> None:
+    """`entries` has the annotations of each record, which get their ids here."""
+    placed = [{"image_id": at} | entry for at, own in enumerate(entries, start=1) for entry in own]
+    document = {
+        "info": {"description": describe(protocol)},
+        "licenses": [],
+        "images": [_image(at, record) for at, record in enumerate(records, start=1)],
+        "annotations": [{"id": at} | entry for at, entry in enumerate(placed, start=1)],
+    }
+    write_json(path, document | more)
+
+
+def _image(image_id: int, record: Record) -> _Entry:
     entry = _Image(
         id=image_id,
         file_name=record.image.as_posix(),
@@ -149,32 +160,42 @@ def _image_entry(image_id: int, record: Record) -> dict[str, Any]:
         phase=record.phase,
         index=record.index,
         time_s=record.time_s,
+        split=record.split,
     ).model_dump(exclude_none=True)
-    if record.reference is None and record.consensus:
-        consensus = record.consensus
-        return entry | {
-            "source": "consensus",
-            "confidence": consensus.confidence,
-            "tie": consensus.tie,
-        }
-    return entry | {"source": "reference"}
+    if record.reference is not None:
+        return entry | {"source": "reference"}
+    if found := record.consensus:
+        return entry | {"source": "consensus", "confidence": found.confidence, "tie": found.tie}
+    return entry
 
 
-def _geometry(mark: Mark, instrument: Instrument, size: Size) -> dict[str, Any]:
-    """The box and the area are the outline's or, where there is none, those of the key points."""
-    points = [mark.points[keypoint.id] for keypoint in instrument.keypoints]
-    visible = [point for point in points if point is not None]
-    polygons = outline(mark, instrument, size)
-    corners = np.array(
-        [corner for polygon in polygons for corner in polygon] or visible or [(0, 0)]
-    )
-    box = [*corners.min(axis=0), *np.ptp(corners, axis=0)]
-    area = sum(cv2.contourArea(np.array(polygon, np.float32)) for polygon in polygons)
+def _category_ids(protocol: Protocol) -> dict[str, int]:
+    return {instrument.id: at for at, instrument in enumerate(protocol.instruments, start=1)}
+
+
+def _category(instrument: Instrument, numbers: dict[str, int]) -> _Entry:
+    return {"id": numbers[instrument.id], "name": instrument.id, "supercategory": "instrument"}
+
+
+def _skeleton(instrument: Instrument) -> _Entry:
+    names = [keypoint.id for keypoint in instrument.keypoints]
+    return {"keypoints": names, "skeleton": [[a + 1, b + 1] for a, b in bones(instrument)]}
+
+
+def _instance(shape: Shape, numbers: dict[str, int]) -> _Entry:
+    return {
+        "category_id": numbers[shape.instrument.id],
+        "iscrowd": 0,
+        "segmentation": [np.round(polygon, 2).ravel().tolist() for polygon in shape.polygons],
+        "bbox": np.round(shape.box_xywh, 2).tolist(),
+        "area": round(shape.area, 2),
+    }
+
+
+def _keypoints(shape: Shape) -> _Entry:
+    points = [shape.mark.points[keypoint.id] for keypoint in shape.instrument.keypoints]
     triples = [(round(p[0], 2), round(p[1], 2), VISIBLE) if p else (0, 0, 0) for p in points]
     return {
         "keypoints": [number for triple in triples for number in triple],
-        "num_keypoints": len(visible),
-        "segmentation": [np.round(polygon, 2).ravel().tolist() for polygon in polygons],
-        "bbox": np.round(box, 2).tolist(),
-        "area": round(float(area or box[2] * box[3]), 2),
+        "num_keypoints": sum(point is not None for point in points),
     }

@@ -1,10 +1,11 @@
-"""JSON and TOML files, checked against a type as they are read."""
+"""JSON, TOML and YAML files, checked against a type as they are read."""
 
 import json
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
 
+import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from trocar.errors import InputError, explain
@@ -35,3 +36,19 @@ def read_toml(path: Path, shape: type[T]) -> T:
         raise InputError(f"{path} is nested too deeply.") from None
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}.") from None
+
+
+def read_yaml(path: Path, shape: type[T], what: str) -> T:
+    try:
+        return TypeAdapter(shape).validate_python(yaml.safe_load(read_text(path, max_mb=1)))
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply.") from None
+    except ValidationError as error:
+        raise InputError(f"{path} is not {what}: {explain(error)}.") from None
+
+
+def write_yaml(path: Path, document: Any) -> None:
+    text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
+    write_atomically(path, text.encode())

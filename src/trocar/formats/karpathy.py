@@ -9,6 +9,8 @@ from trocar.dataset import Record
 from trocar.errors import InputError
 from trocar.formats.documents import read_json, write_json
 from trocar.formats.images import image_finder
+from trocar.formats.landmarks import describe
+from trocar.protocol import Protocol
 
 SPLITS = {
     "train": "train",
@@ -59,7 +61,7 @@ def read_karpathy(path: Path, images: Path | None = None) -> list[Record]:
     ]
 
 
-def write_karpathy(path: Path, records: Sequence[Record]) -> None:
+def write_karpathy(path: Path, records: Sequence[Record], protocol: Protocol) -> None:
     """Image paths are written as given, so make them relative."""
     entries = [
         _Image(
@@ -73,7 +75,8 @@ def write_karpathy(path: Path, records: Sequence[Record]) -> None:
         ).model_dump(exclude_none=True)
         for record in records
     ]
-    write_json(path, {"images": [{"imgid": at} | entry for at, entry in enumerate(entries)]})
+    images = [{"imgid": at} | entry for at, entry in enumerate(entries)]
+    write_json(path, {"dataset": describe(protocol), "images": images})
 
 
 def read_split(name: str | None, where: str) -> str | None:

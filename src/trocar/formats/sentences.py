@@ -15,6 +15,8 @@ class _Entry(BaseModel):
 class CocoImage(_Entry):
     id: str
     file_name: str | None = None
+    procedure: str | None = None
+    split: str | None = None
 
 
 class CocoCaption(_Entry):

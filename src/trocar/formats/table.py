@@ -5,9 +5,11 @@ import io
 import re
 import zipfile
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 
 from trocar.errors import InputError
@@ -16,6 +18,8 @@ from trocar.formats.text import check_file, read_text
 
 HEADER_WITHIN_ROWS = 30
 SEPARATORS = ",;\t|"
+MAX_UNPACKED_MB = 500
+MAX_CELLS = 50_000_000
 
 Source = Path | pd.DataFrame
 Columns = Mapping[str, Sequence[str]]
@@ -138,6 +142,8 @@ def _find_header(rows: Sequence[Sequence[str]], required: Columns, source: Path 
 
 def _read_cells(path: Path, required: Columns, rows: int | None = None) -> pd.DataFrame:
     """The file's cells from the header down: all of them, or at least `rows` rows."""
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path} is a kind of spreadsheet that can't be read. Save it as .xlsx.")
     if path.suffix.lower() == ".xlsx":
         return _read_sheet(path, required, rows and rows + HEADER_WITHIN_ROWS)
     return _read_csv(path, required, rows)
@@ -176,10 +182,27 @@ def _read_sheet(path: Path, required: Columns, rows: int | None) -> pd.DataFrame
     """Only the first sheet is read."""
     check_file(path, max_mb=50)
     try:
+        _check_workbook(path)
         cells = pd.read_excel(
             path, header=None, nrows=rows, dtype=str, na_filter=False, engine="openpyxl"
         )
-    except (zipfile.BadZipFile, KeyError, ValueError):
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError):
         raise InputError(f"{path} is not an Excel workbook that can be opened.") from None
     above = _find_header(cells.head(HEADER_WITHIN_ROWS).to_numpy().tolist(), required, path)
     return cells.set_axis(cells.index + 1).iloc[above:]
+
+
+def _check_workbook(path: Path) -> None:
+    """A small workbook can stand for more cells than fit in memory."""
+    with zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_MB * 2**20:
+            raise InputError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_MB} MB.")
+    with closing(openpyxl.load_workbook(path, read_only=True)) as workbook:
+        sheet = workbook.worksheets[0]
+        if (sheet.max_row or 0) * (sheet.max_column or 0) > MAX_CELLS:
+            raise InputError(
+                f"{path} spans more than the limit of {MAX_CELLS:,} cells. Is there a stray one "
+                "far from the table? Delete it, or save the sheet as CSV."
+            )

@@ -7,6 +7,7 @@ from sqlalchemy import select
 from trocar import dataset
 from trocar.study.catalogue import list_frames
 from trocar.study.folder import Study
+from trocar.study.schema.frames import Frame
 from trocar.study.schema.people import Person
 from trocar.study.schema.work import Annotation
 
@@ -41,6 +42,14 @@ def read_records(study: Study) -> list[dataset.Record]:
                 *(answer.instruction for answer in frame.references if answer.instruction),
                 *sentences[frame.id],
             ),
+            placement=_placement(frame),
         )
         for frame in list_frames(study)
     ]
+
+
+def _placement(frame: Frame) -> dataset.Placement | None:
+    if frame.source_size is None or frame.to_source is None:
+        return None
+    width, height = frame.source_size
+    return dataset.Placement((width, height), tuple(frame.to_source))

@@ -1,34 +1,46 @@
 """Writing a study's data set in a format that other tools read."""
 
-from collections.abc import Callable, Sequence
+import shutil
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
-from trocar.crowd.consensus import merge_annotations
+from trocar.crowd.agreement import Agreement, agreement
+from trocar.crowd.consensus import label_table, merge_annotations, reference_labels
 from trocar.crowd.labels import DEFAULT
-from trocar.dataset import Record
+from trocar.dataset import Placement, Record
 from trocar.errors import InputError
-from trocar.formats.coco import write_coco
-from trocar.formats.files import write_atomically
-from trocar.formats.karpathy import write_karpathy
-from trocar.formats.marks_csv import write_annotations, write_marks
+from trocar.formats import yolo
+from trocar.formats.card import Card, write_card
+from trocar.formats.export_folder import replacing
+from trocar.formats.images import encode_jpeg, read_image
+from trocar.formats.layouts import LAYOUTS, Layout, find_layout
+from trocar.formats.shapes import image_in_source, record_in_source
 from trocar.progress import track
 from trocar.protocol import Protocol
 from trocar.study.folder import Study
 from trocar.study.records import read_records
+from trocar.workflows.holdout import split_by_procedure
 
 Labels = Literal["best", "consensus", "references", "annotations"]
-FILE_NAMES = {"coco": "annotations.json", "csv": "marks.csv", "captions": "captions.json"}
+Sizes = Literal["stored", "source"]
+Splits = Literal["procedure", "none"]
+
+_UNMOVED = (1, 0, 0, 0, 1, 0)
 
 
 @dataclass(frozen=True)
 class Exported:
-    """`left_out` counts the study's frames that have no label of the kind asked for."""
+    """`left_out` counts the study's other frames, and `notes` say why. `splits` count frames."""
 
     path: Path
+    card: Path
     frames: int
     left_out: int
+    splits: dict[str, int]
+    notes: list[str]
 
 
 def export_dataset(
@@ -36,58 +48,147 @@ def export_dataset(
     path: str | Path,
     *,
     format: str = "coco",
+    variant: str | None = None,
     labels: Labels = "best",
     method: str = DEFAULT,
+    size: Sizes = "stored",
+    split: Splits = "procedure",
+    val: float = 0.1,
+    test: float = 0.1,
+    seed: int = 0,
 ) -> Exported:
-    """Write the file `path`, or one in the folder `path`, and the frames in `images/` beside it.
+    """Write the file `path`, or one in the folder `path`, with a data card and `images/` beside it.
 
     `best` labels are a frame's reference where it has one, else the consensus by `method`.
-    `annotations` are each worker's own, and go to CSV only.
+    `annotations` are each worker's own, and go to CSV only. The `source` size is the video's.
+    An earlier export of the same name is replaced, with all that belonged to it.
     """
-    if format not in FILE_NAMES:
-        raise InputError(f"There is no format '{format}'. Choose from: {', '.join(FILE_NAMES)}.")
-    if labels == "annotations" and format != "csv":
-        raise InputError("Each worker's own annotations can be exported as CSV only.")
+    for value, choices in ((labels, Labels), (size, Sizes), (split, Splits)):
+        if value not in get_args(choices):
+            raise InputError(f"'{value}' is none of: {', '.join(get_args(choices))}.")
+    layout = _layout(format, variant, labels)
+    file = _file(Path(path), layout)
     with Study(Path(study)) as opened:
-        protocol, records = opened.protocol, read_records(opened)
-    if format == "captions":
-        chosen = [record for record in records if record.sentences]
-    else:
-        chosen = _labelled(records, protocol, labels, method)
-    if not chosen:
-        wanted = "an instruction" if format == "captions" else "such labels"
+        protocol, every = opened.protocol, read_records(opened)
+
+    # The split is made before any choice of labels, so that all exports of a study share it.
+    known = [r for r in every if r.annotations or r.sentences or r.reference is not None]
+    if split == "procedure":
+        known = split_by_procedure(known, val=val, test=test, seed=seed)
+    labelled = _labelled(known, protocol, layout, labels, method)
+    chosen = [record for record in labelled if layout.can_hold(record, protocol)]
+    if not chosen or (
+        layout.holds == "outlines" and not any(i.outline for i in protocol.instruments)
+    ):
+        wanted = {"sentences": "an instruction", "outlines": "outlines"}.get(
+            layout.holds, "such labels"
+        )
         raise InputError(f"No frame of the study has {wanted} yet, so there is nothing to export.")
 
-    file = (
-        Path(path) / FILE_NAMES[format]
-        if Path(path).is_dir() or not Path(path).suffix
-        else Path(path)
+    notes = _notes(len(every), len(labelled), chosen, layout, size, split)
+    settings = {"format": f"{format}, {layout.variant}", "size": size, "split": split}
+    if split == "procedure":
+        settings["split"] += f"; val {val:g}, test {test:g}, seed {seed}"
+    if layout.holds not in ("sentences", "annotations"):
+        settings["labels"] = (
+            labels if labels == "references" else f"{labels}; consensus by {method}"
+        )
+    card = f"{file.name}.card.md"
+    with replacing(file) as draft:
+        records = [
+            _write_image(record, protocol, draft.parent, layout, size)
+            for record in track(chosen, "Writing frames")
+        ]
+        layout.write(draft, records, protocol)
+        write_card(
+            draft.with_name(card),
+            Card(protocol, records, settings, _agreement(every, protocol), notes),
+        )
+    if format == "yolo":
+        yolo.forget_caches(file)
+    splits = Counter(record.split for record in chosen if record.split)
+    return Exported(
+        file,
+        file.with_name(card),
+        len(chosen),
+        len(every) - len(chosen),
+        dict(splits.most_common()),
+        notes,
     )
-    writers: dict[str, Callable[[Path, Sequence[Record]], None]] = {
-        "coco": lambda file, records: write_coco(file, records, protocol),
-        "csv": write_annotations if labels == "annotations" else write_marks,
-        "captions": write_karpathy,
-    }
-    writers[format](
-        file, [_copy_image(record, file.parent) for record in track(chosen, "Copying frames")]
-    )
-    return Exported(file.resolve(), len(chosen), len(records) - len(chosen))
+
+
+def _layout(format: str, variant: str | None, labels: Labels) -> Layout:
+    if labels != "annotations":
+        return find_layout(format, variant)
+    if format != "csv" or variant not in (None, labels):
+        raise InputError("Each worker's own annotations can be exported as CSV only.")
+    return find_layout(format, labels)
+
+
+def _file(path: Path, layout: Layout) -> Path:
+    """A path is a folder's unless it ends as an export does. YOLO's file has a fixed name."""
+    own, suffixes = Path(layout.file_name), {Path(other.file_name).suffix for other in LAYOUTS}
+    if path.is_dir() or not (path.exists() or path.suffix.lower() in {*suffixes, ".xlsx", ".zip"}):
+        return path.resolve() / own
+    wanted = own.name if layout.format == "yolo" else f"*{own.suffix}"
+    if not Path(path.name.lower()).match(wanted):
+        raise InputError(f"{path} can't be a {layout.format} export. Name a folder, or {wanted}.")
+    return path.resolve()
 
 
 def _labelled(
-    records: list[Record], protocol: Protocol, labels: Labels, method: str
+    records: list[Record], protocol: Protocol, layout: Layout, labels: Labels, method: str
 ) -> list[Record]:
-    if labels == "annotations":
-        return [record for record in records if record.annotations]
+    if layout.holds == "sentences":
+        return [replace(r, reference=None, annotations=()) for r in records if r.sentences]
+    if layout.holds == "annotations":
+        return [replace(r, reference=None, sentences=()) for r in records if r.annotations]
     if labels != "references":
         records = merge_annotations(records, protocol, method).records
     if labels == "consensus":
         records = [replace(record, reference=None) for record in records]
-    return [record for record in records if record.marks is not None]
+    return [replace(record, sentences=()) for record in records if record.marks is not None]
 
 
-def _copy_image(record: Record, folder: Path) -> Record:
-    relative = Path("images", record.image.name)
-    if not (folder / relative).exists():  # Its name is its digest, so one that exists is the same.
-        write_atomically(folder / relative, record.image.read_bytes())
-    return replace(record, image=relative)
+def _notes(
+    frames: int, labelled: int, chosen: Sequence[Record], layout: Layout, size: Sizes, split: Splits
+) -> list[str]:
+    counts = {
+        "Frames left out, having no such label": frames - labelled,
+        "Frames left out, having an instrument with too few visible points": labelled - len(chosen),
+        "Frames at their stored size, coming from no video": sum(
+            size == "source" and record.placement is None for record in chosen
+        ),
+        "Frames put in train, their procedure being unknown": sum(
+            bool(record.split) and record.procedure is None for record in chosen
+        ),
+    }
+    notes = [f"{what}: {count}." for what, count in counts.items() if count]
+    parts = {record.split for record in chosen}
+    if split == "procedure" and parts == {None}:
+        notes.append("There is no split: it takes labelled frames from two procedures.")
+    if layout.format == "yolo" and not {"train", "val"} <= parts:
+        notes.append("data.yaml validates on training images, so its scores will flatter a model.")
+    return notes
+
+
+def _agreement(records: Sequence[Record], protocol: Protocol) -> Agreement:
+    labels, adaptive = label_table(records), protocol.adaptive
+    first = labels.groupby("item").head(adaptive.first) if adaptive.enabled else labels
+    return agreement(first, reference_labels(records))
+
+
+def _write_image(
+    record: Record, protocol: Protocol, folder: Path, layout: Layout, size: Sizes
+) -> Record:
+    """Gives the record as it is to be written: at the size asked for, with a relative path."""
+    relative, placement = layout.image_folder(record) / record.image.name, record.placement
+    (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+    if size == "stored" or placement is None or placement == Placement(record.size, _UNMOVED):
+        shutil.copyfile(record.image, folder / relative)
+        return replace(record, image=relative)
+    relative = relative.with_stem(f"{relative.stem}-source")
+    (folder / relative).write_bytes(
+        encode_jpeg(image_in_source(read_image(record.image), placement))
+    )
+    return replace(record_in_source(record, placement, protocol), image=relative)

@@ -1,5 +1,7 @@
-"""Bringing images and references into a study."""
+"""Bringing images, references and earlier annotations into a study."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -7,11 +9,15 @@ from typing import Literal
 from trocar.dataset import Record
 from trocar.errors import InputError
 from trocar.formats.coco import read_coco
-from trocar.formats.images import images_under, is_image, read_image
+from trocar.formats.cvat import read_cvat
+from trocar.formats.images import image_finder, images_under, is_image, read_image
+from trocar.formats.marks_csv import read_marks
+from trocar.formats.yolo import read_yolo_pose
 from trocar.progress import track
 from trocar.protocol import Protocol
 from trocar.study import catalogue, links, readiness
 from trocar.study.answers import check_marks
+from trocar.study.earlier import add_annotations
 from trocar.study.folder import Study
 from trocar.study.frames import add_imported
 from trocar.study.references import save_reference
@@ -20,11 +26,16 @@ from trocar.study.schema.frames import Use
 
 @dataclass(frozen=True)
 class Imported:
-    """`missing` is what the study still needs before it admits workers."""
+    """`missing` is what the study still needs before it admits workers.
+
+    `new_annotations` are those of the file's `annotations` that the study did not have as they are.
+    """
 
     images: int
     new_frames: int
     references: int
+    annotations: int
+    new_annotations: int
     missing: list[str]
 
 
@@ -34,52 +45,79 @@ def import_frames(
     *,
     images: str | Path | None = None,
     procedure: str | None = None,
-    use: Literal["training", "qualification", "gold"] | None = None,
+    use: Literal["training", "practice", "qualification", "gold"] | None = None,
 ) -> Imported:
-    """Add an image, a folder of images, or a COCO key-point file as references.
+    """Add an image, a folder of images, or a file of labels with its images.
 
-    `images` is the folder of a COCO file's images, and `use` sets its frames aside. Everything is
-    checked before anything is added.
+    COCO, CVAT and YOLO files hold references. A table holds earlier annotations or, if it names no
+    workers, references. `images` is the folder of the file's images, and `use` sets its frames
+    aside. Everything is checked before anything is added.
     """
     with Study(Path(study)) as opened:
-        records = _read(Path(path), Path(images) if images else None, opened.protocol)
+        records = _read(Path(path), Path(images) if images else None, opened)
+        if not records:
+            raise InputError(f"{path} has no images in it.")
         if use and records[0].reference is None:
             raise InputError(f"A {use} frame needs a reference, so import a COCO key-point file.")
         for record in track(records, "Checking images"):
             _check(record, opened.protocol)
-        before = catalogue.count_frames(opened)
+        before, annotations = catalogue.count_frames(opened), []
         for record in track(records, "Importing"):
             frame = add_imported(opened, replace(record, procedure=procedure or record.procedure))
+            annotations += [(frame.id, annotation) for annotation in record.annotations]
             if record.reference is not None:
-                author, purpose = (
-                    links.expert_called(opened, "import"),
-                    Use(use) if use else frame.use,
-                )
+                author = links.expert_called(opened, "import")
+                purpose = Use(use) if use else frame.use
                 save_reference(opened, author, frame.id, record.reference, None, purpose)
         return Imported(
             images=len(records),
             new_frames=catalogue.count_frames(opened) - before,
             references=sum(record.reference is not None for record in records),
+            annotations=len(annotations),
+            new_annotations=add_annotations(opened, annotations),
             missing=readiness.missing(opened),
         )
 
 
-def _read(path: Path, images: Path | None, protocol: Protocol) -> list[Record]:
+def _read(path: Path, images: Path | None, study: Study) -> list[Record]:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if path.is_dir():
-        records = [Record(image) for image in images_under(path)]
-    elif is_image(path):
-        records = [Record(path)]
-    elif path.suffix.lower() == ".json":
-        records = read_coco(path, protocol, images)
-    else:
-        raise InputError(
-            f"{path} is no image, folder or COCO file. For video, use `trocar sample`."
-        )
-    if not records:
-        raise InputError(f"{path} has no images in it.")
-    return records
+        return [Record(image) for image in images_under(path)]
+    if is_image(path):
+        return [Record(path)]
+    match path.suffix.lower():
+        case ".json":
+            return read_coco(path, study.protocol, images)
+        case ".xml":
+            return read_cvat(path, study.protocol, images)
+        case ".yaml" | ".yml":
+            return read_yolo_pose(path, study.protocol)
+        case ".csv" | ".tsv" | ".txt" | ".xlsx":
+            records, find = read_marks(path, study.protocol), _item_finder(path, images, study)
+            return [replace(record, image=find(record.image)) for record in records]
+    raise InputError(
+        f"{path} is no image, folder, table, or COCO, CVAT or YOLO file. "
+        "For video, use `trocar sample`."
+    )
+
+
+def _item_finder(table: Path, images: Path | None, study: Study) -> Callable[[Path], Path]:
+    """An item is an image near the table or, failing that, one frame of the study by its name."""
+    near, stored = image_finder(table, images), defaultdict(list)
+    for frame in catalogue.list_frames(study):
+        for name in (study.image_path(frame).name, frame.imported_as):
+            stored[name].append(study.image_path(frame))
+
+    def find(item: Path) -> Path:
+        try:
+            return near(item.as_posix())
+        except InputError:
+            if len(found := set(stored[item.name])) != 1:
+                raise
+            return found.pop()
+
+    return find
 
 
 def _check(record: Record, protocol: Protocol) -> None:
@@ -89,7 +127,9 @@ def _check(record: Record, protocol: Protocol) -> None:
             f"{record.image} is {width}x{height} when upright, but is listed as "
             f"{record.size[0]}x{record.size[1]}. Was it annotated before it was resized or turned?"
         )
-    try:
-        check_marks(record.reference or (), protocol, size)
-    except InputError as error:
-        raise InputError(f"The reference for {record.image.name}: {error}") from None
+    answers = {f"The annotation by '{a.worker}'": a.marks for a in record.annotations}
+    for whose, marks in {"The reference": record.reference or (), **answers}.items():
+        try:
+            check_marks(marks, protocol, size)
+        except InputError as error:
+            raise InputError(f"{whose} for {record.image.name}: {error}") from None

@@ -1,0 +1,133 @@
+"""The data card: a Markdown page that says what an export holds, and how it was made."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from trocar import __version__
+from trocar.crowd.agreement import Agreement
+from trocar.dataset import NO_INSTRUMENT, Record
+from trocar.formats.files import write_atomically
+from trocar.protocol import Protocol
+
+
+@dataclass(frozen=True)
+class Card:
+    """`records` are those exported. `agreement` is the whole study's, as in its report."""
+
+    protocol: Protocol
+    records: Sequence[Record]
+    settings: Mapping[str, object]
+    agreement: Agreement
+    notes: Sequence[str]
+
+
+def write_card(path: Path, card: Card) -> None:
+    protocol = card.protocol
+    blocks = [
+        f"# {_text(protocol.title)}",
+        protocol.notice and f"> {_text(protocol.notice)}",
+        f"Exported by Trocar {__version__}, for research and teaching. Workers appear under "
+        "pseudonyms. Outlines and boxes are derived from key points; nobody drew them.",
+        _table(["setting", "value"], card.settings.items()),
+        _list(card.notes),
+        "## Counts",
+        *_counts(card.records),
+        "## Agreement",
+        *_agreement(card.agreement, protocol),
+        "## Protocol",
+        *_protocol(protocol),
+    ]
+    write_atomically(path, ("\n\n".join(filter(None, blocks)) + "\n").encode())
+
+
+def _counts(records: Sequence[Record]) -> list[str]:
+    splits = [name for name in ("train", "val", "test") if any(r.split == name for r in records)]
+    parts = [records, *([r for r in records if r.split == name] for name in splits)]
+    tallies = [_tally(part) for part in parts]
+    rows = [[name, *(tally[name] for tally in tallies)] for name in +tallies[0]]
+    procedures = Counter((r.procedure or "unknown", r.split or "-") for r in records)
+    return [
+        _table(["", "all", *splits], rows),
+        _table(["procedure", "split", "frames"], sorted((*k, n) for k, n in procedures.items())),
+    ]
+
+
+def _tally(records: Sequence[Record]) -> Counter[str]:
+    merged = [r.consensus for r in records if r.consensus and r.reference is None]
+    shown = [
+        {mark.instrument for mark in r.marks} or {NO_INSTRUMENT}
+        for r in records
+        if r.marks is not None
+    ]
+    totals = {
+        "frames": len(records),
+        "procedures": len({r.procedure for r in records if r.procedure}),
+        "frames labelled by a reference": sum(r.reference is not None for r in records),
+        "frames labelled by the consensus": len(merged),
+        "of those, ties": sum(consensus.tie for consensus in merged),
+        "annotations": sum(len(r.annotations) for r in records),
+        "workers": len({a.worker for r in records for a in r.annotations}),
+        "instructions": sum(len(r.sentences) for r in records),
+    }
+    tally = Counter(totals)
+    tally.update(sorted(f"frames with: {name}" for names in shown for name in names))
+    tally.update(sorted(f"frames in phase: {r.phase}" for r in records if r.phase))
+    return tally
+
+
+def _agreement(found: Agreement, protocol: Protocol) -> list[str]:
+    if not found.labels:
+        return ["No worker has marked instruments in this study."]
+    figures = {
+        "share of workers who give a frame's commonest answer": found.percent_agreement,
+        "Fleiss' kappa, in Gwet's form for unequal numbers of workers": found.fleiss_kappa,
+        "Krippendorff's alpha": found.krippendorff_alpha,
+        "accuracy of the commonest answer, against references": found.accuracy,
+    }
+    rows = [(name, "undefined" if v is None else f"{v:.3f}") for name, v in figures.items()]
+    adaptive = protocol.adaptive
+    first = f" Only each frame's first {adaptive.first} are used." if adaptive.enabled else ""
+    return [
+        f"On which instruments a frame shows, over the whole study: {found.labels} annotations of "
+        f"{found.items} frames by {found.workers} workers.{first}",
+        _table(["figure", "value"], rows),
+        _list(found.notes),
+    ]
+
+
+def _protocol(protocol: Protocol) -> list[str]:
+    sections = protocol.model_dump(
+        include={"rules", "adaptive", "qualification", "context", "privacy", "instructions"}
+    )
+    rules = [(f"{name}.{key}", v) for name, keys in sections.items() for key, v in keys.items()]
+    keypoints = [
+        (instrument.id, number, point.id, point.twin or "", point.description)
+        for instrument in protocol.instruments
+        for number, point in enumerate(instrument.keypoints, start=1)
+    ]
+    return [
+        _table(["rule", "value"], [*rules, ("consent version", protocol.consent.version)]),
+        _table(
+            ["instrument", "name", "description"],
+            ((i.id, i.name, i.description) for i in protocol.instruments),
+        ),
+        "Coordinates are pixels, x right and y down. Twins are interchangeable.",
+        _table(["instrument", "number", "key point", "twin", "where"], keypoints),
+    ]
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "\n".join(f"| {' | '.join(map(_text, line))} |" for line in lines)
+
+
+def _list(items: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(item)}" for item in items)
+
+
+def _text(value: object) -> str:
+    """On one line, with nothing that Markdown would take for markup."""
+    return re.sub(r"[\\`*\[\]<>|&~]|\b_|_\b", r"\\\g<0>", " ".join(str(value).split()))

@@ -1,0 +1,48 @@
+"""Replacing an export in a folder that may hold other exports, and the user's own files."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from trocar.formats.documents import read_json, write_json
+
+LISTING = ".trocar-exports"
+"""For each export in the folder, the files that belong to it."""
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[Path]:
+    """Give a path to write in place of `file`, in an empty folder for all that goes with it.
+
+    If the block succeeds, all of that moves beside `file`, and what only the last export of that
+    name had is removed. If it fails, nothing has changed.
+    """
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=file.parent) as draft:
+        yield Path(draft, file.name)
+        _publish(Path(draft), file.parent.resolve(), file.name)
+
+
+def _publish(draft: Path, folder: Path, name: str) -> None:
+    listing, exports = folder / LISTING, {}
+    if listing.exists():
+        exports = read_json(listing, dict[str, set[str]], "a list of exported files")
+    new = {path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file()}
+    old, others = exports.pop(name, set()), {key: sorted(own) for key, own in exports.items()}
+    # Listed before they move, so that the next export clears up after an interrupted one.
+    write_json(listing, others | {name: sorted(old | new)})
+    for relative in new:
+        (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+        (draft / relative).replace(folder / relative)
+    for relative in old.difference(new, *exports.values()):
+        _remove(folder / relative, folder)
+    write_json(listing, others | {name: sorted(new)})
+
+
+def _remove(path: Path, folder: Path) -> None:
+    """Folders get passed around, so the listing is not trusted to stay inside its own."""
+    if path.resolve().is_relative_to(folder):
+        path.unlink(missing_ok=True)
+        with suppress(OSError):
+            path.parent.rmdir()

@@ -1,0 +1,90 @@
+"""The layouts that an export can have, and what each of them can hold."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from trocar.dataset import Record
+from trocar.errors import InputError
+from trocar.formats import coco, cvat, karpathy, marks_csv, yolo
+from trocar.formats.shapes import shapes
+from trocar.protocol import Protocol
+
+Writer = Callable[[Path, Sequence[Record], Protocol], None]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`holds` is what is written of a frame. A box or an outline is needed for every mark."""
+
+    format: str
+    variant: str
+    file_name: str
+    write: Writer
+    holds: Literal["marks", "boxes", "outlines", "annotations", "sentences"] = "marks"
+    image_folder: Callable[[Record], Path] = lambda _: Path("images")
+
+    def can_hold(self, record: Record, protocol: Protocol) -> bool:
+        """False where leaving a mark out would teach a model that its instrument is not there."""
+        if self.holds == "boxes":
+            return all(s.area for s in shapes(record, protocol) if s.instrument.keypoints)
+        if self.holds == "outlines":
+            return all(s.polygons for s in shapes(record, protocol) if s.instrument.outline)
+        return True
+
+
+def _with_each_split(write: Writer) -> Writer:
+    """COCO's tools expect a file for each split, so those go beside the whole."""
+
+    def write_all(path: Path, records: Sequence[Record], protocol: Protocol) -> None:
+        write(path, records, protocol)
+        for name in {record.split for record in records if record.split}:
+            part = [record for record in records if record.split == name]
+            write(path.with_stem(f"{path.stem}_{name}"), part, protocol)
+
+    return write_all
+
+
+def _as_table(write: Callable[[Path, Sequence[Record]], None]) -> Writer:
+    return lambda path, records, _: write(path, records)
+
+
+LAYOUTS = (
+    Layout("coco", "keypoints", "annotations.json", _with_each_split(coco.write_coco)),
+    Layout(
+        "coco", "polygons", "instances.json", _with_each_split(coco.write_coco_polygons), "outlines"
+    ),
+    Layout(
+        "coco",
+        "captions",
+        "coco_captions.json",
+        _with_each_split(coco.write_coco_captions),
+        "sentences",
+    ),
+    Layout("yolo", "pose", "data.yaml", yolo.write_yolo_pose, "boxes", yolo.image_folder),
+    Layout("yolo", "segment", "data.yaml", yolo.write_yolo_segments, "outlines", yolo.image_folder),
+    Layout("cvat", "skeletons", "annotations.xml", cvat.write_cvat),
+    Layout("csv", "marks", "marks.csv", _as_table(marks_csv.write_marks)),
+    Layout(
+        "csv",
+        "annotations",
+        "annotations.csv",
+        _as_table(marks_csv.write_annotations),
+        "annotations",
+    ),
+    Layout("captions", "karpathy", "captions.json", karpathy.write_karpathy, "sentences"),
+)
+
+
+def find_layout(format: str, variant: str | None = None) -> Layout:
+    """A format's first variant is its default."""
+    variants = {layout.variant: layout for layout in LAYOUTS if layout.format == format}
+    if not variants:
+        formats = ", ".join(dict.fromkeys(layout.format for layout in LAYOUTS))
+        raise InputError(f"There is no format '{format}'. Choose from: {formats}.")
+    if variant and variant not in variants:
+        raise InputError(
+            f"{format} has no variant '{variant}'. Choose from: {', '.join(variants)}."
+        )
+    return variants[variant or next(iter(variants))]

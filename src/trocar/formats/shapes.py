@@ -1,0 +1,111 @@
+"""What a mark covers: its outline and its box, in the stored frame or in the video's picture."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from trocar.crowd.outline import outline
+from trocar.dataset import Mark, Marks, Placement, Point, Polygon, Record, Size
+from trocar.protocol import Instrument, Protocol, frame_scale
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """A mark with its outline. Its box is all zeros if no point is visible."""
+
+    mark: Mark
+    instrument: Instrument
+    polygons: list[Polygon]
+    box_xywh: tuple[float, float, float, float]
+
+    @property
+    def area(self) -> float:
+        """The outline's or, where there is none, the box's."""
+        covered = sum(cv2.contourArea(np.array(polygon, np.float32)) for polygon in self.polygons)
+        return float(covered or self.box_xywh[2] * self.box_xywh[3])
+
+
+def shapes(record: Record, protocol: Protocol) -> list[Shape]:
+    """The shape of each of the record's best marks."""
+    margin_px = protocol.rules.tolerance_px * frame_scale(record.size)
+    return [
+        Shape(
+            mark,
+            protocol.instrument(mark.instrument),
+            polygons,
+            _box(mark, polygons, record.size, 0 if polygons else margin_px),
+        )
+        for mark, polygons in zip(record.marks or (), _outlines(record, protocol), strict=True)
+    ]
+
+
+def record_in_source(record: Record, placement: Placement, protocol: Protocol) -> Record:
+    """The record in its video's pixels.
+
+    Outlines are drawn first and moved after: their widths, and the edge at which they end, belong
+    to the frame that workers saw.
+    """
+    consensus, (a, b, _, d, e, _) = record.consensus, placement.affine
+    scale = math.sqrt(abs(a * e - b * d))
+    return replace(
+        record,
+        size=placement.size,
+        placement=None,
+        annotations=tuple(replace(n, marks=_moved(n.marks, placement)) for n in record.annotations),
+        reference=record.reference and _moved(record.reference, placement),
+        consensus=consensus
+        and replace(
+            consensus,
+            marks=_moved(consensus.marks, placement),
+            spreads_px=tuple({k: scale * px for k, px in s.items()} for s in consensus.spreads_px),
+        ),
+        outlines=tuple(
+            [[_move(corner, placement) for corner in polygon] for polygon in polygons]
+            for polygons in _outlines(record, protocol)
+        ),
+    )
+
+
+def image_in_source(image: Image.Image, placement: Placement) -> Image.Image:
+    """The frame, laid where it came from on a black picture of the video's size.
+
+    The video itself is never read, so what a crop or a mask hid stays hidden.
+    """
+    backward = np.linalg.inv(np.reshape([*placement.affine, 0, 0, 1], (3, 3)))[:2].ravel().tolist()
+    return image.transform(
+        placement.size, Image.Transform.AFFINE, backward, Image.Resampling.BICUBIC
+    )
+
+
+def _outlines(record: Record, protocol: Protocol) -> tuple[list[Polygon], ...]:
+    return record.outlines or tuple(
+        outline(mark, protocol.instrument(mark.instrument), record.size)
+        for mark in record.marks or ()
+    )
+
+
+def _box(
+    mark: Mark, polygons: list[Polygon], size: Size, margin_px: float
+) -> tuple[float, float, float, float]:
+    """The margin gives a box to key points that lie in a line."""
+    points = [*filter(None, mark.points.values()), *(p for polygon in polygons for p in polygon)]
+    if not points:
+        return 0, 0, 0, 0
+    left, top = np.maximum(np.min(points, axis=0) - margin_px, 0).tolist()
+    right, bottom = np.minimum(np.max(points, axis=0) + margin_px, size).tolist()
+    return left, top, right - left, bottom - top
+
+
+def _moved(marks: Marks, placement: Placement) -> Marks:
+    return tuple(
+        Mark(mark.instrument, {k: p and _move(p, placement) for k, p in mark.points.items()})
+        for mark in marks
+    )
+
+
+def _move(point: Point, placement: Placement) -> Point:
+    (x, y), (a, b, c, d, e, f), (width, height) = point, placement.affine, placement.size
+    return min(max(a * x + b * y + c, 0), width), min(max(d * x + e * y + f, 0), height)

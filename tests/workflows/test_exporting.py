@@ -1,0 +1,187 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import supervision as sv
+import yaml
+from PIL import Image
+from pycocotools.coco import COCO
+from statsmodels.stats.inter_rater import fleiss_kappa
+
+from tests.support.studies import add_frame, edit_protocol, mark_of
+from tests.support.videos import picture, write_video
+from trocar.dataset import Annotation, Mark, Record
+from trocar.errors import InputError
+from trocar.formats.captions import read_captions
+from trocar.formats.layouts import LAYOUTS
+from trocar.study import links
+from trocar.study.catalogue import list_frames
+from trocar.study.earlier import add_annotations
+from trocar.study.folder import Study
+from trocar.study.records import read_records
+from trocar.study.references import save_reference
+from trocar.workflows.exporting import export_dataset
+from trocar.workflows.holdout import split_by_procedure
+from trocar.workflows.importing import import_frames
+from trocar.workflows.sampling import sample_frames
+from trocar.workflows.studies import init_study
+
+WORKERS = ("Ann Lee", "Bo Chen", "Cy Diaz")
+NOTICE = "The workers are simulated"
+VOTES = [["cystotome"] * 3, ["ac_cannula"] * 3, ["cystotome", "cystotome", "ac_cannula"]] * 2
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Three procedures: six frames with three votes, four references, and one unlabelled frame."""
+    folder = init_study(tmp_path_factory.mktemp("export") / "study")
+    edit_protocol(folder, notice=f'"{NOTICE}"')
+    with Study(folder) as study:
+        for votes in VOTES:
+            frame_id = add_frame(study).id
+            marks = [(mark_of(study.protocol, vote),) for vote in votes]
+            add_annotations(study, [(frame_id, a) for a in map(Annotation, WORKERS, marks)])
+        unseen = Mark("cystotome", dict.fromkeys(["tip", "limbus", "exit"]))
+        for marks in [(), (mark_of(study.protocol, "ac_cannula"), Mark("unlisted")), (), (unseen,)]:
+            expert = links.expert_called(study, "Dr Eze")
+            save_reference(study, expert, add_frame(study).id, marks, "Hold still.", None)
+        add_frame(study)
+    return folder
+
+
+@pytest.mark.parametrize("layout", LAYOUTS, ids=lambda layout: f"{layout.format}-{layout.variant}")
+def test_every_export_has_the_notice_and_no_names(folder, tmp_path, layout):
+    done = export_dataset(folder, tmp_path, format=layout.format, variant=layout.variant)
+    assert done.frames + done.left_out == 11
+    assert len(list(tmp_path.rglob("*.jpg"))) == done.frames
+    assert NOTICE in done.card.read_text()
+    assert layout.format == "csv" or NOTICE in " ".join(done.path.read_text().split())
+    everything = b"".join(p.name.encode() + p.read_bytes() for p in tmp_path.rglob("*.*"))
+    assert not [n for n in (*WORKERS, "Dr Eze", "patient-name") if n.encode() in everything]
+
+
+@pytest.mark.parametrize("format", ["coco", "cvat", "csv", "yolo"])
+def test_an_export_becomes_the_references_of_a_new_study(folder, tmp_path, protocol, format):
+    done = export_dataset(folder, tmp_path / "out", format=format, labels="consensus")
+    import_frames(new := init_study(tmp_path / "new"), done.path)
+    with Study(new) as study:
+        found = sorted((r.reference for r in read_records(study)), key=lambda m: m[0].instrument)
+    assert found == [(mark_of(protocol, name),) for name in sorted(votes[0] for votes in VOTES)]
+
+
+@pytest.mark.parametrize(("labels", "frames"), [("best", 10), ("consensus", 6), ("references", 4)])
+def test_each_kind_of_label_is_split_alike_by_procedure(folder, tmp_path, labels, frames):
+    assert export_dataset(folder, tmp_path / "a.json", labels=labels).frames == frames
+    raw = pd.read_csv(export_dataset(folder, tmp_path, format="csv", labels="annotations").path)
+    for name in ("train", "val", "test"):
+        (procedure,) = {i["procedure"] for i in COCO(tmp_path / f"a_{name}.json").imgs.values()}
+        assert set(raw[raw["split"] == name]["procedure"]) == {procedure}
+
+
+def test_polygons_leave_out_the_frame_that_has_no_outline(folder, tmp_path):
+    done = export_dataset(folder, tmp_path, variant="polygons")
+    coco = COCO(done.path)
+    assert (len(coco.imgs), len(coco.anns)) == (9, 7)
+    assert all(coco.annToMask(annotation)[200, 150] for annotation in coco.anns.values())
+    assert "too few visible points: 1" in done.notes[1]
+
+
+@pytest.mark.parametrize("choice", [{"format": "captions"}, {"variant": "captions"}])
+def test_captions_come_back_as_training_data(folder, tmp_path, choice):
+    records = read_captions(export_dataset(folder, tmp_path, **choice).path)
+    assert [record.sentences for record in records] == [("Hold still.",)] * 4
+    assert len({(record.procedure, record.split) for record in records}) == 3
+
+
+def test_pycocotools_reads_captions(folder, tmp_path):
+    coco = COCO(export_dataset(folder, tmp_path, variant="captions").path)
+    assert [coco.imgToAnns[image][0]["caption"] for image in coco.imgs] == ["Hold still."] * 4
+
+
+def test_the_card_counts_and_measures_agreement(folder, tmp_path):
+    card = export_dataset(folder, tmp_path, split="none").card.read_text()
+    kappa = fleiss_kappa([[v.count("cystotome"), v.count("ac_cannula")] for v in VOTES])
+    assert f"numbers of workers | {kappa:.3f} |" in card
+    for row in (
+        "frames | 10",
+        "frames with: cystotome | 5",
+        "workers | 3",
+        "rules.tolerance_px | 15",
+    ):
+        assert f"| {row}" in card
+
+
+def test_exporting_again_leaves_no_stale_labels(folder, tmp_path):
+    def contents(root):
+        return {p.relative_to(root): p.read_bytes() for p in root.rglob("*") if p.is_file()}
+
+    export_dataset(folder, tmp_path / "used", format="yolo", variant="segment", seed=3)
+    (tmp_path / "used/labels/train.cache").touch()
+    for name in ("used", "fresh"):
+        done = export_dataset(folder, tmp_path / name, format="yolo", labels="references", test=0)
+    assert contents(tmp_path / "used") == contents(tmp_path / "fresh")
+    settings = yaml.safe_load(done.path.read_text())
+    for name, frames in done.splits.items():
+        images, labels = done.path.parent / settings[name], done.path.parent / "labels" / name
+        assert (
+            len(sv.KeyPointsDataset.from_yolo(str(images), str(labels), str(done.path))) == frames
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "choice", "cause"),
+    [
+        ("out", {"format": "voc"}, "Choose from: coco, yolo, cvat, csv, captions"),
+        ("out", {"format": "yolo", "variant": "boxes"}, "Choose from: pose, segment"),
+        ("out", {"labels": "annotations"}, "as CSV only"),
+        ("out", {"size": "large"}, "none of: stored, source"),
+        ("out", {"val": 0.5, "test": 0.5}, "none to train on"),
+        ("out.csv", {}, r"Name a folder, or \*.json"),
+    ],
+)
+def test_a_wrong_choice_writes_nothing(folder, tmp_path, name, choice, cause):
+    with pytest.raises(InputError, match=cause):
+        export_dataset(folder, tmp_path / name, **choice)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("procedures", "sizes"), [(1, [0, 0, 0]), (2, [1, 1, 0]), (3, [1, 1, 1]), (20, [16, 2, 2])]
+)
+def test_procedures_are_dealt_whatever_their_order(procedures, sizes):
+    records = [Record(Path(), procedure=str(number)) for number in range(procedures)]
+    dealt, backward = (
+        split_by_procedure(r, val=0.1, test=0.1, seed=0) for r in (records, records[::-1])
+    )
+    assert [sum(r.split == name for r in dealt) for name in ("train", "val", "test")] == sizes
+    assert dealt == backward[::-1]
+
+
+@pytest.mark.parametrize("degrees", [0, 90])
+def test_the_source_size_restores_the_place_but_not_what_was_hidden(tmp_path, degrees):
+    pixels = picture(0)
+    pixels[66:78, 104:116] = 255, 0, 0
+    video = write_video(
+        tmp_path / "a.mp4", [pixels] * 12, setup=lambda stream: stream.set_display_rotation(degrees)
+    )
+    folder = init_study(tmp_path / "study")
+    edit_protocol(folder, crop="[0.25, 0.25, 0.75, 0.75]", masks="[[0, 0, 0.5, 0.38]]")
+    (sampled,) = sample_frames(folder, [video], per_phase=1)
+    stored = np.asarray(Image.open(sampled.path), int)
+    y, x = np.argwhere(abs(stored - (255, 0, 0)).sum(axis=2) < 90).mean(axis=0) + 0.5
+    mark = Mark("ac_cannula", {"tip": (x, y), "limbus": None, "exit": (0, y)})
+    with Study(folder) as study:
+        expert = links.expert_called(study, "staff")
+        save_reference(study, expert, list_frames(study)[0].id, (mark,), None, None)
+
+    coco = COCO(export_dataset(folder, tmp_path / "out", size="source").path)
+    image = np.asarray(Image.open(tmp_path / "out" / coco.imgs[1]["file_name"]), int)
+    assert image.shape == pixels.shape
+    assert coco.anns[1]["keypoints"][:2] == pytest.approx([110, 72], abs=1)
+    shown = image.max(axis=2) > 30
+    assert abs(image - pixels)[shown].mean() < 8
+    assert shown.mean() == pytest.approx(0.5 * 0.5 - 0.25 * 0.13, abs=0.01)
+    assert not shown[:34].any()
+    outline = coco.annToMask(coco.anns[1]) > 0
+    assert shown[outline].mean() > 0.95
