@@ -86,12 +86,13 @@ def update_group(study: str | Path) -> Regrouped:
         if (listed := listing.load(opened)) is None:
             raise InputError("The study is not on Prolific. Run `trocar recruit prolific` first.")
         members = api.members(listed.group)  # First, or one who qualifies meanwhile is removed.
-        qualified = {who for who, may in identities.qualified_on_prolific(opened).items() if may}
+        known = identities.qualified_on_prolific(opened)
+        qualified = {who for who, may_work in known.items() if may_work}
         if missing := qualified - members:
             api.add_members(listed.group, missing)
-        if extra := members - qualified:
-            api.remove_members(listed.group, extra)
-        return Regrouped(len(qualified), len(missing), len(extra))
+        if out := (members | set(known)) - qualified:  # Whether or not the reply listed everybody.
+            api.remove_members(listed.group, out)
+        return Regrouped(len(qualified), len(missing), len(out & members))
 
 
 def _url(address: str, route: str, token: str) -> str:
