@@ -1,0 +1,187 @@
+"""A real server process on loopback, many simulated workers at once, and an audit afterwards."""
+
+import contextlib
+import http.client
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+from sqlalchemy import func, insert, select
+
+from tests.support.postgresql import free_port
+from tests.support.studies import make_study, mark_of
+from trocar.study import links
+from trocar.study.schema.frames import Frame
+from trocar.study.schema.people import Consent, ConsentText, Person, Role, Standing
+from trocar.study.schema.work import Annotation, Assignment, Quota, Slot, Task
+
+PATIENCE_S = 120
+
+
+def large_study(folder, frames, workers):
+    """A study with the paper's numbers, and a link for each of its qualified workers.
+
+    Its ordinary frames are rows without images, which claiming and saving never open.
+    """
+    study = make_study(folder, frames=0, workers_per_frame=9, frames_per_assignment=30)
+    tokens = [links.personal_token(study, Role.WORKER) for _ in range(workers)]
+    consent, rng = study.protocol.consent, random.Random(0)
+    with study.db.writing() as session:
+        ids = range(100, 100 + frames)
+        session.execute(
+            insert(Frame), [{"id": n, "digest": str(n), "width": 640, "height": 480} for n in ids]
+        )
+        quotas = [
+            {"frame_id": n, "task": task, "wanted": wanted, "turn": rng.getrandbits(28)}
+            for n in ids
+            for task, wanted in ((Task.MARKS, 9), (Task.INSTRUCTIONS, 0))
+        ]
+        session.execute(insert(Quota), quotas)
+        session.add(ConsentText(version=consent.version, text=consent.text))
+        for worker in session.scalars(select(Person).filter_by(role=Role.WORKER)).all():
+            worker.standing = Standing.QUALIFIED
+            session.add(Consent(worker_id=worker.id, version=consent.version))
+    return study, tokens
+
+
+class Server:
+    """`trocar serve`, or another command to which `--port N` can be added."""
+
+    def __init__(self, *command):
+        self.port = free_port()
+        self._command = [*map(str, command), "--port", str(self.port)]
+
+    @classmethod
+    def of(cls, study, processes=1):
+        return cls(
+            Path(sys.executable).with_name("trocar"), "serve", study.folder, "--workers", processes
+        )
+
+    def __enter__(self):
+        self.process = subprocess.Popen(
+            self._command, stderr=subprocess.DEVNULL, start_new_session=True
+        )
+        return self
+
+    def __exit__(self, *_):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def kill_and_restart(self):
+        self.__exit__()
+        self.__enter__()
+
+
+class Crowd:
+    """Workers who, like the page, send a request again until it is answered."""
+
+    def __init__(self, port, tokens, protocol, pause_s=0.0):
+        self.port, self.tokens, self.pause_s = port, tokens, pause_s
+        self.acknowledged, self.save_times_s, self.statuses = {}, [], []
+        self._mark, self._over, self._faults = (
+            asdict(mark_of(protocol, "phaco")),
+            threading.Event(),
+            [],
+        )
+
+    def __enter__(self):
+        self._threads = [
+            threading.Thread(target=self._work, args=(token,)) for token in self.tokens
+        ]
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._over.set()
+        for thread in self._threads:
+            thread.join()
+        assert not self._faults, self._faults[:3]
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + PATIENCE_S
+        while not condition():
+            assert time.monotonic() < deadline, Counter(self.statuses)
+            assert not self._faults, self._faults[:3]
+            time.sleep(0.01)
+
+    def wait_for_saves(self, more):
+        goal = len(self.acknowledged) + more
+        self.wait_until(lambda: len(self.acknowledged) >= goal)
+
+    def wait_for_the_end(self):
+        self.wait_until(lambda: not any(thread.is_alive() for thread in self._threads))
+
+    def _work(self, token):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)
+        rng, headers = random.Random(token), {"Content-Type": "application/json"}
+        with contextlib.closing(connection), contextlib.suppress(InterruptedError):
+            reply, _ = self._call(connection, "GET", f"/join/{token}", headers)
+            headers["Cookie"] = reply.getheader("Set-Cookie").partition(";")[0]
+            while assignment := json.loads(
+                self._call(connection, "POST", "/api/assignments", headers)[1]
+            ):
+                for frame in assignment["frames"]:
+                    self._over.wait(rng.uniform(0, 2 * self.pause_s))
+                    self._save(connection, frame["url"], headers, rng.randrange(640))
+                self._call(connection, "POST", f"{assignment['url']}/finish", headers)
+
+    def _save(self, connection, url, headers, x):
+        """`x` goes in a point that gold frames don't grade, and tells this answer from others."""
+        mark = self._mark | {"points": self._mark["points"] | {"exit_left": [x, 0]}}
+        began = time.perf_counter()
+        self._call(connection, "PUT", url, headers, json.dumps({"marks": [mark]}).encode())
+        self.save_times_s.append(time.perf_counter() - began)
+        self.acknowledged[url] = x
+
+    def _call(self, connection, method, url, headers, body=None):
+        while not self._over.is_set():
+            try:
+                connection.request(method, url, body, headers)
+                reply = connection.getresponse()
+                content = reply.read()
+            except (OSError, http.client.HTTPException):
+                connection.close()
+            else:
+                self.statuses.append(reply.status)
+                if reply.status < 400:
+                    return reply, content
+                if reply.status not in (429, 503):
+                    self._faults.append((method, url, reply.status, content))
+                    break
+            time.sleep(0.05)
+        raise InterruptedError
+
+
+def audit(study, crowd):
+    """Count what must never happen. Every count should be 0."""
+    with study.db.reading() as session:
+        answers = session.execute(
+            select(Slot.assignment_id, Slot.position, Annotation.marks).join(Annotation)
+        ).all()
+        places = session.execute(
+            select(Slot.frame_id, Assignment.worker_id).join(Assignment).where(~Slot.graded)
+        ).all()
+        taken = session.scalar(select(func.sum(Quota.taken)))
+    stored = {
+        f"/api/assignments/{a}/frames/{p}": marks[0].points["exit_left"][0]
+        for a, p, marks in answers
+    }
+    return {
+        "acknowledged but lost": sum(stored.get(url) != x for url, x in crowd.acknowledged.items()),
+        "stored twice": len(answers) - len(stored),
+        "frames over quota": sum(
+            count > 9 for count in Counter(frame for frame, _ in places).values()
+        ),
+        "frames given twice": len(places) - len(set(places)),
+        "places miscounted": abs(taken - len(places)),
+    }

@@ -1,0 +1,68 @@
+"""Real server processes under load. `benchmarks/serving.py` does the same at full size."""
+
+import resource
+import sys
+
+import pytest
+from sqlalchemy import func, select
+
+from tests.support.load import Crowd, Server, audit, large_study
+from trocar.study.folder import Study
+from trocar.study.schema.work import Annotation
+from trocar.study.storage import URL_VARIABLE
+from trocar.workflows.backups import backup
+
+
+def test_many_workers_on_two_processes_fill_every_frame_exactly(database, tmp_path):
+    study, tokens = large_study(tmp_path / "study", frames=70, workers=30)
+    with study, Server.of(study, 2) as server, Crowd(server.port, tokens, study.protocol) as crowd:
+        crowd.wait_for_the_end()
+        with study.db.reading() as session:
+            assert session.scalar(select(func.count(Annotation.counted_at))) == 70 * 9
+        assert not any(audit(study, crowd).values())
+    assert max(crowd.statuses) < 500
+
+
+def test_killing_the_server_loses_no_answer_and_a_live_backup_opens(database, tmp_path):
+    study, tokens = large_study(tmp_path / "study", frames=2000, workers=8)
+    with study, Server.of(study) as server:
+        with Crowd(server.port, tokens, study.protocol) as crowd:
+            for _ in range(2):
+                crowd.wait_for_saves(130)
+                server.kill_and_restart()
+            crowd.wait_for_saves(50)
+            saved_before = len(crowd.acknowledged)
+            copy = backup(study.folder)
+        assert not any(audit(study, crowd).values())
+    with Study(copy) as opened, opened.db.reading() as session:
+        assert session.scalar(select(func.count(Annotation.id))) >= saved_before
+
+
+def test_a_crash_of_postgresql_loses_no_answer(cluster, tmp_path, monkeypatch):
+    monkeypatch.setenv(URL_VARIABLE, cluster.new_database())
+    study, tokens = large_study(tmp_path / "study", frames=2000, workers=8)
+    with study, Server.of(study) as server:
+        with Crowd(server.port, tokens, study.protocol) as crowd:
+            crowd.wait_for_saves(100)
+            cluster.crash()
+            try:
+                crowd.wait_until(lambda: 503 in crowd.statuses)
+            finally:
+                cluster.start()
+            crowd.wait_for_saves(100)
+        study.db.engine.dispose()
+        assert not any(audit(study, crowd).values())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux, to limit another process's files")
+def test_a_disk_that_takes_no_more_loses_no_answer(tmp_path):
+    study, tokens = large_study(tmp_path / "study", frames=2000, workers=8)
+    with study, Server.of(study) as server:
+        with Crowd(server.port, tokens, study.protocol) as crowd:
+            crowd.wait_for_saves(50)
+            usual = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
+            resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (4096, usual[1]))
+            crowd.wait_until(lambda: 503 in crowd.statuses)
+            resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, usual)
+            crowd.wait_for_saves(50)
+        assert not any(audit(study, crowd).values())
