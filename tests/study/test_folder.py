@@ -1,9 +1,11 @@
+import re
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from tests.support.studies import Worker, edit_protocol
+from tests.support.studies import Worker, edit_protocol, mark_of
 from trocar.errors import InputError
 from trocar.study.folder import Study
 from trocar.study.schema.base import Base
@@ -48,6 +50,51 @@ def test_an_instrument_not_in_use_can_be_renamed(study):
     replace_in_protocol(study, 'id = "unlisted"', 'id = "other"')
     with Study(study.folder) as reopened:
         assert reopened.protocol.instruments[-1].id == "other"
+
+
+def test_twins_in_use_can_not_be_parted(study):
+    path = study.folder / "study.toml"
+    original = path.read_text()
+    path.write_text(re.sub(r'twin = "tip_\w+",? ?', "", original))
+    with pytest.raises(InputError, match=r"other twins.*Put back: \w+ with \w+"):
+        Study(study.folder)
+    path.write_text(original)
+    with Study(study.folder) as reopened:
+        assert reopened.protocol == study.protocol
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "way_out"),
+    [
+        ("tip = true", "tip = false", "other tips.*Put back: tip"),
+        ('id = "unlisted"', 'id = "other"', "'other' is new.*Take it out"),
+        ('currency = "USD"', 'currency = "EUR"', "promised in USD"),
+    ],
+)
+def test_some_edits_are_free_until_somebody_has_worked(study, old, new, way_out):
+    original = (study.folder / "study.toml").read_text()
+    replace_in_protocol(study, old, new)
+    with Study(study.folder) as edited:
+        assert edited.protocol != study.protocol
+    (study.folder / "study.toml").write_text(original)
+    with Study(study.folder) as restored:
+        Worker(restored).sit()
+    replace_in_protocol(study, old, new)
+    with pytest.raises(InputError, match=way_out):
+        Study(study.folder)
+
+
+def test_max_instruments_is_held_once_an_answer_reaches_it(study):
+    worker = Worker(study)
+    for most in (3, 2):
+        edit_protocol(study.folder, max_instruments=most)
+        with Study(study.folder) as edited:
+            assert edited.protocol.rules.max_instruments == most
+    worker.answer(worker.claim()["frames"][0], [mark_of(study.protocol, "phaco")] * 2)
+    for most in (1, 3):
+        edit_protocol(study.folder, max_instruments=most)
+        with pytest.raises(InputError, match="Set it back to 2"):
+            Study(study.folder)
 
 
 def test_a_missing_picture_is_named(study):

@@ -59,23 +59,27 @@ def make_study(folder, frames=6, gold=2, **settings):
     return study
 
 
-def client_for(study, role=None):
+def client_for(study, role=None, name=None):
     client = TestClient(create_app(study, limits=None))
     if role:
-        client.get(f"/join/{links.personal_token(study, role)}")
+        client.get(f"/join/{links.personal_token(study, role, name)}")
     return client
 
 
 class Worker:
     """Knows every reference, and recognises a frame by its bytes."""
 
-    def __init__(self, study, qualified=True):
-        self.study, self.client = study, client_for(study, Role.WORKER)
+    def __init__(self, study, qualified=True, name=None):
+        self.study, self.client = study, client_for(study, Role.WORKER, name)
         self._frames = {study.image_path(f).read_bytes(): f for f in list_frames(study)}
         self.client.post("/api/consent", json={"version": study.protocol.consent.version})
         self.client.post("/api/training")
         if qualified:
             assert self.sit()["passed"]
+
+    @property
+    def id(self):
+        return links.signed_for(self.study, *self.client.cookies.values())
 
     def progress(self):
         return self.client.get("/api/progress").json()

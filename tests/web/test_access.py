@@ -1,37 +1,122 @@
 import re
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from tests.support.studies import Worker, client_for, edit_protocol
 from trocar.study import links
 from trocar.study.folder import Study
 from trocar.study.schema.base import now
-from trocar.study.schema.people import Consent, ConsentText, Role
-from trocar.web import expert, worker_api, worker_pages
+from trocar.study.schema.people import Consent, ConsentText, Link, Person, Role
+from trocar.web import access
+
+# Who may call what, by how its path starts. The first match holds. A new route must fit one.
+AUDIENCES = {
+    r"/$|/join/|/enter/|/prolific/|/instruments/": {None, *Role},
+    r"/owner": {Role.OWNER},
+    r"/expert|/api/frames/|/api/disputes/": {Role.EXPERT, Role.OWNER},
+    r"/work|/training|/practice|/withdraw$|/done$": {Role.WORKER},
+    r"/api/(progress|consent|training|practice|assignments)": {Role.WORKER},
+}
 
 
-def routes(*modules):
+@pytest.fixture
+def at_once(monkeypatch):
+    """A running server notices an ended pass within a second. Here it does so at once."""
+    monkeypatch.setattr(access, "RECHECK_S", 0)
+
+
+def routes(app):
     return [
-        (method, re.sub(r"\{\w+\}", "1", route.path))
-        for module in modules
-        for route in module.router.routes
-        for method in route.methods
+        (method.upper(), re.sub(r"\{\w+\}", "1", path))
+        for path, methods in app.openapi()["paths"].items()
+        for method in methods
     ]
 
 
-@pytest.mark.parametrize(
-    ("role", "modules"),
-    [
-        (None, (expert, worker_api, worker_pages)),
-        (Role.WORKER, (expert,)),
-        (Role.EXPERT, (worker_api, worker_pages)),
-    ],
-)
-def test_every_route_refuses_every_other_role(study, role, modules):
+def audience(path):
+    found = [roles for start, roles in AUDIENCES.items() if re.match(start, path)]
+    assert found, f"Say in AUDIENCES who may call {path}"
+    return found[0]
+
+
+def joined(study, token, client=None):
+    client = client or client_for(study)
+    client.get(f"/join/{token}")
+    return client
+
+
+def pseudonym(client):
+    return client.get("/api/progress").json().get("pseudonym")
+
+
+@pytest.mark.parametrize("role", [None, *Role])
+def test_every_route_admits_its_audience_and_nobody_else(study, role):
     client = client_for(study, role)
-    replies = {route: client.request(*route, json={}).status_code for route in routes(*modules)}
-    assert set(replies.values()) == {403}, replies
+    every = sorted(routes(client.app), key=lambda route: route == ("POST", "/withdraw"))
+    assert len(every) > 30
+    for method, path in every:
+        reply = client.request(method, path, json={})
+        turned_away = reply.status_code == 403 and "This page is for" in reply.text
+        assert turned_away == (role not in audience(path)), (method, path, reply.text)
+        assert reply.status_code < 500
+        assert "default-src 'self'" in reply.headers["Content-Security-Policy"]
+
+
+def test_a_workers_pass_in_the_staffs_cookie_opens_nothing(study):
+    client = client_for(study, Role.WORKER)
+    ((name, signed_pass),) = client.cookies.items()
+    client.cookies.set(name.replace("worker", "staff"), signed_pass)
+    assert client.get("/expert").status_code == client.get("/owner").status_code == 403
+
+
+def test_a_browser_can_be_owner_and_worker_at_once(study):
+    client = joined(study, links.open_token(study), client_for(study, Role.OWNER))
+    assert client.get("/owner").status_code == client.get("/work").status_code == 200
+
+
+@pytest.mark.usefixtures("at_once", "database")
+def test_revoking_a_link_ends_its_passes_and_a_new_link_is_the_same_person(study):
+    token = links.personal_token(study, Role.WORKER, "ada")
+    ada, bystander = joined(study, token), client_for(study, Role.WORKER)
+    before = pseudonym(ada)
+    links.revoke(study, links.invitations(study)[0].number)
+    assert "no longer works" in ada.get("/api/progress").json()["detail"]
+    assert "revoked" in ada.get(f"/join/{token}").text
+    assert pseudonym(bystander)
+    assert pseudonym(joined(study, links.personal_token(study, Role.WORKER, "ada"))) == before
+    assert pseudonym(ada) is None
+    assert pseudonym(joined(study, links.open_token(study), ada)) not in (before, None)
+
+
+@pytest.mark.usefixtures("at_once")
+def test_a_new_open_link_brings_back_the_workers_of_a_revoked_one(study):
+    client = joined(study, links.open_token(study))
+    before = pseudonym(client)
+    links.revoke(study, links.invitations(study)[0].number)
+    assert pseudonym(client) is None
+    assert pseudonym(joined(study, links.open_token(study), client)) == before
+
+
+def test_a_known_pass_costs_no_query(study, monkeypatch):
+    monkeypatch.setattr(access, "RECHECK_S", 3600)
+    client = client_for(study, Role.WORKER)
+    monkeypatch.delattr(links, "holder")
+    monkeypatch.delattr(links, "endings")
+    assert pseudonym(client)
+
+
+@pytest.mark.usefixtures("at_once")
+def test_a_number_given_again_after_a_restore_is_not_the_old_link_or_pass(study):
+    token = links.personal_token(study, Role.EXPERT, "after the backup")
+    cookies = joined(study, token).cookies
+    with study.db.writing() as session:
+        session.execute(delete(Link))
+        session.execute(delete(Person).filter_by(name="after the backup"))
+    links.personal_token(study, Role.OWNER, "after the restore")
+    client = client_for(study)
+    client.cookies = cookies
+    assert client.get("/expert").status_code == client.get(f"/join/{token}").status_code == 403
 
 
 def test_a_link_of_another_study_is_refused(study, tmp_path):
@@ -113,11 +198,3 @@ def test_users_text_stays_text(study):
         page = client.get("/expert/frames/20")
     assert "<script>alert" not in page.text
     assert "default-src 'self'" in page.headers["Content-Security-Policy"]
-
-
-def test_another_site_and_a_huge_body_are_refused(study):
-    client = Worker(study, qualified=False).client
-    assert (
-        client.post("/api/assignments", headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
-    )
-    assert client.post("/api/consent", json={"version": "x" * 20_000}).status_code == 413

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from trocar.cli.output import AsJson, Seed, StudyFolder, print_json, print_table
+from trocar.cli.output import AsJson, StudyFolder, print_json, print_table
+from trocar.errors import InputError
 
 app = typer.Typer()
 
@@ -26,80 +27,63 @@ def init(
 
 
 @app.command()
-def sample(
-    study: StudyFolder,
-    videos: Annotated[list[Path], typer.Argument(help="Each is a procedure, named by its file.")],
-    phases: Annotated[
-        Path | None,
-        typer.Option(help="A table of phase, start and end. Else a video is one phase."),
-    ] = None,
-    per_phase: Annotated[int, typer.Option(help="Frames to draw from each phase.")] = 10,
-    max_motion: Annotated[
-        float | None,
-        typer.Option(
-            min=0, help="In percent of the diagonal a second. Else it adapts to the video."
-        ),
-    ] = None,
-    seed: Seed = 0,
-    as_json: AsJson = False,
-) -> None:
-    """Add frames drawn at random from each phase, without those that move too much."""
-    from trocar.workflows.sampling import sample_frames
-
-    frames = sample_frames(
-        study, videos, phases=phases, per_phase=per_phase, max_motion=max_motion, seed=seed
-    )
-    if as_json:
-        print_json([asdict(frame) for frame in frames])
-    else:
-        rows = ([f.procedure, f.phase, f.index, f.time_s, f.path.name] for f in frames)
-        print_table(["procedure", "phase", "index", "time_s", "frame"], rows)
-
-
-@app.command("import")
-def import_(
-    study: StudyFolder,
-    path: Annotated[Path, typer.Argument(help="An image, a folder, or a COCO key-point file.")],
-    images: Annotated[Path | None, typer.Option(help="The folder of a COCO file's images.")] = None,
-    procedure: Annotated[str | None, typer.Option(help="The operation they are from.")] = None,
-    use: Annotated[
-        Literal["training", "qualification", "gold"] | None,
-        typer.Option(help="Set the COCO file's frames aside for this."),
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Add images, or images with their references."""
-    from trocar.workflows.importing import import_frames
-
-    done = import_frames(study, path, images=images, procedure=procedure, use=use)
-    if as_json:
-        print_json(asdict(done))
-        return
-    typer.echo(
-        f"Read {done.images} images: {done.new_frames} new, {done.references} with references."
-    )
-    if done.missing:
-        typer.echo("\n  ".join(["Before it admits workers, the study needs:", *done.missing]))
-
-
-@app.command()
 def invite(
     study: StudyFolder,
-    names: Annotated[list[str], typer.Argument(help="A name or a code for each person.")],
-    role: Annotated[Literal["worker", "expert"], typer.Option(help="What they may do.")] = "worker",
+    names: Annotated[
+        list[str] | None, typer.Argument(help="A name or a code for each person.")
+    ] = None,
+    role: Annotated[
+        Literal["worker", "expert", "owner"], typer.Option(help="What the named people may do.")
+    ] = "worker",
+    open_: Annotated[
+        bool, typer.Option("--open", help="Print the link that lets anybody in as a worker.")
+    ] = False,
+    list_: Annotated[bool, typer.Option("--list", help="List all links, with numbers.")] = False,
+    revoke: Annotated[
+        list[int] | None,
+        typer.Option(metavar="NUMBER", help="End this link, and shut out all who came by it."),
+    ] = None,
     address: Annotated[
         str, typer.Option(help="Where the study is served.")
     ] = "http://127.0.0.1:8000",
     as_json: AsJson = False,
 ) -> None:
-    """Print a personal link for each person."""
+    """Print a personal link for each name, or the open link. List links, or revoke them."""
     from trocar.workflows import studies
 
-    links = studies.invite(study, names, role=role, address=address)
+    if sum(map(bool, (names, open_, list_, revoke))) != 1:
+        raise InputError("Give names, or one of --open, --list and --revoke.")
+    if role != "worker" and not names:
+        raise InputError("--role goes with names. The open link is for workers only.")
+    if list_ or revoke:
+        _list_links(study, revoke or [], address, as_json)
+        return
+    if names:
+        links = studies.invite(study, names, role=role, address=address)
+    else:
+        links = {"anybody": studies.open_link(study, address=address)}
     if as_json:
         print_json(links)
     else:
         typer.echo("\n".join(f"{name}\t{link}" for name, link in links.items()))
+
+
+def _list_links(study: Path, revoke: list[int], address: str, as_json: bool) -> None:
+    """List every link, or revoke some and list those."""
+    from trocar.workflows import studies
+
+    if revoke:
+        studies.revoke_links(study, revoke)
+    links = studies.list_links(study, address=address)
+    links = [link for link in links if link.number in revoke or not revoke]
+    if as_json:
+        print_json([asdict(link) for link in links])
+        return
+    rows = []
+    for link in links:
+        made, revoked = (at and at.date() for at in (link.created_at, link.revoked_at))
+        rows.append([link.number, link.person or "anybody", link.name, made, revoked])
+    print_table(["number", "for", "name", "made", "revoked"], rows)
 
 
 @app.command()
@@ -109,7 +93,29 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
     workers: Annotated[int, typer.Option(min=1, help="Server processes.")] = 1,
 ) -> None:
-    """Serve the worker's and the expert's pages, and print a link for each."""
+    """Serve the staff's and the workers' pages, and print a link for each.
+
+    The staff's link is an owner's, so keep it to yourself. `trocar invite` makes one for an expert.
+    """
     from trocar.workflows import studies
 
     studies.serve(study, host=host, port=port, workers=workers)
+
+
+@app.command()
+def status(study: StudyFolder, as_json: AsJson = False) -> None:
+    """Show progress, cost, pass rates and agreement, and what needs a look."""
+    from trocar.report.status import status_tables
+    from trocar.workflows.studies import study_status
+
+    found = study_status(study)
+    if as_json:
+        print_json(asdict(found))
+        return
+    typer.echo(found.title)
+    for heading, rows in status_tables(found).items():
+        typer.echo("\n".join([f"\n{heading}", *(f"  {k:<42}{v}" for k, v in rows.items())]))
+    if found.missing:
+        typer.echo("\n  ".join(["\nNo worker is admitted until the study has:", *found.missing]))
+    for warning in found.warnings:
+        typer.echo(f"\nWarning: {warning.text}")

@@ -7,8 +7,7 @@ from sqlalchemy.orm import Session, joinedload, selectinload
 
 from trocar.errors import NotFoundError
 from trocar.study.folder import Study
-from trocar.study.schema.frames import Frame, Reference
-from trocar.study.schema.work import Quota
+from trocar.study.schema.frames import Frame
 
 _WHOLE = select(Frame).options(joinedload(Frame.procedure), selectinload(Frame.references))
 
@@ -17,14 +16,6 @@ def list_frames(study: Study, skip: int = 0, most: int | None = None) -> Sequenc
     """Frames in the order that they were added."""
     with study.db.reading() as session:
         return session.scalars(_WHOLE.order_by(Frame.id).offset(skip).limit(most)).all()
-
-
-def disputed_frames(study: Study, most: int) -> Sequence[Frame]:
-    """Frames that the crowd could not settle, and no expert has."""
-    undecided = ~Frame.references.any(Reference.marks.is_not(None))
-    query = _WHOLE.join(Quota).where(Quota.disputed, undecided).order_by(Frame.id).limit(most)
-    with study.db.reading() as session:
-        return session.scalars(query).all()
 
 
 def count_frames(study: Study) -> int:

@@ -6,18 +6,16 @@ import shutil
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from trocar.errors import InputError, NotFoundError
 from trocar.formats.documents import read_toml
 from trocar.presets import preset_folder
 from trocar.protocol import Instrument, Protocol
-from trocar.study import quotas
-from trocar.study.database import Database
+from trocar.study import meaning, quotas
 from trocar.study.schema.base import Setting
-from trocar.study.schema.frames import Frame, Reference
-from trocar.study.schema.work import Annotation
+from trocar.study.schema.frames import Frame
+from trocar.study.storage import SQLITE_FILE, TIE_FILE, open_database
 
 PROTOCOL_FILE = "study.toml"
 PICTURE_SUFFIXES = (".svg", ".png", ".jpg", ".jpeg", ".webp")
@@ -35,19 +33,19 @@ class Study:
         self.protocol = read_toml(folder / PROTOCOL_FILE, Protocol)
         for instrument in self.protocol.instruments:
             self._check_picture(instrument)
-        self.db = Database(self.folder / "study.db")
+        self.db = open_database(self.folder)
         with self.db.writing() as session:
             self.key: str = _setting(session, "key", secrets.token_hex(32)).value
             self._seed = _setting(
                 session, "seed", secrets.randbits(63) if seed is None else seed
             ).value
-            _hold_landmarks(session, self.protocol)
+            _hold_meaning(session, self.protocol)
             _follow_rules(session, self.protocol)
 
     @classmethod
     def create(cls, folder: Path, preset: str, seed: int | None = None) -> Self:
         source = preset_folder(preset)
-        taken = {path.name for path in source.iterdir()} | {"study.db"}
+        taken = {path.name for path in source.iterdir()} | {SQLITE_FILE, TIE_FILE}
         if clash := sorted(name for name in taken if (folder / name).exists()):
             raise InputError(f"{folder} already has {clash[-1]}. Choose another folder.")
         shutil.copytree(source, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
@@ -92,19 +90,12 @@ def _setting(session: Session, name: str, first_value: object) -> Setting:
     return setting
 
 
-def _hold_landmarks(session: Session, protocol: Protocol) -> None:
-    """Refuse a protocol that no longer has the instruments and key points of stored marks."""
-    landmarks = {i.id: sorted(point.id for point in i.keypoints) for i in protocol.instruments}
-    stored = _setting(session, "landmarks", landmarks)
-    changed = {name for name, points in stored.value.items() if landmarks.get(name) != points}
-    for column in (Reference.marks, Annotation.marks) if changed else ():
-        for marks in session.scalars(select(column)):
-            for name in changed & {mark.instrument for mark in marks or ()}:
-                raise InputError(
-                    f"{PROTOCOL_FILE} has changed or lost '{name}', but stored marks use it. "
-                    f"Put it back with the key points {stored.value[name]}, or start a new study."
-                )
-    stored.value = landmarks
+def _hold_meaning(session: Session, protocol: Protocol) -> None:
+    terms = meaning.terms_of(protocol)
+    stored = _setting(session, "terms", terms)
+    if objection := next(meaning.objections(session, stored.value, terms), None):
+        raise InputError(f"{PROTOCOL_FILE}: {objection}, or start a new study with `trocar init`.")
+    stored.value = terms
 
 
 def _follow_rules(session: Session, protocol: Protocol) -> None:

@@ -58,6 +58,12 @@ def open_token(study: Study) -> str:
         return _token(study, _link_in_force(session, None))
 
 
+def token_for(study: Study, person_id: int) -> str:
+    """A personal link for somebody who came another way, and has lost their pass."""
+    with study.db.writing() as session:
+        return _token(study, _link_in_force(session, person_id))
+
+
 def invitations(study: Study) -> list[Invitation]:
     """Every link that was ever made, oldest first."""
     with study.db.reading() as session:
@@ -94,14 +100,6 @@ def follow(study: Study, token: str, worker_pass: str) -> tuple[Role, str]:
     with study.db.writing() as session:
         session.add(worker := Person(role=Role.WORKER))
     return Role.WORKER, _pass(study, link, worker)
-
-
-def check_open(study: Study, token: str) -> int:
-    """The number of the open link whose token this is. Any other token is refused."""
-    with study.db.reading() as session:
-        if (link := _followed(study, session, token)).person_id is not None:
-            raise NotAllowedError("This is somebody's personal link, not the study's open link.")
-        return link.id
 
 
 def pass_for(study: Study, link_id: int, person_id: int) -> str:

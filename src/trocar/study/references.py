@@ -25,18 +25,34 @@ def save_reference(
     """Replace this expert's answer for a frame, and say what the frame is for."""
     with study.db.writing() as session:
         frame = find_frame(session, frame_id)
-        answer = next((r for r in frame.references if r.expert_id == expert_id), None)
-        if answer is None:
-            answer = Reference(expert_id=expert_id)
-        else:
-            frame.references.remove(answer)
-        frame.references.append(answer)
+        answer = _newest_answer(frame, expert_id)
         answer.marks = None if marks is None else check_marks(marks, study.protocol, frame.size)
         answer.instruction = check_instruction(instruction) if instruction else None
-        answer.saved_at = now()
         _check_use(session, frame, use)
         frame.use = use
         quotas.review(session, study.protocol, frame)
+
+
+def decide(study: Study, expert_id: int, frame_id: int, marks: Marks) -> None:
+    """Settle a disputed frame with these marks, unless another expert has meanwhile."""
+    with study.db.writing() as session:
+        frame = find_frame(session, frame_id)
+        marks = check_marks(marks, study.protocol, frame.size)
+        if frame.reference not in (None, marks):
+            raise NotAllowedError("This frame has been decided meanwhile. Skip it, or edit it.")
+        _newest_answer(frame, expert_id).marks = marks
+
+
+def _newest_answer(frame: Frame, expert_id: int) -> Reference:
+    """This expert's answer, new or old, put in force."""
+    answer = next((r for r in frame.references if r.expert_id == expert_id), None)
+    if answer is None:
+        answer = Reference(expert_id=expert_id)
+    else:
+        frame.references.remove(answer)
+    frame.references.append(answer)
+    answer.saved_at = now()
+    return answer
 
 
 def _check_use(session: Session, frame: Frame, use: Use | None) -> None:

@@ -8,6 +8,7 @@ from statistics import median
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from trocar.study import earlier
 from trocar.study.folder import Study
 from trocar.study.schema.money import LedgerEntry
 from trocar.study.schema.people import Consent, Person, Role, Standing
@@ -42,7 +43,7 @@ class Payment:
 
 @dataclass(frozen=True)
 class Summary:
-    """`funnel` counts the workers who reached each step, in order."""
+    """`funnel` counts who reached each step, without those who withdrew or were imported."""
 
     funnel: dict[str, int]
     workers: list[WorkerSummary]
@@ -62,7 +63,7 @@ def _workers(
     session: Session, seconds: dict[int, list[float]], currency: str
 ) -> list[WorkerSummary]:
     finished = Counter(session.scalars(select(Assignment.worker_id).where(_GRADED, _WORK)))
-    gold = select(Assignment.worker_id).join(Slot).where(_GRADED, _WORK, Slot.graded)
+    gold = select(Assignment.worker_id).join(Slot).where(_WORK, Slot.passed.is_not(None))
     graded = Counter(session.scalars(gold))
     passed = Counter(session.scalars(gold.where(Slot.passed.is_(True))))
     sums = select(LedgerEntry.worker_id, func.sum(LedgerEntry.cents)).filter_by(currency=currency)
@@ -84,14 +85,25 @@ def _workers(
 
 
 def _funnel(session: Session, workers: list[WorkerSummary]) -> dict[str, int]:
-    standings = Counter(worker.standing for worker in workers)
-    tested = select(Assignment.worker_id).where(_GRADED, ~_WORK)
+    tests = select(Assignment.worker_id).where(~_WORK)
+    ready = select(Person.id).filter_by(standing=Standing.TRAINED)
+    steps = {
+        "Gave consent": select(Consent.worker_id),
+        "Finished the training": tests.union(ready),
+        "Took the qualification": tests.where(_GRADED),
+        "Qualified": tests.where(Assignment.state == State.PASSED),
+    }
+    recruits = select(Person).where(
+        Person.role == Role.WORKER,
+        Person.standing != Standing.WITHDRAWN,
+        Person.platform.is_distinct_from(earlier.PLATFORM),
+    )
+    stayed = {person.id: person.pseudonym for person in session.scalars(recruits)}
+    names = set(stayed.values())
+    workers = [worker for worker in workers if worker.worker in names]
     return {
         "Invited, or followed a link": len(workers),
-        "Gave consent": len(set(session.scalars(select(Consent.worker_id)))),
-        "Finished the training": len(workers) - standings[Standing.NEW],
-        "Took the qualification": len(set(session.scalars(tested))),
-        "Qualified": standings[Standing.QUALIFIED] + standings[Standing.REVOKED],
+        **{step: len(stayed.keys() & session.scalars(who)) for step, who in steps.items()},
         "Finished an assignment": sum(worker.assignments > 0 for worker in workers),
         "Worked, and still qualified": sum(
             worker.assignments > 0 and worker.standing == Standing.QUALIFIED for worker in workers

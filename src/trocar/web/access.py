@@ -1,6 +1,7 @@
 """Who is asking. A route names the role that it needs by the type of an argument."""
 
 import hashlib
+import math
 import time
 from typing import Annotated
 
@@ -29,7 +30,7 @@ class Passes:
     def __init__(self) -> None:
         self._holders: dict[str, Holder | None] = {}
         self._endings = 0
-        self._checked_at = 0.0
+        self._checked_at = -math.inf
 
     async def holder(self, study: Study, signed_pass: str) -> Holder | None:
         if links.signed_for(study, signed_pass) is None:
@@ -46,7 +47,7 @@ class Passes:
 
     def recheck(self) -> None:
         """This process has ended a pass, so the next request need not wait to learn of it."""
-        self._checked_at = 0.0
+        self._checked_at = -math.inf
 
 
 def pass_of(request: Request, study: Study, role: Role) -> str:

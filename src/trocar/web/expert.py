@@ -1,14 +1,16 @@
-"""The expert's pages and their API. Anybody without an expert's pass gets 403."""
+"""The expert's pages and their API. Anybody without an expert's or owner's pass gets 403."""
 
 import math
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from trocar.study import catalogue, readiness, references
+from trocar.errors import NotFoundError
+from trocar.study import catalogue, readiness, references, status
 from trocar.web.access import ExpertId, Number, TheStudy
 from trocar.web.bodies import FrameToAnswer, ReferenceAnswer
 from trocar.web.pages import catalogue_figures, frame_response, render
+from trocar.web.staff import render_staff
 
 router = APIRouter()
 
@@ -20,12 +22,12 @@ def overview(
     request: Request, study: TheStudy, _: ExpertId, page: Annotated[int, Query(ge=1, le=10**6)] = 1
 ) -> Response:
     """What the study still lacks, and its frames."""
-    return render(
+    return render_staff(
         request,
         "overview.html",
         missing=readiness.missing(study),
         frames=catalogue.list_frames(study, (page - 1) * FRAMES_PER_PAGE, FRAMES_PER_PAGE),
-        disputed=catalogue.disputed_frames(study, FRAMES_PER_PAGE),
+        warnings=list(status.gold_alerts(study)),
         page=page,
         pages=math.ceil(catalogue.count_frames(study) / FRAMES_PER_PAGE),
     )
@@ -42,6 +44,7 @@ def reference_page(
         url=f"/api/frames/{frame.id}",
         width=frame.width,
         height=frame.height,
+        clip_url=f"/api/frames/{frame.id}/clip" if frame.has_clip else None,
         marks=frame.reference,
         instruction=next(own, None),
     )
@@ -59,6 +62,13 @@ def reference_page(
 @router.get("/api/frames/{frame_id}")
 def frame_image(study: TheStudy, _: ExpertId, frame_id: Number) -> Response:
     return frame_response(study.image_path(catalogue.get_frame(study, frame_id)))
+
+
+@router.get("/api/frames/{frame_id}/clip")
+def frame_clip(study: TheStudy, _: ExpertId, frame_id: Number) -> Response:
+    if not (frame := catalogue.get_frame(study, frame_id)).has_clip:
+        raise NotFoundError("That frame has no context clip.")
+    return frame_response(study.clip_path(frame))
 
 
 @router.put("/api/frames/{frame_id}", status_code=204)

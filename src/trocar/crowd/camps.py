@@ -1,0 +1,35 @@
+"""Sorting a frame's annotations into the few different answers that they hold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from trocar.crowd.grading import passes
+from trocar.crowd.matching import match_marks
+from trocar.dataset import Annotation, Marks, Size, category
+from trocar.protocol import Protocol
+
+
+@dataclass(frozen=True, slots=True)
+class Camp:
+    """Workers who named the same instruments and clicked the same tips, and their median."""
+
+    annotations: list[Annotation]
+    marks: Marks
+
+
+def camps(annotations: Sequence[Annotation], size: Size, protocol: Protocol) -> list[Camp]:
+    """Largest first. Each gathers round the annotation that most of the rest agree with."""
+
+    def agree(one: Annotation, other: Annotation) -> bool:
+        pairs = (one.marks, other.marks), (other.marks, one.marks)
+        return all(passes(*pair, protocol, size, tips_only=True) for pair in pairs)
+
+    left = sorted(annotations, key=lambda given: (category(given.marks), given.worker))
+    allies = {one.worker: {other.worker for other in left if agree(one, other)} for one in left}
+    found = []
+    while left:
+        members = max(([a for a in left if a.worker in allies[b.worker]] for b in left), key=len)
+        matches = match_marks(members, category(members[0].marks), protocol)
+        found.append(Camp(members, tuple(match.median() for match in matches)))
+        left = [given for given in left if given not in members]
+    return found

@@ -1,0 +1,50 @@
+// A frame with the workers' clicks on it: see one camp alone, and choose one with a key.
+
+import { action, call } from "./api.js";
+
+const find = (selector) => document.querySelector(selector);
+const layers = [...document.querySelectorAll(".clicks [data-camp]")];
+
+function showAlone(camp) {
+  for (const layer of layers) {
+    layer.classList.toggle("faint", camp !== null && layer.dataset.camp !== camp);
+  }
+}
+
+let chosen = null;
+let decided = false;
+const decide = action(async () => {
+  if (decided) return;
+  const marks = JSON.parse(find("#choices").textContent)[chosen];
+  await call("PUT", find("main").dataset.decide, { marks });
+  decided = true;
+  location.assign(find("#skip").href);
+});
+
+for (const choice of document.querySelectorAll("aside [data-camp]")) {
+  choice.addEventListener("pointermove", () => showAlone(choice.dataset.camp));
+  choice.addEventListener("focus", () => showAlone(choice.dataset.camp));
+  choice.addEventListener("pointerleave", () => showAlone(null));
+  choice.addEventListener("blur", () => showAlone(null));
+}
+
+for (const button of document.querySelectorAll("button[data-camp]")) {
+  button.addEventListener("click", () => {
+    chosen = button.dataset.camp;
+    decide();
+  });
+}
+
+find("#hide").addEventListener("click", () => {
+  find("#hide").ariaPressed = find(".clicks").classList.toggle("bare");
+});
+
+// A key that is held down would otherwise decide frames that nobody has seen.
+document.addEventListener("keydown", (event) => {
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  find(`[data-press="${CSS.escape(event.key.toLowerCase())}"]`)?.click();
+});
+
+addEventListener("pageshow", () => {
+  decided = false;
+});

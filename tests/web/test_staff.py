@@ -1,0 +1,76 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.studies import Worker, client_for, make_study, mark_of
+from trocar.study import links
+from trocar.study.catalogue import get_frame, list_frames
+from trocar.study.schema.frames import Frame
+from trocar.study.schema.people import Role
+from trocar.web.server import serving
+
+
+@pytest.fixture
+def disputed(tmp_path):
+    """Three frames, on each of which two workers see a phaco probe and one sees nothing."""
+    with make_study(tmp_path / "study", frames=3) as study:
+        for dx in (0, 4):
+            Worker(study).sit(lambda frame, dx=dx: (mark_of(study.protocol, "phaco", dx),))
+        Worker(study, name="<b>Ada</b>").sit()
+        yield study
+
+
+def test_an_expert_decides_each_dispute_with_one_key(disputed, open_page):
+    first, second, third = (frame.id for frame in list_frames(disputed)[-3:])
+    with serving(disputed) as address:
+        page = open_page(f"{address}/join/{links.personal_token(disputed, Role.EXPERT)}")
+        page.get_by_role("link", name="Disputed (3)").click()
+        expect(page.locator(".camp-0 > circle")).to_have_count(12)
+        for frame_id, key in ((first, "1"), (second, "s"), (third, "2")):
+            page.get_by_role("heading", name=f"Frame {frame_id}:").wait_for()
+            page.wait_for_load_state()
+            page.keyboard.press(key)
+        expect(page.locator("main")).to_contain_text("1 frame still undecided")
+    (median,) = get_frame(disputed, first).reference
+    assert median.instrument == "phaco"
+    assert min(median.points.values()) == pytest.approx((102.37, 200.37))
+    assert get_frame(disputed, second).reference is None
+    assert get_frame(disputed, third).reference == ()
+
+
+def test_the_owner_revokes_reinstates_and_erases_in_a_browser(disputed, open_page):
+    with serving(disputed) as address:
+        page = open_page(f"{address}/join/{links.personal_token(disputed, Role.OWNER)}")
+        page.get_by_role("link", name="Progress").click()
+        expect(page.locator("main")).to_contain_text("9 of 9 (100%)")
+        page.get_by_role("link", name="Workers").click()
+        row = page.get_by_role("row").filter(has_text="<b>Ada</b>")
+        row.get_by_role("button", name="Revoke").click()
+        row.get_by_role("button", name="Reinstate").click()
+        expect(row).to_contain_text("qualified")
+        row.get_by_role("link", name="Erase").click()
+        expect(page.locator(".alert")).to_contain_text("owed 1.10 USD")
+        page.get_by_role("button", name="Erase this worker").click()
+        expect(page.locator("tr:target")).to_contain_text("withdrawn")
+        expect(row).to_have_count(0)
+
+
+def test_a_decision_keeps_the_instruction_and_overrules_no_other_expert(study):
+    one, other = client_for(study, Role.EXPERT), client_for(study, Role.OWNER)
+    one.put("/api/frames/20", json={"instruction": "Hold still"}).raise_for_status()
+    for _ in range(2):
+        one.put("/api/disputes/20", json={"marks": []}).raise_for_status()
+    unlisted = [{"instrument": "unlisted", "points": {}}]
+    assert other.put("/api/disputes/20", json={"marks": unlisted}).status_code == 403
+    (answer,) = get_frame(study, 20).references
+    assert (answer.marks, answer.instruction) == ((), "Hold still")
+
+
+def test_an_expert_gets_a_frames_clip_if_it_has_one(study):
+    client = client_for(study, Role.EXPERT)
+    assert client.get("/api/frames/20/clip").status_code == 404
+    with study.db.writing() as session:
+        (frame := session.get(Frame, 20)).has_clip = True
+    study.clip_path(frame).parent.mkdir(exist_ok=True)
+    study.clip_path(frame).write_bytes(b"thirteen tiles")
+    assert client.get("/api/frames/20/clip").content == b"thirteen tiles"
+    assert "/api/frames/20/clip" in client.get("/expert/frames/20").text
