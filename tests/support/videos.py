@@ -30,7 +30,11 @@ def write_video(path, pictures, *, codec="h264", rate=25, stamps_ms=None, option
     with av.open(
         str(path), "w", options={"movflags": "faststart"} if path.suffix == ".mp4" else {}
     ) as file:
-        default = {"bf": "3", "g": "12", "crf": "16"} if codec == "h264" else {"bf": "2", "g": "12"}
+        default = (
+            {"bf": "3", "g": "12", "crf": "16", "preset": "veryfast"}
+            if codec == "h264"
+            else {"bf": "2", "g": "12"}
+        )
         stream = file.add_stream(codec, rate, default | (options or {}))
         stream.height, stream.width = pictures[0].shape[:2]
         if codec != "h264":

@@ -6,7 +6,8 @@ import pytest
 
 from tests.support.videos import HEIGHT, WIDTH, index_in, picture, write_video
 from trocar.errors import InputError
-from trocar.video.picture import upright
+from trocar.protocol import Privacy
+from trocar.video.picture import View, upright
 from trocar.video.reader import Video
 
 PICTURES = [picture(index) for index in range(80)]
@@ -21,12 +22,12 @@ def plain_decode(path):
 
 
 def assert_same_as_plain_decode(path):
-    """Every frame alone, so that each is reached by a seek, and then many in one go."""
+    """Frames alone, at each place between two key frames, and then many in one go."""
     video, plain = Video(path), plain_decode(path)
     assert len(video) == len(plain)
     assert video.times_s[0] == 0
     assert (np.diff(video.times_s) > 0).all()
-    for wanted in (*([index] for index in range(len(plain))), range(1, len(plain), 7)):
+    for wanted in (*([index] for index in range(len(plain) - 1, -1, -5)), range(1, len(plain), 7)):
         found = dict(video.frames(wanted))
         assert list(found) == list(wanted)
         for index, frame in found.items():
@@ -147,6 +148,25 @@ def test_a_turned_video_is_upright_and_maps_back_to_its_source(tmp_path, degrees
     assert found.image.size == (WIDTH, HEIGHT)
     assert found.image.getpixel((45, 25))[0] > 200
     x, y = np.reshape(found.to_source, (2, 3)) @ (45, 25, 1)
+    assert stored[int(y), int(x), 0] == 255
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_boxes_are_on_the_upright_picture_and_a_crop_maps_back_too(tmp_path, degrees):
+    seen = np.full((HEIGHT, WIDTH, 3), 100, np.uint8)
+    seen[50:60, 70:80] = seen[110:130, 150:180] = 255
+    stored = np.ascontiguousarray(np.rot90(seen, -degrees // 90))
+    path = write_video(
+        tmp_path / "phone.mp4", [stored] * 3, setup=lambda s: s.set_display_rotation(degrees)
+    )
+    view = View(Fraction(1), Privacy(crop=(0.25, 0.25, 1, 1), masks=[(0.75, 0.75, 1, 1)]))
+    _, frame = next(Video(path).frames([0]))
+    found = view.picture(frame)
+    assert (found.image.size, found.source_size) == ((144, 108), stored.shape[1::-1])
+    for pixels in (np.asarray(found.image), view.small(frame)):
+        assert pixels[19, 27].min() > 200
+        assert pixels[72:, 96:].max() == 0
+    x, y = np.reshape(found.to_source, (2, 3)) @ (27, 19, 1)
     assert stored[int(y), int(x), 0] == 255
 
 

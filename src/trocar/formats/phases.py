@@ -1,81 +1,147 @@
-"""Phase tables: a row for each stretch, with its phase, start and end."""
+"""Phase files: finding each procedure's rows, and putting their names into the protocol's."""
 
+import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
+import pandas as pd
+
 from trocar.dataset import Stretch
 from trocar.errors import InputError
-from trocar.formats.table import read_table
+from trocar.formats.phase_tables import PER_FRAME, Edges, Layout, Row, read_phase_table
+from trocar.formats.table import MissingColumnError
+from trocar.protocol import Protocol, plain_name
 
-COLUMNS = {
-    "phase": ["phase"],
-    "start": ["start", "start_s", "start time", "from"],
-    "end": ["end", "end_s", "end time", "to"],
-}
-PROCEDURE = {"procedure": ["procedure", "video", "file"]}
-END_SLACK_S = 1.0
-"""People round the last time up to a whole second."""
+SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
 
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):(?=[0-5]\d(?!\d)))?(\d+(?:[.,]\d+)?) ?s?")
+log = logging.getLogger(__name__)
 
 
 def read_phases(
-    path: Path, phases: Sequence[str], durations_s: Mapping[str, float]
+    path: Path, protocol: Protocol, edges_s: Mapping[str, Edges]
 ) -> dict[str, list[Stretch]]:
-    """The stretches of each procedure in `durations_s`. Rows of others are passed over."""
-    table = read_table(path, COLUMNS, PROCEDURE)
-    if "procedure" not in table:
-        if len(durations_s) > 1:
-            raise InputError(f"{path} needs a 'procedure' column to tell the videos apart.")
-        table["procedure"] = next(iter(durations_s))
-    if (blank := table.index[table["procedure"] == ""]).size:
-        raise InputError(f"{path}, row {blank[0]}: the procedure is missing.")
-    names = table["procedure"].str.casefold()
-    stems = names.str.replace(r"\.[a-z]\w{1,3}$", "", regex=True)
+    """The stretches of each procedure in `edges_s`, from one file or a folder of them.
+
+    Rows of other procedures are passed over. Times and frames run across a procedure's files.
+    """
+    read = cache(read_phase_table)
     stretches = {}
-    for procedure, duration_s in durations_s.items():
-        rows = table[(names == procedure.casefold()) | (stems == procedure.casefold())]
-        if rows.empty:
-            raise InputError(f"{path} has no row for '{procedure}', the name of that video's file.")
-        by_row = {
-            row: _stretch(f"{path}, row {row}", phase, start, end, phases, duration_s)
-            for row, phase, start, end in rows[list(COLUMNS)].itertuples()
-        }
-        ordered = sorted(by_row, key=lambda row: by_row[row].start_s)
-        for earlier, later in pairwise(ordered):
-            if by_row[later].start_s < by_row[earlier].end_s:
-                raise InputError(f"{path}, row {later}: it starts before row {earlier} ends.")
-        stretches[procedure] = [by_row[row] for row in ordered]
+    for procedure, edges in edges_s.items():
+        file = _file_of(procedure, path, read) if path.is_dir() else path
+        layout, table = read(file)
+        is_its_own = len(edges_s) == 1 or (path.is_dir() and _is_named_after(file, procedure))
+        rows = layout.rows(file, _rows_of(procedure, file, table, is_its_own), edges)
+        rows.sort(key=lambda row: row.start_s)
+        stretches[procedure] = _stretches(file, rows, protocol, numbered=layout is PER_FRAME)
     return stretches
 
 
-def _stretch(
-    where: str, name: str, start: str, end: str, phases: Sequence[str], duration_s: float
-) -> Stretch:
-    known = {_plain(phase): phase for phase in phases}
-    if _plain(name) not in known:
+def _file_of(
+    procedure: str, folder: Path, read: Callable[[Path], tuple[Layout, pd.DataFrame]]
+) -> Path:
+    """The phase file that is named after the procedure, or else one that lists procedures."""
+    files = sorted(
+        file
+        for file in folder.rglob("*")
+        if file.suffix.lower() in SUFFIXES and not file.name.startswith((".", "~$"))
+    )
+    named = [file for file in files if _is_named_after(file, procedure)]
+    found = []
+    for file in named or [file for file in files if file.parent == folder]:
+        with suppress(MissingColumnError):
+            table = read(file)[1]
+            if named or ("procedure" in table and _is_about(procedure, table["procedure"]).any()):
+                found.append(file)
+    if len(found) > 1:
+        raise InputError(f"Both {found[0]} and {found[1]} give phases of '{procedure}'. Keep one.")
+    if not found:
         raise InputError(
-            f"{where}: study.toml has no phase '{name}'. It has: {', '.join(phases) or 'none'}."
+            f"{folder} has no phase file for '{procedure}'. Its name must begin with that name, "
+            "and it needs the columns 'phase', 'start' and 'end', or a data set's."
         )
-    start_s, end_s = _seconds(start, where), _seconds(end, where)
-    if end_s <= start_s:
-        raise InputError(f"{where}: it ends at {end}, which is not after its start at {start}.")
-    if end_s > duration_s + END_SLACK_S:
+    return found[0]
+
+
+def _is_named_after(file: Path, procedure: str) -> bool:
+    """`video01-phase.txt` is named after `video01`; `video01-2.txt` and `video011.txt` are not."""
+    return bool(re.fullmatch(rf"{re.escape(procedure)}([\W_]\D*)?", file.stem, re.IGNORECASE))
+
+
+def _is_about(procedure: str, names: "pd.Series[str]") -> "pd.Series[bool]":
+    """Rows name a procedure as it is, or with a file's ending, or as 269 for `case_269`."""
+    names, wanted = names.str.casefold(), procedure.casefold()
+    by_name = (names == wanted) | (names.str.replace(r"\.[a-z]\w{1,3}$", "", regex=True) == wanted)
+    if by_name.any() or not (number := re.fullmatch(r"\D*?0*(\d+)", wanted)):
+        return by_name
+    return names.str.fullmatch(f"0*{number[1]}")
+
+
+def _rows_of(procedure: str, path: Path, table: pd.DataFrame, is_its_own: bool) -> pd.DataFrame:
+    if "procedure" not in table:
+        if is_its_own:
+            return table
         raise InputError(
-            f"{where}: it ends at {end_s:g} s, but the video ends at {duration_s:.1f} s. "
-            "Times are seconds, mm:ss or hh:mm:ss."
+            f"{path} needs a 'procedure' column to tell the videos apart. "
+            "Or name a folder that has a phase file for each."
         )
-    return Stretch(known[_plain(name)], start_s, end_s)
+    names = table["procedure"]
+    if (blank := table.index[names == ""]).size:
+        raise InputError(f"{path}, row {blank[0]}: the procedure is missing.")
+    if (is_about := _is_about(procedure, names)).any():
+        return table[is_about]
+    if is_its_own and names.nunique() == 1:
+        log.warning("%s is about '%s', and is used for '%s'.", path, names.iloc[0], procedure)
+        return table
+    raise InputError(
+        f"{path} has no row for '{procedure}', which is named by its video's file or the manifest."
+    )
 
 
-def _seconds(text: str, where: str) -> float:
-    if not (match := _TIME.fullmatch(text)):
-        raise InputError(f"{where}: '{text}' is not a time. Write seconds, mm:ss or hh:mm:ss.")
-    hours, minutes, seconds = (float(part.replace(",", ".")) for part in match.groups("0"))
-    return 3600 * hours + 60 * minutes + seconds
+def _stretches(path: Path, rows: list[Row], protocol: Protocol, numbered: bool) -> list[Stretch]:
+    rules = _rules(protocol)
+    by_number = dict(enumerate(protocol.phase_names.numbered if numbered else ()))
+    occurrences: Counter[str] = Counter()
+    kept = []
+    for row in rows:
+        name = by_number.get(int(row.name), row.name) if row.name.isdecimal() else row.name
+        if (phases := rules.get(plain_name(name))) is None:
+            raise InputError(
+                f"{path}, row {row.number}: study.toml has no phase '{name}'. Add it there, or "
+                f"map it under [phase_names]. The phases are: {', '.join(protocol.phases)}."
+            )
+        if phases:
+            phase = phases[min(occurrences[name := plain_name(name)], len(phases) - 1)]
+            occurrences[name] += 1
+            kept.append((row, _own_phase(phase, protocol, f"{path}, row {row.number}")))
+    for (earlier, _), (later, _) in pairwise(kept):
+        if later.start_s < earlier.end_s:
+            raise InputError(
+                f"{path}, row {later.number}: it starts before row {earlier.number} ends."
+            )
+    return [Stretch(phase, row.start_s, row.end_s) for row, phase in kept]
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name.casefold())
+def _rules(protocol: Protocol) -> dict[str, tuple[str, ...]]:
+    """For each name, its phase at each occurrence, or none if it is ignored. Our own names win."""
+    names = protocol.phase_names
+    rules: dict[str, tuple[str, ...]] = {
+        **dict.fromkeys(names.ignore, ()),
+        **{name: (phase,) for name, phase in names.rename.items()},
+        **names.by_occurrence,
+    }
+    own = {plain_name(phase): (phase,) for phase in protocol.phases}
+    return {plain_name(name): phases for name, phases in rules.items()} | own
+
+
+def _own_phase(name: str, protocol: Protocol, where: str) -> str:
+    for phase in protocol.phases:
+        if plain_name(phase) == plain_name(name):
+            return phase
+    raise InputError(
+        f"{where}: [phase_names] in study.toml makes this '{name}', which is not among its phases."
+    )

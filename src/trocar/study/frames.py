@@ -1,56 +1,55 @@
 """Adding frames. An image is stored under its digest, so adding it again adds nothing."""
 
 import hashlib
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
-from PIL import Image
-from sqlalchemy import select
+from sqlalchemy import exists, func, or_, select
 from sqlalchemy.orm import Session
 
-from trocar.dataset import Record
+from trocar.dataset import Record, Size
 from trocar.errors import InputError
 from trocar.formats.files import write_atomically
 from trocar.formats.images import encode_jpeg, read_image
+from trocar.protocol import Privacy
 from trocar.study import quotas
 from trocar.study.folder import Study
-from trocar.study.schema.frames import Frame, Procedure, Source
-from trocar.video.picture import Picture
+from trocar.study.schema.frames import Frame, Procedure, Reference, Source
+from trocar.study.schema.work import Annotation, Slot
+from trocar.video.picture import Affine, Picture
 
 
-def add_source(study: Study, video: Path, procedure: str) -> Source:
-    """Register a video. One that is known by its content keeps its procedure, even if renamed."""
-    fingerprint = _fingerprint(video)
-    with study.db.writing() as session:
-        source = session.scalar(select(Source).filter_by(fingerprint=fingerprint))
-        if source is None:
-            owner = _procedure(session, procedure)
-            if other := session.scalar(select(Source.path).filter_by(procedure_id=owner.id)):
-                raise InputError(
-                    f"{video} is not the video that '{procedure}' was sampled from ({other}). "
-                    "Give it another name, so that two operations are not taken for one."
-                )
-            session.add(source := Source(fingerprint=fingerprint, procedure=owner))
-        source.path = str(video.resolve())
-        session.flush()
-        session.refresh(source, ["procedure"])
-        return source
+@dataclass(frozen=True)
+class Still:
+    """A picture from a video, encoded and ready to store."""
+
+    jpeg: bytes
+    size: Size
+    to_source: Affine
+    source_size: Size
+
+    @classmethod
+    def of(cls, picture: Picture) -> Self:
+        image = picture.image
+        return cls(encode_jpeg(image), image.size, picture.to_source, picture.source_size)
 
 
 def add_sampled(
-    study: Study, source: Source, index: int, time_s: float, phase: str | None, picture: Picture
+    study: Study, source: Source, index: int, time_s: float, phase: str | None, still: Still
 ) -> Frame:
     with study.db.writing() as session:
         known = session.scalar(select(Frame).filter_by(source_id=source.id, source_index=index))
         frame = known or _add(
             study,
             session,
-            picture.image,
+            still.jpeg,
+            still.size,
             procedure_id=source.procedure_id,
             source_id=source.id,
             source_index=index,
             time_s=time_s,
-            to_source=list(picture.to_source),
+            **_geometry(still, study.protocol.privacy),
         )
         frame.phase = phase or frame.phase
         return frame
@@ -59,13 +58,14 @@ def add_sampled(
 def add_imported(study: Study, record: Record) -> Frame:
     """Add the record's image. One that this study exported is recognised as the same frame."""
     image = read_image(record.image)
-    exported = _digest(record.image.read_bytes())
+    exported, jpeg = _digest(record.image.read_bytes()), encode_jpeg(image)
     with study.db.writing() as session:
         return session.scalar(select(Frame).filter_by(digest=exported)) or _add(
             study,
             session,
-            image,
-            procedure=_procedure(session, record.procedure) if record.procedure else None,
+            jpeg,
+            image.size,
+            procedure=procedure_called(session, record.procedure) if record.procedure else None,
             phase=record.phase,
             source_index=record.index,
             time_s=record.time_s,
@@ -73,11 +73,60 @@ def add_imported(study: Study, record: Record) -> Frame:
         )
 
 
-def _add(study: Study, session: Session, image: Image.Image, **columns: Any) -> Frame:
-    jpeg = encode_jpeg(image)
+def add_clip(study: Study, frame: Frame, jpeg: bytes) -> None:
+    write_atomically(study.clip_path(frame), jpeg)
+    with study.db.writing() as session:
+        session.get_one(Frame, frame.id).has_clip = True
+
+
+def outdated_frames(study: Study) -> list[Frame]:
+    """Sampled frames that were cut with another crop or other masks than the protocol now has."""
+    with study.db.reading() as session:
+        frames = session.scalars(select(Frame).where(Frame.source_id.is_not(None)))
+        return [frame for frame in frames if _privacy_of(frame) != study.protocol.privacy]
+
+
+def check_crop(study: Study, outdated: Sequence[Frame]) -> None:
+    """A new mask moves no pixel. A new crop would move the picture from under its marks."""
+    moved = [f.id for f in outdated if _privacy_of(f).crop != study.protocol.privacy.crop]
+    in_use = or_(*(exists().where(t.frame_id == Frame.id) for t in (Reference, Slot, Annotation)))
+    with study.db.reading() as session:
+        count = session.scalar(select(func.count(Frame.id)).where(Frame.id.in_(moved), in_use))
+    if count:
+        raise InputError(
+            f"The crop in study.toml has changed, but {count} frames with the old one have been "
+            "worked on. Put it back and hide more with `masks`, or start a new study."
+        )
+
+
+def replace_image(study: Study, frame: Frame, still: Still) -> None:
+    """Store a frame as the protocol now cuts it, and delete its old image and its old clip."""
+    with study.db.writing() as session:
+        stored = session.get_one(Frame, frame.id)
+        digest = _digest(still.jpeg)
+        if session.scalar(select(Frame.id).where(Frame.digest == digest, Frame.id != frame.id)):
+            digest = _digest(still.jpeg + str(frame.id).encode())  # They differed under the mask.
+        stored.digest, stored.has_clip = digest, False
+        stored.width, stored.height = still.size
+        for name, value in _geometry(still, study.protocol.privacy).items():
+            setattr(stored, name, value)
+        write_atomically(study.image_path(stored), still.jpeg)
+    study.clip_path(frame).unlink(missing_ok=True)
+    if digest != frame.digest:
+        study.image_path(frame).unlink(missing_ok=True)
+
+
+def procedure_called(session: Session, name: str) -> Procedure:
+    if (procedure := session.scalar(select(Procedure).filter_by(name=name))) is None:
+        session.add(procedure := Procedure(name=name))
+        session.flush()
+    return procedure
+
+
+def _add(study: Study, session: Session, jpeg: bytes, size: Size, **columns: Any) -> Frame:
     frame = session.scalar(select(Frame).filter_by(digest=_digest(jpeg)))
     if frame is None:
-        frame = Frame(digest=_digest(jpeg), width=image.width, height=image.height, **columns)
+        frame = Frame(digest=_digest(jpeg), width=size[0], height=size[1], **columns)
         write_atomically(study.image_path(frame), jpeg)
         session.add(frame)
         session.flush()
@@ -85,23 +134,17 @@ def _add(study: Study, session: Session, image: Image.Image, **columns: Any) -> 
     return frame
 
 
-def _procedure(session: Session, name: str) -> Procedure:
-    if (procedure := session.scalar(select(Procedure).filter_by(name=name))) is None:
-        session.add(procedure := Procedure(name=name))
-        session.flush()
-    return procedure
+def _geometry(still: Still, privacy: Privacy) -> dict[str, Any]:
+    return {
+        "to_source": list(still.to_source),
+        "source_size": list(still.source_size),
+        "privacy": privacy.model_dump(mode="json"),
+    }
+
+
+def _privacy_of(frame: Frame) -> Privacy:
+    return Privacy.model_validate(frame.privacy or {})
 
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:24]
-
-
-def _fingerprint(video: Path) -> str:
-    """A digest of the size and 16 spread-out pieces, since a video may have many gigabytes."""
-    size = video.stat().st_size
-    pieces = [str(size).encode()]
-    with video.open("rb") as file:
-        for sixteenth in range(16):
-            file.seek(size * sixteenth // 16)
-            pieces.append(file.read(2**16))
-    return _digest(b"".join(pieces))

@@ -4,21 +4,20 @@ import math
 
 from PIL import Image, ImageDraw
 
-from trocar.video.sampling import THUMBNAIL_PX, Candidate, Draw
+from trocar.video.sampling import THUMBNAIL_PX, Draw, PhaseDraw, Tile
 
-COLUMNS = 8
-MOST_PER_PHASE = 24
-LINE_PX = 24
+COLUMNS = 6
+TITLE_PX, CAPTION_PX = 30, 38
 KEPT, DROPPED = "#14532d", "#b3400c"
 
 
 def contact_sheet(draw: Draw) -> Image.Image:
-    blocks = [_block(f"Motion limit: {draw.max_motion:.1f}% of the diagonal a second", [])]
-    for phase in draw.phases:
-        kept = sorted(phase.kept, key=lambda candidate: candidate.index)
-        tiles = [(candidate, "kept") for candidate in kept[:MOST_PER_PHASE]]
-        title = f"{phase.phase or 'Whole video'}: {len(kept)} kept, {len(phase.dropped)} dropped"
-        blocks.append(_block(title, tiles + phase.dropped[:MOST_PER_PHASE]))
+    limits = (
+        f"Motion at most {draw.filter.max_motion:.1f}% of the diagonal a second; "
+        f"sharpness at least {draw.filter.min_sharpness:.2f}; "
+        f"change from other frames at least {draw.filter.min_change:g}%"
+    )
+    blocks = [_block(limits, []), *(_block(_title(phase), phase.tiles) for phase in draw.phases)]
     sheet = Image.new("RGB", (COLUMNS * THUMBNAIL_PX, sum(block.height for block in blocks)))
     top = 0
     for block in blocks:
@@ -27,18 +26,31 @@ def contact_sheet(draw: Draw) -> Image.Image:
     return sheet
 
 
-def _block(title: str, tiles: list[tuple[Candidate, str]]) -> Image.Image:
-    row_px = LINE_PX + max((candidate.thumbnail.height for candidate, _ in tiles), default=0)
-    size = (COLUMNS * THUMBNAIL_PX, LINE_PX + row_px * math.ceil(len(tiles) / COLUMNS))
+def _title(phase: PhaseDraw) -> str:
+    faults = "".join(f", {count} dropped ({fault})" for fault, count in phase.dropped.items())
+    shown = f"; {len(phase.tiles)} shown" if len(phase.tiles) < len(phase.tried) else ""
+    return f"{phase.phase or 'Whole video'}: {phase.kept} kept{faults}{shown}"
+
+
+def _block(title: str, tiles: list[Tile]) -> Image.Image:
+    row_px = CAPTION_PX + max((tile.thumbnail.height for tile in tiles), default=0)
+    size = (COLUMNS * THUMBNAIL_PX, TITLE_PX + row_px * math.ceil(len(tiles) / COLUMNS))
     block = Image.new("RGB", size, "white")
     pen = ImageDraw.Draw(block)
-    pen.text((4, 2), title, "black", font_size=17)
-    for place, (candidate, verdict) in enumerate(tiles):
-        left, top = place % COLUMNS * THUMBNAIL_PX, LINE_PX + place // COLUMNS * row_px
-        colour = KEPT if verdict == "kept" else DROPPED
-        pen.rectangle((left, top, left + THUMBNAIL_PX - 2, top + LINE_PX), colour)
-        label = "kept" if verdict == "kept" else f"dropped: {verdict}"
-        caption = f"{candidate.index}  {label}  {candidate.motion:.1f}%/s"
-        pen.text((left + 4, top + 4), caption, "white", font_size=14)
-        block.paste(candidate.thumbnail, (left, top + LINE_PX))
+    pen.text((4, 6), title, "black", font_size=17)
+    for place, tile in enumerate(sorted(tiles, key=lambda tile: (tile.fault or "", tile.time_s))):
+        left, top = place % COLUMNS * THUMBNAIL_PX, TITLE_PX + place // COLUMNS * row_px
+        strip = (left, top, left + THUMBNAIL_PX - 2, top + CAPTION_PX)
+        pen.rectangle(strip, DROPPED if tile.fault else KEPT)
+        pen.text((left + 4, top + 2), _caption(tile), "white", font_size=13)
+        block.paste(tile.thumbnail, (left, top + CAPTION_PX))
     return block
+
+
+def _caption(tile: Tile) -> str:
+    verdict = f"Dropped: {tile.fault}" if tile.fault else "Kept"
+    minutes, seconds = divmod(int(tile.time_s), 60)
+    return (
+        f"{verdict}, {minutes}:{seconds:02}, #{tile.index}\n"
+        f"motion {tile.motion:.1f}, sharpness {tile.sharpness:.2f}"
+    )

@@ -98,7 +98,7 @@ class Playhead:
         return decode(self._container, skipping() if can_skip else numbered)
 
     def _packets_from(self, number: int) -> Iterator[tuple[int, Packet]]:
-        """Seek, and confirm that the very packet turns up. If not, count up to it from the start."""
+        """Seek, and confirm that the very packet turns up. If not, count to it from the start."""
         listed, stream = self._timetable.packets, self._container.streams.video[0]
         stamp, offset = int(listed.stamps[number]), listed.offsets[number]
         if stamp != UNKNOWN and offset > 0 and stream.time_base:

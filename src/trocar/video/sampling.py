@@ -1,138 +1,152 @@
-"""Drawing frames at random from each phase, without those that move too much.
+"""Drawing frames at random from each phase, without those that the filter drops.
 
-The paper filters every frame and then draws. Here each phase's frames are put in a random order
-and tried in turn until enough pass. The draw is the same in distribution, and flow is computed
-for a few frames only.
+The paper filters every frame and then draws. Here a phase is cut into as many equal strata as
+frames are wanted, and a few random frames of each are tried until one passes. So the frames are
+spread over the phase, few are measured, and one pass through the video is nearly always enough.
 """
 
-import hashlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from trocar.dataset import Stretch
-from trocar.progress import track
-from trocar.video.motion import Grey, adaptive_limit, global_motion, shrink
-from trocar.video.picture import upright
-from trocar.video.reader import Video
+from trocar.video.filter import Fault, Filter, Limits, around, look_at
+from trocar.video.picture import Picture
+from trocar.video.recording import Recording, Reel
 
-PROBES = 40
-"""Frames spread evenly over a video, from which its usual motion is judged."""
+TRIES = 6
+"""Frames of one stratum. With their neighbours, they must fit in what a playhead holds."""
+MOST_TRIES_TO_FILL = 1000
 THUMBNAIL_PX = 240
+MOST_KEPT_TILES, MOST_TILES_A_FAULT = 24, 6
+
+Indices = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Kept:
     index: int
+    phase: str | None
+    picture: Picture
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A frame that was tried, for the contact sheet."""
+
+    index: int
+    time_s: float
+    fault: Fault | None
     motion: float
-    digest: bytes
+    sharpness: float
     thumbnail: Image.Image
 
 
 @dataclass
 class PhaseDraw:
-    """What was kept for one phase, and what was dropped on the way, with the reason."""
-
     phase: str | None
-    kept: list[Candidate] = field(default_factory=list)
-    dropped: list[tuple[Candidate, str]] = field(default_factory=list)
+    indices: Indices
+    tried: set[int] = field(default_factory=set)
+    kept: int = 0
+    dropped: Counter[Fault] = field(default_factory=Counter)
+    tiles: list[Tile] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
+class _Turn:
+    """Try these frames in order, until the phase has `goal` frames."""
+
+    draw: PhaseDraw
+    tries: list[int]
+    goal: int
+
+
 class Draw:
-    max_motion: float
-    phases: list[PhaseDraw]
+    """Up to `per_phase` frames of each phase. Without stretches, the recording is one phase."""
 
+    def __init__(
+        self,
+        recording: Recording,
+        stretches: Sequence[Stretch] | None,
+        per_phase: int,
+        limits: Limits,
+        seed: int,
+    ) -> None:
+        self._recording, self._per_phase = recording, per_phase
+        self._rng = np.random.default_rng(seed)
+        self.filter = Filter(recording, limits)
+        self.phases = [PhaseDraw(*item) for item in _indices_by_phase(recording, stretches).items()]
 
-def draw_frames(
-    video: Video,
-    stretches: Sequence[Stretch] | None,
-    per_phase: int,
-    seed: int,
-    max_motion: float | None = None,
-) -> Draw:
-    """Keep up to `per_phase` frames of each phase. Without stretches, the video is one phase."""
-    if max_motion is None:
-        probes = np.linspace(0, len(video) - 1, PROBES).astype(int).tolist()
-        max_motion = adaptive_limit([probe.motion for probe in _measure(video, probes)])
-    rng = np.random.default_rng(seed)
-    queues = {
-        phase: rng.permutation(indices).tolist()
-        for phase, indices in _indices_by_phase(video, stretches).items()
-    }
-    draws = {phase: PhaseDraw(phase) for phase in queues}
-    seen: set[bytes] = set()
-    while batches := _next_batches(queues, draws, per_phase):
-        indices = [index for batch in batches.values() for index in batch]
-        measured = {candidate.index: candidate for candidate in _measure(video, indices)}
-        for phase, batch in batches.items():
-            for candidate in (measured[index] for index in batch if index in measured):
-                if len(draws[phase].kept) < per_phase:
-                    _judge(candidate, draws[phase], max_motion, seen)
-    return Draw(max_motion, list(draws.values()))
+    def frames(self) -> Iterator[Kept]:
+        """Each frame as soon as it is kept. `phases` then tells what was dropped."""
+        yield from self._take([turn for draw in self.phases for turn in self._strata(draw)])
+        while turns := [turn for draw in self.phases for turn in self._fillers(draw)]:
+            yield from self._take(turns)
+
+    def _strata(self, draw: PhaseDraw) -> Iterator[_Turn]:
+        """What one stratum fails to give, the next makes up for."""
+        count = min(self._per_phase, len(draw.indices))
+        for number, stratum in enumerate(np.array_split(draw.indices, count) if count else []):
+            # Keep to one stretch of a phase that repeats, so as not to jump back and forth.
+            runs = stratum - np.arange(len(stratum))
+            run = stratum[runs == self._rng.choice(runs)]
+            yield _Turn(draw, self._rng.permutation(run)[:TRIES].tolist(), goal=number + 1)
+
+    def _fillers(self, draw: PhaseDraw) -> list[_Turn]:
+        """More frames from anywhere in a phase that is still short: the more, the more failed."""
+        lacking = self._per_phase - draw.kept
+        allowed = MOST_TRIES_TO_FILL + 2 * TRIES * self._per_phase - len(draw.tried)
+        if not lacking or allowed <= 0:
+            return []
+        untried = self._rng.permutation(np.setdiff1d(draw.indices, list(draw.tried)))
+        count = min(allowed, 2 * lacking * (len(draw.tried) + 1) // (draw.kept + 1) + 1)
+        return [_Turn(draw, [index], self._per_phase) for index in untried[:count].tolist()]
+
+    def _take(self, turns: list[_Turn]) -> Iterator[Kept]:
+        tries = (index for turn in turns for index in turn.tries)
+        planned = (at for index in tries for at in around(self._recording, index))
+        with Reel(self._recording, planned) as reel:
+            for turn in sorted(turns, key=lambda turn: turn.tries[0]):
+                for index in turn.tries:
+                    if turn.draw.kept < turn.goal and (kept := self._try(reel, turn.draw, index)):
+                        yield kept
+
+    def _try(self, reel: Reel, draw: PhaseDraw, index: int) -> Kept | None:
+        draw.tried.add(index)
+        if (look := look_at(reel, index)) is None:
+            return None
+        if fault := self.filter.admit(look):
+            draw.dropped[fault] += 1
+            is_shown = draw.dropped[fault] <= MOST_TILES_A_FAULT
+        else:
+            draw.kept += 1
+            is_shown = (draw.kept - 1) % -(-self._per_phase // MOST_KEPT_TILES) == 0
+        picture = reel.picture(index) if is_shown or not fault else None
+        if picture and is_shown:
+            time_s, thumbnail = float(self._recording.edges_s[index]), _thumbnail(picture.image)
+            within = self._recording.locate(index)[1]
+            draw.tiles.append(Tile(within, time_s, fault, look.motion, look.sharpness, thumbnail))
+        return Kept(index, draw.phase, picture) if picture and not fault else None
 
 
 def _indices_by_phase(
-    video: Video, stretches: Sequence[Stretch] | None
-) -> dict[str | None, list[int]]:
+    recording: Recording, stretches: Sequence[Stretch] | None
+) -> dict[str | None, Indices]:
     if stretches is None:
-        return {None: list(range(len(video)))}
-    indices: dict[str | None, list[int]] = {}
+        return {None: np.arange(len(recording))}
+    runs: dict[str | None, list[Indices]] = {}
+    times_s = recording.edges_s[:-1] + 1e-6
     for stretch in stretches:
-        first, end = np.searchsorted(video.times_s + 1e-6, [stretch.start_s, stretch.end_s])
-        indices.setdefault(stretch.phase, []).extend(range(first, end))
-    return indices
+        first, end = np.searchsorted(times_s, [stretch.start_s, stretch.end_s])
+        runs.setdefault(stretch.phase, []).append(np.arange(first, end))
+    return {phase: np.concatenate(of_phase) for phase, of_phase in runs.items()}
 
 
-def _next_batches(
-    queues: dict[str | None, list[int]], draws: dict[str | None, PhaseDraw], per_phase: int
-) -> dict[str | None, list[int]]:
-    """Take more frames to try for each unfilled phase: the more, the more it has dropped."""
-    batches = {}
-    for phase, queue in queues.items():
-        lacking = per_phase - len(draws[phase].kept)
-        if lacking and queue:
-            count = lacking + min(len(draws[phase].dropped), 200)
-            batches[phase], queue[:] = queue[:count], queue[count:]
-    return batches
-
-
-def _judge(candidate: Candidate, draw: PhaseDraw, max_motion: float, seen: set[bytes]) -> None:
-    if candidate.motion > max_motion:
-        reason = "motion"
-    elif candidate.digest in seen:
-        reason = "repeat"
-    else:
-        seen.add(candidate.digest)
-        draw.kept.append(candidate)
-        return
-    draw.dropped.append((candidate, reason))
-
-
-def _measure(video: Video, indices: Sequence[int]) -> Iterator[Candidate]:
-    """A frame's motion is the greater of that from the frame before and that to the one after."""
-    wanted = set(indices)
-    needed = {i + step for i in wanted for step in (-1, 0, 1) if 0 <= i + step < len(video)}
-    greys: dict[int, Grey] = {}
-    thumbnails: dict[int, Image.Image] = {}
-
-    def candidate(index: int) -> Candidate:
-        around = [i for i in (index - 1, index, index + 1) if i in greys]
-        motions = [
-            global_motion(greys[a], greys[b], video.times_s[b] - video.times_s[a])
-            for a, b in pairwise(around)
-        ]
-        digest = hashlib.sha256(greys[index].tobytes()).digest()
-        return Candidate(index, max(motions, default=0.0), digest, thumbnails.pop(index))
-
-    for at, frame in track(video.frames(needed), f"Measuring {video.path.name}", len(needed)):
-        greys[at] = shrink(frame)
-        yield from map(candidate, [index for index in thumbnails if index < at])
-        greys = {index: grey for index, grey in greys.items() if index >= at - 1}
-        if at in wanted:
-            thumbnails[at] = upright(frame, video.pixel_aspect).image
-            thumbnails[at].thumbnail((THUMBNAIL_PX, THUMBNAIL_PX))
-    yield from map(candidate, list(thumbnails))
+def _thumbnail(image: Image.Image) -> Image.Image:
+    small = image.reduce(max(1, max(image.size) // THUMBNAIL_PX))
+    small.thumbnail((THUMBNAIL_PX, THUMBNAIL_PX))
+    return small

@@ -1,0 +1,168 @@
+"""The layouts of phase files, each read as rows of a name, a start and an end."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from trocar.errors import InputError
+from trocar.formats.table import Columns, MissingColumnError, read_table
+
+END_SLACK_S = 1.0
+"""People round the last time up to a whole second, and data sets label a frame too many."""
+PROCEDURE = {"procedure": ["procedure", "video", "video id", "case id", "case", "file"]}
+_NAME = {"phase": ["phase", "phase name", "step", "steps", "comment"]}
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):(?=[0-5]\d(?!\d)))?(\d+(?:[.,]\d+)?) ?s?")
+
+Edges = NDArray[np.float64]
+"""When each frame of a procedure shows, and then when the last one ends."""
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    name: str
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: Columns
+    rows: Callable[[Path, pd.DataFrame, Edges], list[Row]]
+
+
+def _timed(path: Path, table: pd.DataFrame, edges_s: Edges) -> list[Row]:
+    """A typed table, or Cataract-1K's, whose seconds are right even where its frames are not."""
+    rows = []
+    for number, name, start, end in table[["phase", "start", "end"]].itertuples():
+        where = f"{path}, row {number}"
+        start_s, end_s = _seconds(start, where), _seconds(end, where)
+        if end_s <= start_s:
+            raise InputError(f"{where}: it ends at {end}, which is not after its start at {start}.")
+        if end_s > edges_s[-1] + END_SLACK_S:
+            raise InputError(
+                f"{where}: it ends at {end_s:g} s, but the video ends at {edges_s[-1]:.1f} s. "
+                "Times are seconds, mm:ss or hh:mm:ss (a spreadsheet turns 1:30 into 01:30:00). "
+                "For frames, head the columns 'start frame' and 'end frame'."
+            )
+        rows.append(Row(number, name, start_s, end_s))
+    return rows
+
+
+def _framed(path: Path, table: pd.DataFrame, edges_s: Edges) -> list[Row]:
+    """A row's last frame belongs to it, unless another row starts there."""
+    firsts, lasts = (_frames(path, table[column], edges_s) for column in ("start", "end"))
+    if (backward := table.index[lasts < firsts]).size:
+        raise InputError(f"{path}, row {backward[0]}: its last frame is before its first.")
+    ends = np.where(np.isin(lasts, firsts) & (lasts > firsts), lasts, lasts + 1)
+    return _rows(table["phase"], firsts, ends, edges_s)
+
+
+def _transitions(path: Path, table: pd.DataFrame, edges_s: Edges) -> list[Row]:
+    """Cataract-101: each phase's first frame and its number, with the names in `phases.csv`."""
+    table, firsts = _in_order(path, table, edges_s)
+    names = table["phase"]
+    if names.str.isdecimal().any():
+        if not (legend := path.with_name("phases.csv")).is_file() or legend == path:
+            raise InputError(f"{path} numbers its phases. Put their names beside it in {legend}.")
+        meanings = read_table(legend, {"phase": ["phase"], "meaning": ["meaning", "name"]})
+        names = names.replace(dict(zip(meanings["phase"], meanings["meaning"], strict=True)))
+    return _rows(names, firsts, np.append(firsts[1:], len(edges_s)), edges_s)
+
+
+def _per_frame(path: Path, table: pd.DataFrame, edges_s: Edges) -> list[Row]:
+    """Cholec80 and CATARACTS: a row a frame, counted from 0 or from 1. Rows may be sparser."""
+    table, firsts = _in_order(path, table, edges_s)
+    end = len(edges_s)
+    if len(firsts) > 1 and np.median(np.diff(firsts)) == 1:
+        firsts = firsts - (firsts[0] == 1)
+        end = firsts[-1] + 1
+    changes = (table["phase"] != table["phase"].shift()).to_numpy()
+    firsts = firsts[changes]
+    return _rows(table["phase"][changes], firsts, np.append(firsts[1:], end), edges_s)
+
+
+def _spellings(words: list[str], units: list[str]) -> list[str]:
+    return [f"{word} {unit}".strip() for word in words for unit in units]
+
+
+_TIME_UNITS = ["", "s", "sec", "seconds", "time", "time s", "mm:ss", "hh:mm:ss"]
+TIMED = Layout(
+    _NAME
+    | {
+        "start": [*_spellings(["start", "begin", "from"], _TIME_UNITS), "sec"],
+        "end": _spellings(["end", "stop", "to"], _TIME_UNITS),
+    },
+    _timed,
+)
+FRAMED = Layout(
+    _NAME
+    | {
+        "start": [
+            *_spellings(["start", "first", "from"], ["frame", "frames"]),
+            "frame start",
+            "frame",
+        ],
+        "end": [*_spellings(["end", "last", "to"], ["frame", "frames"]), "frame end"],
+    },
+    _framed,
+)
+TRANSITIONS = Layout(_NAME | {"frame": ["FrameNo"]}, _transitions)
+PER_FRAME = Layout(_NAME | {"frame": ["frame"]}, _per_frame)
+
+
+def read_phase_table(path: Path) -> tuple[Layout, pd.DataFrame]:
+    """The first layout whose headings the file has, and its columns."""
+    for layout in (TIMED, FRAMED, TRANSITIONS, PER_FRAME):
+        try:
+            return layout, read_table(path, layout.columns, PROCEDURE)
+        except MissingColumnError:
+            continue
+    raise MissingColumnError(
+        f"{path} has no header row with the columns 'phase', 'start' and 'end' (or 'start frame' "
+        "and 'end frame'), and is not laid out as Cataract-1K, Cataract-101, Cholec80 or CATARACTS."
+    )
+
+
+def _seconds(text: str, where: str) -> float:
+    if not (match := _TIME.fullmatch(text)):
+        raise InputError(f"{where}: '{text}' is not a time. Write seconds, mm:ss or hh:mm:ss.")
+    hours, minutes, seconds = (float(part.replace(",", ".")) for part in match.groups("0"))
+    return 3600 * hours + 60 * minutes + seconds
+
+
+def _frames(path: Path, column: "pd.Series[str]", edges_s: Edges) -> NDArray[np.int64]:
+    if (bad := column.index[~column.str.fullmatch(r"[0-9]{1,12}([.,]00?)?")]).size:
+        raise InputError(
+            f"{path}, row {bad[0]}: '{column[bad[0]]}' is not a frame number. Write digits only."
+        )
+    frames = column.str.replace(",", ".").astype(float).to_numpy(np.int64)
+    count = len(edges_s) - 1
+    if (late := column.index[frames > count * (1 + END_SLACK_S / edges_s[-1])]).size:
+        raise InputError(
+            f"{path}, row {late[0]}: frame {column[late[0]]} is past the end of the video, which "
+            f"has {count} frames. Is it the right video, at its first frame rate?"
+        )
+    return frames
+
+
+def _in_order(
+    path: Path, table: pd.DataFrame, edges_s: Edges
+) -> tuple[pd.DataFrame, NDArray[np.int64]]:
+    frames = _frames(path, table["frame"], edges_s)
+    if (again := table.index[pd.Series(frames).duplicated()]).size:
+        raise InputError(f"{path}, row {again[0]}: an earlier row has the same frame.")
+    order = np.argsort(frames)
+    return table.iloc[order], frames[order]
+
+
+def _rows(
+    names: "pd.Series[str]", firsts: NDArray[np.int64], ends: NDArray[np.int64], edges_s: Edges
+) -> list[Row]:
+    starts_s, ends_s = (edges_s.take(frames, mode="clip").tolist() for frames in (firsts, ends))
+    return list(map(Row, names.index.tolist(), names, starts_s, ends_s))

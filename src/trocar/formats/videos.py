@@ -1,0 +1,95 @@
+"""Which video files make up which procedure: by their names, or by a manifest."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+from trocar.errors import InputError
+from trocar.formats.table import numbers, read_table
+
+SUFFIXES = {
+    *(".avi", ".m2ts", ".m2v", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf"),
+    *(".ts", ".vob", ".webm", ".wmv"),
+}
+MANIFEST = {
+    "file": ["file", "file name", "path", "video"],
+    "procedure": ["procedure", "operation", "case"],
+    "order": ["order", "part"],
+}
+
+log = logging.getLogger(__name__)
+
+
+def find_procedures(paths: Iterable[Path], manifest: Path | None = None) -> dict[str, list[Path]]:
+    """Each procedure's files, in order. A path is a video, or a folder to look in and below.
+
+    A video that no manifest lists is a procedure of its own, named after its file. With a manifest
+    and no paths, every procedure in it is taken; with paths, those that they have a part of.
+    """
+    videos = list({video.resolve(): video for path in paths for video in _videos_at(path)}.values())
+    if manifest is None and not videos:
+        raise InputError("Name a video or a folder of videos, or give --manifest.")
+    procedures = _read_manifest(manifest, videos) if manifest else {}
+    listed = {file.resolve() for files in procedures.values() for file in files}
+    for video in (video for video in videos if video.resolve() not in listed):
+        if video.stem in procedures:
+            raise InputError(
+                f"{procedures[video.stem][0]} and {video} would both be the procedure "
+                f"'{video.stem}'. Rename one, or say which is which with --manifest."
+            )
+        if manifest:
+            log.warning("%s is not in %s, so it is a procedure of its own.", video, manifest)
+        procedures[video.stem] = [video]
+    return procedures
+
+
+def _videos_at(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    videos = sorted(
+        file
+        for file in path.rglob("*")
+        if file.suffix.lower() in SUFFIXES
+        and file.is_file()
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+    )
+    if not videos:
+        raise InputError(f"{path} has no video in it: no file ends in .mp4, .avi or the like.")
+    return videos
+
+
+def _read_manifest(path: Path, videos: list[Path]) -> dict[str, list[Path]]:
+    table = read_table(path, MANIFEST)
+    for column in MANIFEST:
+        if (blank := table.index[table[column] == ""]).size:
+            raise InputError(f"{path}, row {blank[0]}: the {column} is missing.")
+    table["file"] = [_find(name, path, videos, row) for row, name in table["file"].items()]
+    table["order"] = numbers(table["order"], path)
+    table["patient"] = table["procedure"].str.casefold()
+    for columns, what in (["file"], "file"), (["patient", "order"], "procedure and order"):
+        if (again := table.index[table.duplicated(columns)]).size:
+            raise InputError(f"{path}, row {again[0]}: an earlier row has the same {what}.")
+    given = {video.resolve() for video in videos}
+    procedures = {}
+    for _, rows in table.groupby("patient", sort=False):
+        if given and given.isdisjoint(rows["file"]):
+            continue
+        for row, file in rows["file"].items():
+            if not file.is_file():
+                raise InputError(f"{path}, row {row}: there is no {file}.")
+        procedures[rows["procedure"].iloc[0]] = rows.sort_values("order")["file"].tolist()
+    return procedures
+
+
+def _find(name: str, manifest: Path, videos: list[Path], row: object) -> Path:
+    """A file is where the manifest says, from its own folder, or else among the videos named."""
+    relative = Path(name.replace("\\", "/"))
+    if (beside := manifest.parent / relative).is_file():
+        return beside.resolve()
+    ending = f"/{relative.as_posix().casefold()}"
+    found = [video for video in videos if video.absolute().as_posix().casefold().endswith(ending)]
+    if len(found) > 1:
+        raise InputError(
+            f"{manifest}, row {row}: '{name}' could be {found[0]} or {found[1]}. Add its folder."
+        )
+    return (found[0] if found else beside).resolve()

@@ -1,0 +1,73 @@
+"""The video of one procedure: one file, or several that a recorder wrote one after another."""
+
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import av
+import numpy as np
+
+from trocar.protocol import Privacy
+from trocar.video.picture import Picture, Pixels, View
+from trocar.video.playhead import Playhead
+from trocar.video.reader import Video
+
+
+class Recording:
+    """Times and indices run on from one part to the next, with no gap."""
+
+    def __init__(self, parts: Sequence[Video], privacy: Privacy) -> None:
+        self.parts, self.privacy = parts, privacy
+        self.first_indices = np.cumsum([0, *map(len, parts)])
+        self.starts_s = np.cumsum([0, *(part.duration_s for part in parts)])
+        times_s = [part.times_s + self.starts_s[at] for at, part in enumerate(parts)]
+        self.edges_s = np.concatenate([*times_s, self.starts_s[-1:]])
+        """Frame i shows from `edges_s[i]` up to `edges_s[i + 1]`."""
+
+    def __len__(self) -> int:
+        return int(self.first_indices[-1])
+
+    def locate(self, index: int) -> tuple[int, int]:
+        """Which part a frame is in, and its index there."""
+        part = int(np.searchsorted(self.first_indices, index, side="right")) - 1
+        return part, index - int(self.first_indices[part])
+
+    def key_before(self, index: int) -> int:
+        part, within = self.locate(index)
+        keys = self.parts[part].key_indices
+        return index - within + int(keys[np.searchsorted(keys, within, side="right") - 1])
+
+
+class Reel:
+    """A `Playhead` over a whole recording, which gives pictures. One file is open at a time."""
+
+    def __init__(self, recording: Recording, planned: Iterable[int]) -> None:
+        self.recording = recording
+        self._planned = [recording.locate(index) for index in set(planned)]
+        self._views = [View(part.pixel_aspect, recording.privacy) for part in recording.parts]
+        self._open: dict[int, Playhead] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close()
+
+    def picture(self, index: int) -> Picture | None:
+        view, frame = self._frame(index)
+        return None if frame is None else view.picture(frame)
+
+    def small(self, index: int) -> Pixels | None:
+        view, frame = self._frame(index)
+        return None if frame is None else view.small(frame)
+
+    def _frame(self, index: int) -> tuple[View, av.VideoFrame | None]:
+        part, within = self.recording.locate(index)
+        if part not in self._open:
+            self._close()
+            planned = [at for of_part, at in self._planned if of_part == part]
+            self._open[part] = self.recording.parts[part].playhead(planned)
+        return self._views[part], self._open[part].frame(within)
+
+    def _close(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()

@@ -1,0 +1,100 @@
+"""One procedure's video together with its place in a study, and the passes made over it.
+
+A pass decodes and encodes in a thread of its own, and yields writes. The caller makes those writes
+in a fixed order, so a study's frames get the same ids however many videos are read at once.
+"""
+
+import hashlib
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from trocar.dataset import Stretch
+from trocar.formats.files import write_atomically
+from trocar.formats.images import encode_jpeg
+from trocar.study.folder import Study
+from trocar.study.frames import Still, add_clip, add_sampled, replace_image
+from trocar.study.schema.frames import Frame, Procedure, Source
+from trocar.study.sources import finish_draw, frames_from
+from trocar.video.clips import cut_clips
+from trocar.video.contact_sheet import contact_sheet
+from trocar.video.filter import Fault, Limits
+from trocar.video.recording import Recording, Reel
+from trocar.video.sampling import Draw
+
+Writes = Generator[Callable[[], object], None, None]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Footage:
+    study: Study
+    recording: Recording
+    sources: list[Source]
+    stretches: Sequence[Stretch] | None
+    drawn: dict[int, Frame] = field(default_factory=dict)
+    """What `draw` gave, by index in the recording."""
+
+    @property
+    def procedure(self) -> Procedure:
+        return self.sources[0].procedure
+
+    def own(self, frames: Sequence[Frame]) -> dict[int, Frame]:
+        """Those of these frames that are from this recording, by their index in it."""
+        firsts = {s.id: int(self.recording.first_indices[at]) for at, s in enumerate(self.sources)}
+        return {
+            firsts[frame.source_id] + (frame.source_index or 0): frame
+            for frame in frames
+            if frame.source_id in firsts
+        }
+
+    def cut_again(self, outdated: Sequence[Frame]) -> Writes:
+        frames = self.own(outdated)
+        with Reel(self.recording, frames) as reel:
+            for index in sorted(frames):
+                if picture := reel.picture(index):
+                    yield partial(replace_image, self.study, frames[index], Still.of(picture))
+
+    def draw(self, per_phase: int, limits: Limits, seed: int) -> Writes:
+        """A draw that an earlier run finished is looked up, and not made again."""
+        files = [source.fingerprint for source in self.sources]
+        settings = (files, self.stretches, self.recording.privacy, per_phase, limits, seed)
+        key = hashlib.sha256(repr(settings).encode()).hexdigest()
+        if ids := set((self.procedure.last_draw or {}).get(key, ())):
+            stored = self.own([f for f in frames_from(self.study, self.sources) if f.id in ids])
+            if len(stored) == len(ids):
+                self.drawn = stored
+                yield partial(log.info, "%s: these frames were drawn before.", self.procedure.name)
+                return
+        draw = Draw(self.recording, self.stretches, per_phase, limits, seed)
+        for kept in draw.frames():
+            yield partial(self._store, kept.index, kept.phase, Still.of(kept.picture))
+        yield partial(self._finish, key, draw, encode_jpeg(contact_sheet(draw), quality=85))
+
+    def cut_clips(self) -> Writes:
+        """For every frame from this recording that has none, whichever draw it is from."""
+        frames = self.own([f for f in frames_from(self.study, self.sources) if not f.has_clip])
+        for index, clip in cut_clips(self.recording, frames, self.study.protocol.context.seconds):
+            yield partial(add_clip, self.study, frames[index], encode_jpeg(clip, quality=80))
+
+    def _store(self, index: int, phase: str | None, still: Still) -> None:
+        part, within = self.recording.locate(index)
+        time_s = round(float(self.recording.edges_s[index]), 6)
+        self.drawn[index] = add_sampled(
+            self.study, self.sources[part], within, time_s, phase, still
+        )
+
+    def _finish(self, key: str, draw: Draw, sheet_jpeg: bytes) -> None:
+        """A manifest's name for a procedure can be any text, so it is made safe as a file's."""
+        name = self.procedure.name
+        safe = re.sub(r"[^\w-]+", "_", name)[:60]
+        stem = name if safe == name else f"{safe}-{self.procedure.id}"
+        write_atomically(sheet := self.study.folder / "contact-sheets" / f"{stem}.jpg", sheet_jpeg)
+        finish_draw(self.study, self.procedure, key, list(self.drawn.values()))
+        faults = sum((phase.dropped for phase in draw.phases), Counter[Fault]())
+        dropped = ", ".join(f"{count} ({fault})" for fault, count in faults.items()) or "none"
+        log.info("%s: kept %d frames, dropped %s. See %s", name, len(self.drawn), dropped, sheet)
