@@ -10,9 +10,10 @@ import pandas as pd
 from trocar.crowd.clicks import merge_clicks
 from trocar.crowd.grading import pair_marks
 from trocar.crowd.matching import Match, check_instruments, match_marks
-from trocar.dataset import Consensus, Mark, Point, Record, instruments_in
+from trocar.crowd.twins import left_first
+from trocar.dataset import Consensus, Mark, Record, instruments_in
 from trocar.errors import InputError
-from trocar.protocol import Instrument, Protocol
+from trocar.protocol import Protocol
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,25 +113,6 @@ def _result(
     """The item's merged mark, and the spread of each visible point."""
     rows = {name: found.get(item.key(name)) for name in item.median.points}
     points = {name: (row[0], row[1]) if row else None for name, row in rows.items()}
-    sources = _left_first(points, item.match.instrument)
+    sources = left_first(points, item.match.instrument)
     mark = Mark(item.median.instrument, {name: points[old] for name, old in sources.items()})
     return mark, {name: row[2] for name, old in sources.items() if (row := rows[old])}
-
-
-def _left_first(points: Mapping[str, Point | None], instrument: Instrument) -> dict[str, str]:
-    """For each key point, the one whose place it should take: itself or its twin.
-
-    The twin declared first goes on the left, looking along the instrument toward its tip.
-    """
-    at = {name: complex(*point) for name, point in points.items() if point}
-    whole = [k for k in instrument.keypoints if k.id in at and (k.twin or k.id) in at]
-    front, back = [at[k.id] for k in whole if k.tip], [at[k.id] for k in whole if not k.tip]
-    sources = {name: name for name in points}
-    if front and back:
-        tip = sum(front) / len(front)
-        forward = tip - sum(back) / len(back)
-        rightward = {name: ((at[name] - tip) * forward.conjugate()).imag for name in at}
-        for group in instrument.groups:
-            ids = [keypoint.id for keypoint in group]
-            sources.update(zip(ids, sorted(ids, key=lambda k: rightward.get(k, 0)), strict=True))
-    return sources
