@@ -121,6 +121,7 @@ def test_light_and_the_magnifier(expert_page):
     plain = colour_at(page, "#stage > image")
     press(page, "l l l l l")
     page.reload()
+    expect(page.locator("#bench")).to_be_visible()
     brighter = pytest.approx([1.5 * value for value in plain], abs=2)
     assert colour_at(page, "#stage > image") == brighter
     press(page, "o 5")

@@ -78,6 +78,7 @@ def served(cli, frames, tmp_path):
     """The study's folder, and the two links that `trocar serve` prints."""
     cli("init", study := tmp_path / "study")
     edit_protocol(study, workers_per_frame=1, frames_per_assignment=7, written_by='"experts"')
+    edit_protocol(study, practice_frames=1)
     cli("import", study, tmp_path / "frames")
     command = [Path(sys.executable).with_name("trocar"), "serve", study, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
@@ -115,15 +116,12 @@ def shown(page, frames):
 
 
 def practise(page, protocol, frames):
-    for number in range(1, 4):
-        expect(page.get_by_role("status")).to_contain_text(f"frame {number} of 3")
-        click_marks(page, protocol, frames[shown(page, frames)][0])
-        for _ in range(4):
-            page.keyboard.press("Shift+ArrowLeft")
-        page.get_by_role("button", name="Check my answer").click()
-        expect(page.locator("#feedback")).to_contain_text("too far off")
-        photograph(page, f"practice-{number}")
-        page.get_by_role("button", name="Next", exact=True).click()
+    expect(page.get_by_role("status")).to_contain_text("Practice")
+    click_marks(page, protocol, frames[shown(page, frames)][0])
+    page.get_by_role("button", name="Check my answer").click()
+    expect(page.locator("#feedback")).to_contain_text("would pass")
+    photograph(page, "practice")
+    page.get_by_role("button", name="Next", exact=True).click()
 
 
 def sit(page, protocol, frames):

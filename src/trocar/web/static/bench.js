@@ -14,8 +14,18 @@ import { Stage } from "./stage.js";
 import { Store } from "./store.js";
 
 const PAN_PX = 60;
+const SLOW_MS = 3000;
 
 const answerIn = ({ marks, instruction }) => JSON.stringify([marks, instruction ?? ""]);
+
+/** The frame's image. If it is long in coming, the page says so meanwhile. */
+async function loadFrame({ url }) {
+  const load = loadImage(url);
+  const late = new Promise((resolve) => setTimeout(resolve, SLOW_MS));
+  if (await Promise.race([load, late])) return load;
+  showProblem("Waiting for the frame. This page keeps trying.");
+  return load.finally(() => showProblem(null));
+}
 
 export class Bench {
   #awaited;
@@ -54,7 +64,7 @@ export class Bench {
   /** Resolves once the image is there, so that nobody marks one frame while seeing another. */
   async show(frame) {
     this.#awaited = frame;
-    const image = await this.whileBusy(loadImage(frame.url));
+    const image = await this.whileBusy(loadFrame(frame));
     if (this.#awaited !== frame) return;
     const { marks, instruction } = this.unsaved(frame) ?? frame;
     this.frame = frame;

@@ -88,7 +88,7 @@ export class Guide {
 
 /** Scroll the guide alone. `scrollIntoView` would move the page too, and the frame with it. */
 function scrollGuideTo(row) {
-  const guide = find("#guide");
+  const guide = find("#sheets");
   const [inner, outer] = [row, guide].map((node) => node.getBoundingClientRect());
   const [over, under] = [outer.top - inner.top, inner.bottom - outer.bottom];
   if (over > 0) guide.scrollTop -= over + 4;

@@ -24,6 +24,7 @@ export function pointSymbol({ xy, label, markIndex, held }, scale) {
       class: `point mark-${markIndex}${held ? " held" : ""}`,
       transform: `translate(${xy}) scale(${scale})`,
     },
+    svg("path", { class: "halo", d: SHAPES[markIndex] }),
     svg("path", { d: SHAPES[markIndex] }),
     svg("circle", { r: 1.2 }),
     svg("text", { x: 11, y: xy[1] < 30 * scale ? 22 : -9 }, label),
