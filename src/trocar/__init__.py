@@ -1,3 +1,10 @@
-"""Surgical video to a crowd-labelled data set, and that to a model that writes instructions."""
+"""Surgical video to a crowd-labelled data set, and that to a model that writes instructions.
+
+The public functions are listed in `__init__.pyi`. Each is imported when it is first used, so that
+`import trocar` is quick and needs no torch.
+"""
+
+import lazy_loader
 
 __version__ = "0.1.0"
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

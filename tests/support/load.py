@@ -14,6 +14,7 @@ from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
+import httpx
 from sqlalchemy import func, insert, select
 
 from tests.support.postgresql import free_port
@@ -75,6 +76,11 @@ class Server:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+
+    def wait_until_up(self):
+        transport = httpx.HTTPTransport(retries=8)
+        with httpx.Client(transport=transport, trust_env=False, timeout=PATIENCE_S) as client:
+            client.get(f"http://127.0.0.1:{self.port}/").raise_for_status()
 
     def kill_and_restart(self):
         self.__exit__()

@@ -8,7 +8,19 @@ import sys
 
 import typer
 
-from trocar.cli import backup, captions, demo, export, labels, model, pay, recruit, report, study
+from trocar.cli import (
+    backup,
+    captions,
+    demo,
+    export,
+    labels,
+    model,
+    pay,
+    recruit,
+    report,
+    sample,
+    study,
+)
 from trocar.errors import TrocarError
 
 app = typer.Typer(
@@ -19,7 +31,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (demo, study, recruit, pay, backup, report, export, labels, captions, model):
+for commands in (
+    demo,
+    study,
+    sample,
+    recruit,
+    pay,
+    backup,
+    report,
+    export,
+    labels,
+    captions,
+    model,
+):
     app.add_typer(commands.app)
 
 

@@ -53,7 +53,7 @@ def run_demo(folder: str | Path, *, seed: int = 0) -> Demo:
     *videos, unseen = phantoms
 
     log.info("2/5 Sampling steady frames from each phase.")
-    sample_frames(study, videos, phases=phases, per_phase=PER_PHASE, seed=seed)
+    sample_frames(study, videos, phases=phases, per_phase=PER_PHASE, min_change=0, seed=seed)
 
     log.info("3/5 A simulated expert and %d simulated workers use the server.", WORKERS)
     _run_crowd(study, {video.stem: phantoms[video] for video in videos}, random.Random(seed))
@@ -64,7 +64,7 @@ def run_demo(folder: str | Path, *, seed: int = 0) -> Demo:
 
     log.info("5/5 Training a model on the simulated expert's instructions.")
     instructions = _train_and_instruct(study, folder / "run", unseen, seed)
-    sample_frames(study, [unseen], phases=phases, per_phase=PER_PHASE, seed=seed)
+    sample_frames(study, [unseen], phases=phases, per_phase=PER_PHASE, min_change=0, seed=seed)
     return Demo(study, report, instructions)
 
 

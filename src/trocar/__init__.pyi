@@ -1,0 +1,21 @@
+from .errors import TrocarError as TrocarError
+from .workflows.ablation import ablate as ablate
+from .workflows.backups import backup as backup
+from .workflows.exporting import export_dataset as export_dataset
+from .workflows.importing import import_frames as import_frames
+from .workflows.models import evaluate as evaluate
+from .workflows.models import train as train
+from .workflows.models import write_instructions as write_instructions
+from .workflows.pay_plan import plan_payments as plan_payments
+from .workflows.paying import pay as pay
+from .workflows.reports import write_report as write_report
+from .workflows.sampling import sample_frames as sample_frames
+from .workflows.scores import score_captions as score_captions
+from .workflows.studies import init_study as init_study
+from .workflows.studies import invite as invite
+from .workflows.studies import serve as serve
+from .workflows.studies import study_status as study_status
+from .workflows.tables import find_consensus as find_consensus
+from .workflows.tables import measure_agreement as measure_agreement
+
+__version__: str
