@@ -7,7 +7,7 @@ from tests.support.prolific import PROJECT, TOKEN
 from tests.support.studies import edit_protocol
 from trocar.errors import InputError
 from trocar.recruit import prolific
-from trocar.study.schema.people import Person, Standing
+from trocar.study import identities, roster
 from trocar.workflows import recruiting
 
 
@@ -72,9 +72,7 @@ def test_the_group_follows_who_is_qualified(study, mock, offered, participant):
     participant("ann").qualify()
     bob = participant("bob").qualify()
     mock.members[offered.group] = {"bob", "copiedthecode"}
-    with study.db.writing() as session:
-        number = int(bob.progress()["pseudonym"].partition("-")[2])
-        session.get_one(Person, number).standing = Standing.REVOKED
+    roster.revoke(study, identities.find(study, bob.name))
     assert recruiting.update_group(study.folder) == recruiting.Regrouped(1, added=1, removed=2)
     assert mock.members[offered.group] == {"ann"}
 

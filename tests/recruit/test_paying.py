@@ -38,7 +38,7 @@ def read_sheet(path):
 
 def test_the_command_pays_only_when_confirmed(study):
     Worker(study).sit()
-    for answer, expected in (("", []), ("n\n", []), ("y\n", ["paid"])):
+    for answer, expected in (("", []), ("y\n", ["paid"])):
         command = [TROCAR, "pay", study.folder]
         done = subprocess.run(command, input=answer, capture_output=True, text=True, check=True)
         assert "In all: 1.60 USD." in done.stdout

@@ -5,7 +5,7 @@ import pytest
 from tests.support.prolific import Visitor
 from tests.support.studies import Worker, mark_of
 from trocar.recruit.prolific import TOKEN_VARIABLE
-from trocar.study import identities, links, payments
+from trocar.study import identities, links, payments, roster
 from trocar.study.folder import Study
 from trocar.workflows import paying, recruiting
 from trocar.workflows.exporting import export_dataset
@@ -79,7 +79,7 @@ def test_a_missing_id_or_a_wrong_link_is_refused(study):
         *(link.replace("/enter/", to) for to in ("/join/", "/prolific/")),
     ):
         assert visitor.enter(wrong).status_code == 403
-    links.revoke(study, links.check_open(study, links.open_token(study)))
+    links.revoke(study, *(invitation.number for invitation in links.invitations(study)))
     assert visitor.enter(link + "ann").status_code == 403
 
 
@@ -177,16 +177,15 @@ def test_of_two_who_used_a_submission_the_one_who_finished_is_paid_once(
     assert not any(account.owed_cents for account in payments.accounts(study))
 
 
-def test_platform_ids_are_in_no_export_and_can_be_erased(study, participant, tmp_path):
+def test_platform_ids_are_in_no_export_and_withdrawal_erases_them(study, participant, tmp_path):
     ann = participant("5f0c1d2e3a4b").qualify().work()
     secrets = [ann.name.encode(), ann.submission.encode()]
     export_dataset(study.folder, tmp_path / "out" / "a.csv", format="csv", labels="annotations")
     exported = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*.*"))
     assert ann.progress()["pseudonym"].encode() in exported
     assert not any(secret in exported for secret in secrets)
-    worker_id = identities.find(study, ann.name)
-    with study.db.writing() as session:
-        identities.erase(session, worker_id)
+    roster.withdraw(study, identities.find(study, ann.name))
+    assert ann.start(ann.offered.main, ann.submission).status_code == 403
     study.db.engine.dispose()
     stored = b"".join(path.read_bytes() for path in study.folder.glob("study.db*"))
     assert not any(secret in stored for secret in secrets)

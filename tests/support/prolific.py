@@ -4,9 +4,12 @@ import json
 import threading
 from contextlib import contextmanager
 from decimal import Decimal
+from functools import lru_cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from urllib.parse import parse_qsl, urlsplit
+
+from fastapi.testclient import TestClient
 
 from tests.support.studies import Worker, client_for
 from trocar.study.catalogue import list_frames
@@ -214,11 +217,16 @@ def serving(mock):
         server.shutdown()
 
 
+@lru_cache(maxsize=1)
+def _app_of(study):
+    return client_for(study).app
+
+
 class Visitor(Worker):
     """A worker whose browser starts with no pass."""
 
     def __init__(self, study):
-        self.study, self.client = study, client_for(study)
+        self.study, self.client = study, TestClient(_app_of(study))
         self._frames = {study.image_path(f).read_bytes(): f for f in list_frames(study)}
 
     def enter(self, url):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping
+from functools import cache
 from itertools import count
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
@@ -16,6 +17,9 @@ URL_VARIABLE = "TROCAR_PROLIFIC_URL"
 API_URL = "https://api.prolific.com"
 TIMEOUT_S = 30
 PAGE_SIZE = 100
+
+# A server connects for each worker who arrives, and reading the certificates is slow.
+_certificates = cache(httpx.create_ssl_context)
 
 
 class ProlificError(TrocarError):
@@ -98,6 +102,7 @@ class Prolific:
             base_url=f"{os.environ.get(URL_VARIABLE, API_URL)}/api/v1/",
             headers={"Authorization": f"Token {token}"},
             timeout=TIMEOUT_S,
+            verify=_certificates(),
         )
 
     def __enter__(self) -> Self:

@@ -3,17 +3,21 @@
 Several workers may hold the same submission id. The first to finish has it, and the rest lose it.
 """
 
-from sqlalchemy import select, update
+from hashlib import sha256
+
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from trocar.errors import NotAllowedError
 from trocar.study import quotas
 from trocar.study.folder import Study
-from trocar.study.schema.base import now
+from trocar.study.schema.base import Setting, now
 from trocar.study.schema.money import Stage, Submission
 from trocar.study.schema.people import Person, Standing
 from trocar.study.schema.work import Assignment, State, Task
 
 PROLIFIC = "prolific"
+_ERASED = "erased_submissions"
 
 
 def may_start(session: Session, worker: Person) -> bool:
@@ -33,6 +37,8 @@ def can_go_on(study: Study, worker_id: int) -> bool:
 
 def hold(session: Session, worker_id: int, external_id: str, stage: Stage) -> None:
     """Put the worker's work on this submission from now on, unless it is used up."""
+    if _fingerprint(external_id) in _erased(session):
+        raise NotAllowedError("You have withdrawn from this study. Please return your submission.")
     holders = session.scalars(select(Submission).filter_by(external_id=external_id)).all()
     own = next((held for held in holders if held.worker_id == worker_id), None)
     own = own or Submission(worker_id=worker_id, external_id=external_id, stage=stage, open=False)
@@ -59,8 +65,23 @@ def use_up(session: Session, assignment: Assignment) -> None:
 
 
 def erase(session: Session, worker_id: int) -> None:
-    own = update(Submission).filter_by(worker_id=worker_id)
-    session.execute(own.values(external_id=None, open=False))
+    """Forget which submissions were this worker's.
+
+    A list of hashes that names nobody stays, or one submission could earn again and again.
+    """
+    for held in session.scalars(select(Submission).filter_by(worker_id=worker_id)).all():
+        if held.external_id:
+            hashes = sorted({*_erased(session), _fingerprint(held.external_id)})
+            session.merge(Setting(name=_ERASED, value=hashes))
+        held.external_id, held.open = None, False
+
+
+def _erased(session: Session) -> list[str]:
+    return session.scalar(select(Setting.value).filter_by(name=_ERASED)) or []
+
+
+def _fingerprint(external_id: str) -> str:
+    return sha256(external_id.encode()).hexdigest()[:16]
 
 
 def _take_away(session: Session, submission: Submission) -> None:

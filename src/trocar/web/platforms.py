@@ -9,7 +9,7 @@ from fastapi.responses import RedirectResponse
 
 from trocar.errors import InputError, NotAllowedError
 from trocar.recruit import drafts, prolific
-from trocar.study import endings, identities, links, listing, submissions
+from trocar.study import endings, identities, links, listing, submissions, workers
 from trocar.study.endings import Ending
 from trocar.study.folder import Study
 from trocar.study.identities import OTHER, Arrival
@@ -75,7 +75,8 @@ def done(request: Request, study: TheStudy, worker_id: WorkerId) -> Response:
             return RedirectResponse(
                 template.replace("{code}", code).replace("{id}", external_id), 303
             )
-    return render(request, "done.html", worker=worker, ending=ending, code=code, way_back=way_back)
+    shown = {"worker": worker, "ending": ending, "code": code, "way_back": way_back}
+    return render(request, "done.html", 200, progress=workers.progress(study, worker_id), **shown)
 
 
 def _parameter(request: Request, name: str, form: re.Pattern[str]) -> str:

@@ -77,7 +77,7 @@ def offer(
         ids = made[Stage.QUALIFICATION].id, made[Stage.MAIN].id
         listing.save(opened, Listing(project, group, *ids, protocol.pay.currency))
         offers = {Stage.QUALIFICATION: qualification, Stage.MAIN: main}
-        return Offered(group, *ids, _warnings(opened, made, offers))
+        return Offered(group, *ids, _warnings(opened, address, made, offers))
 
 
 def update_group(study: str | Path) -> Regrouped:
@@ -122,7 +122,7 @@ def _existing(
 
 
 def _warnings(
-    study: Study, made: dict[Stage, prolific.Study], offers: dict[Stage, Offer]
+    study: Study, address: str, made: dict[Stage, prolific.Study], offers: dict[Stage, Offer]
 ) -> list[str]:
     pay = study.protocol.pay
     warnings = [f"The study still needs {need}." for need in readiness.missing(study)]
@@ -135,6 +135,8 @@ def _warnings(
                 f"The {stage} study pays {hourly_cents / 100:.2f} {pay.currency} an hour, "
                 f"under the floor of {pay.hourly_floor_cents / 100:.2f}."
             )
+    if not address.startswith("https://"):
+        warnings.append("The address is not HTTPS, so workers' ids and cookies travel unprotected.")
     if not pay.fee_percent:
         warnings.append("pay.fee_percent is 0, so costs and the budget leave out Prolific's fee.")
     return warnings
