@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 from pycocotools.coco import COCO
 
 from tests.support.studies import Worker, edit_protocol
+from tests.support.videos import picture, write_video
 from trocar.dataset import Mark, Record
 from trocar.formats.coco import write_coco
 from trocar.formats.documents import read_toml
@@ -140,3 +141,18 @@ def test_the_presets_have_the_same_settings():
         }
 
     assert settings("cholecystectomy") == settings("cataract")
+
+
+def test_cholec80s_phase_names_all_map(tmp_path):
+    names = [
+        "Preparation", "CalotTriangleDissection", "ClippingCutting", "GallbladderDissection",
+        "GallbladderPackaging", "CleaningCoagulation", "GallbladderRetraction",
+    ]  # fmt: skip
+    rows = [f"{frame}\t{names[frame // 6]}" for frame in range(42)]
+    (tmp_path / "video01-phase.txt").write_text("\n".join(["Frame\tPhase", *rows]))
+    video = write_video(tmp_path / "video01.mp4", [picture(index) for index in range(42)])
+    study = init_study(tmp_path / "study", preset="cholecystectomy")
+    frames = sample_frames(
+        study, [video], phases=tmp_path / "video01-phase.txt", per_phase=1, min_change=0
+    )
+    assert tuple(frame.phase for frame in frames) == PRESET.phases

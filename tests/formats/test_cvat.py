@@ -28,10 +28,11 @@ def test_marks_come_back_as_written(path, protocol):
 
 def test_every_shape_uses_a_declared_label(path):
     root = ElementTree.parse(path)
-    assert root.findtext("meta/task/name").endswith("<b> & é")
+    assert root.findtext("meta/project/name").endswith("<b> & é")
     labels = {
         label["name"]: label for label in json.loads(path.with_suffix(".labels.json").read_text())
     }
+    assert root.findtext("meta//task/subset") == root.find("image").get("subset")
     skeleton, tag = root.find("image")
     assert [labels[shape.get("label")]["type"] for shape in (skeleton, tag)] == ["skeleton", "tag"]
     assert [point.get("outside") for point in skeleton] == ["0", "1", "0"]

@@ -1,5 +1,6 @@
 """CVAT for images 1.1. An instrument is a skeleton or, if it has no key points, a tag."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -46,8 +47,10 @@ def write_cvat(path: Path, records: Sequence[Record], protocol: Protocol) -> Non
     """
     root = Element("annotations")
     _add(root, "version").text = "1.1"
-    about = {"name": describe(protocol), "size": len(records), "mode": "annotation"}
-    labels = _add(_add(_add(root, "meta"), "task", **about), "labels")
+    project = _add(_add(root, "meta"), "project", name=describe(protocol))
+    tasks, labels = _add(project, "tasks"), _add(project, "labels")
+    for number, (name, size) in enumerate(Counter(map(_subset, records)).items()):
+        _add(tasks, "task", id=number, name=name, size=size, mode="annotation", subset=name)
     for instrument in protocol.instruments:
         _declare(labels, instrument)
     for number, record in enumerate(sorted(records, key=lambda record: record.image)):
@@ -120,14 +123,17 @@ def _drawing(instrument: Instrument) -> str:
     return "".join(lines + circles)
 
 
+def _subset(record: Record) -> str:
+    return record.split or "default"
+
+
 def _image(number: int, record: Record) -> Element:
     width, height = map(str, record.size)
     image = Element("image", id=str(number), name=record.image.name, width=width, height=height)
-    if record.split:
-        image.set("subset", record.split)
+    image.set("subset", _subset(record))
     for mark in record.marks or ():
-        tag = "skeleton" if mark.points else "tag"
-        shape = SubElement(image, tag, label=mark.instrument, source="manual")
+        tag, state = ("skeleton", {"occluded": "0", "z_order": "0"}) if mark.points else ("tag", {})
+        shape = SubElement(image, tag, state, label=mark.instrument, source="manual")
         # CVAT wants a place even for a point that it doesn't show.
         anchor = next(filter(None, mark.points.values()), (0, 0))
         for name, point in mark.points.items():

@@ -28,7 +28,7 @@ class _Sentence(BaseModel):
 
 
 class _Image(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
     filename: str
     filepath: str | None = None

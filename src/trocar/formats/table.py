@@ -5,11 +5,10 @@ import io
 import re
 import zipfile
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from typing import Any, cast
 
-import openpyxl
 import pandas as pd
 
 from trocar.errors import InputError
@@ -179,13 +178,13 @@ def _read_csv(path: Path, required: Columns, rows: int | None) -> pd.DataFrame:
 
 
 def _read_sheet(path: Path, required: Columns, rows: int | None) -> pd.DataFrame:
-    """Only the first sheet is read."""
+    """Only the first sheet is read. A small file can stand for more cells than fit in memory."""
     check_file(path, max_mb=50)
     try:
-        _check_workbook(path)
-        cells = pd.read_excel(
-            path, header=None, nrows=rows, dtype=str, na_filter=False, engine="openpyxl"
-        )
+        _check_unpacked_size(path)
+        with pd.ExcelFile(path, engine="openpyxl") as workbook:
+            _check_extent(workbook, path)
+            cells = pd.read_excel(workbook, header=None, nrows=rows, dtype=str, na_filter=False)
     except InputError:
         raise
     except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError):
@@ -194,15 +193,16 @@ def _read_sheet(path: Path, required: Columns, rows: int | None) -> pd.DataFrame
     return cells.set_axis(cells.index + 1).iloc[above:]
 
 
-def _check_workbook(path: Path) -> None:
-    """A small workbook can stand for more cells than fit in memory."""
+def _check_unpacked_size(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_MB * 2**20:
             raise InputError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_MB} MB.")
-    with closing(openpyxl.load_workbook(path, read_only=True)) as workbook:
-        sheet = workbook.worksheets[0]
-        if (sheet.max_row or 0) * (sheet.max_column or 0) > MAX_CELLS:
-            raise InputError(
-                f"{path} spans more than the limit of {MAX_CELLS:,} cells. Is there a stray one "
-                "far from the table? Delete it, or save the sheet as CSV."
-            )
+
+
+def _check_extent(workbook: pd.ExcelFile, path: Path) -> None:
+    sheet = cast(Any, workbook.book).worksheets[0]
+    if (sheet.max_row or 0) * (sheet.max_column or 0) > MAX_CELLS:
+        raise InputError(
+            f"{path} spans more than the limit of {MAX_CELLS:,} cells. Is there a stray one far "
+            "from the table? Delete it, or save the sheet as CSV."
+        )

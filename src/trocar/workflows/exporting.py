@@ -73,48 +73,24 @@ def export_dataset(
 
     # The split is made before any choice of labels, so that all exports of a study share it.
     known = [r for r in every if r.annotations or r.sentences or r.reference is not None]
+    settings: dict[str, object] = {
+        "format": f"{format}, {layout.variant}",
+        "size": size,
+        "split": split,
+    }
     if split == "procedure":
         known = split_by_procedure(known, val=val, test=test, seed=seed)
-    labelled = _labelled(known, protocol, layout, labels, method)
-    chosen = [record for record in labelled if layout.can_hold(record, protocol)]
-    if not chosen or (
-        layout.holds == "outlines" and not any(i.outline for i in protocol.instruments)
-    ):
-        wanted = {"sentences": "an instruction", "outlines": "outlines"}.get(
-            layout.holds, "such labels"
-        )
-        raise InputError(f"No frame of the study has {wanted} yet, so there is nothing to export.")
-
-    notes = _notes(len(every), len(labelled), chosen, layout, size, split)
-    settings = {"format": f"{format}, {layout.variant}", "size": size, "split": split}
-    if split == "procedure":
-        settings["split"] += f"; val {val:g}, test {test:g}, seed {seed}"
+        settings |= {"val": val, "test": test, "seed": seed}
     if layout.holds not in ("sentences", "annotations"):
-        settings["labels"] = (
-            labels if labels == "references" else f"{labels}; consensus by {method}"
-        )
-    card = f"{file.name}.card.md"
-    with replacing(file) as draft:
-        records = [
-            _write_image(record, protocol, draft.parent, layout, size)
-            for record in track(chosen, "Writing frames")
-        ]
-        layout.write(draft, records, protocol)
-        write_card(
-            draft.with_name(card),
-            Card(protocol, records, settings, _agreement(every, protocol), notes),
-        )
-    if format == "yolo":
-        yolo.forget_caches(file)
-    splits = Counter(record.split for record in chosen if record.split)
-    return Exported(
-        file,
-        file.with_name(card),
-        len(chosen),
-        len(every) - len(chosen),
-        dict(splits.most_common()),
-        notes,
-    )
+        settings |= {"labels": labels} | ({} if labels == "references" else {"method": method})
+    labelled = _labelled(known, protocol, layout, labels, method)
+    chosen = _fitting(labelled, protocol, layout)
+    notes = _notes(len(every), len(labelled), chosen, layout, size, split)
+
+    card = Card(protocol, chosen, settings, _agreement(every, protocol), notes)
+    _write(file, card, layout, size)
+    splits = dict(Counter(record.split for record in chosen if record.split).most_common())
+    return Exported(file, _card_of(file), len(chosen), len(every) - len(chosen), splits, notes)
 
 
 def _layout(format: str, variant: str | None, labels: Labels) -> Layout:
@@ -150,6 +126,15 @@ def _labelled(
     return [replace(record, sentences=()) for record in records if record.marks is not None]
 
 
+def _fitting(records: Sequence[Record], protocol: Protocol, layout: Layout) -> list[Record]:
+    if layout.holds == "outlines" and not any(i.outline for i in protocol.instruments):
+        raise InputError("No instrument in study.toml has an outline. Add one, or export points.")
+    if not (chosen := [record for record in records if layout.can_hold(record, protocol)]):
+        wanted = "an instruction" if layout.holds == "sentences" else "such labels"
+        raise InputError(f"No frame of the study has {wanted} yet, so there is nothing to export.")
+    return chosen
+
+
 def _notes(
     frames: int, labelled: int, chosen: Sequence[Record], layout: Layout, size: Sizes, split: Splits
 ) -> list[str]:
@@ -176,6 +161,22 @@ def _agreement(records: Sequence[Record], protocol: Protocol) -> Agreement:
     labels, adaptive = label_table(records), protocol.adaptive
     first = labels.groupby("item").head(adaptive.first) if adaptive.enabled else labels
     return agreement(first, reference_labels(records))
+
+
+def _card_of(file: Path) -> Path:
+    return file.with_name(f"{file.name}.card.md")
+
+
+def _write(file: Path, card: Card, layout: Layout, size: Sizes) -> None:
+    with replacing(file) as draft:
+        records = [
+            _write_image(record, card.protocol, draft.parent, layout, size)
+            for record in track(card.records, "Writing frames")
+        ]
+        layout.write(draft, records, card.protocol)
+        write_card(_card_of(draft), card)
+    if layout.format == "yolo":
+        yolo.forget_caches(file)
 
 
 def _write_image(

@@ -51,7 +51,7 @@ def import_frames(
 
     COCO, CVAT and YOLO files hold references. A table holds earlier annotations or, if it names no
     workers, references. `images` is the folder of the file's images, and `use` sets its frames
-    aside. Everything is checked before anything is added.
+    aside. All images and labels are checked before any is added.
     """
     with Study(Path(study)) as opened:
         records = _read(Path(path), Path(images) if images else None, opened)
