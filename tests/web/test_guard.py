@@ -5,7 +5,7 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from tests.support.studies import client_for
 from trocar.errors import UnavailableError
-from trocar.study import links
+from trocar.study import identities, links
 from trocar.study.schema.people import Role
 from trocar.web.app import create_app
 from trocar.web.rates import Limits, Meter, Rate
@@ -81,6 +81,13 @@ def test_without_a_pass_each_address_is_limited_by_itself(study):
     replies = [behind_proxy(app, visitor).get("/") for visitor in visitors]
     assert [reply.status_code for reply in replies] == [200, 200, 200, 429, 200]
     assert "Retry-After" in replies[3].headers
+
+
+def test_a_pass_buys_no_more_ways_in(study):
+    client = behind_proxy(create_app(study, SLOW), "192.0.2.1")
+    link = f"/enter/{identities.entry_token(study, identities.OTHER)}"
+    replies = [client.get(f"{link}?id={n}", follow_redirects=False) for n in range(4)]
+    assert [reply.status_code for reply in replies] == [303, 303, 303, 429]
 
 
 def test_a_lecture_hall_behind_one_address_gets_in():

@@ -127,7 +127,7 @@ def endings(study: Study) -> int:
     revoked = select(func.count(Link.revoked_at)).scalar_subquery()
     withdrawn = select(func.count(Person.id)).filter_by(standing=Standing.WITHDRAWN)
     with study.db.reading() as session:
-        return session.execute(select(revoked + withdrawn.scalar_subquery())).scalar_one()
+        return sum(session.execute(select(revoked, withdrawn.scalar_subquery())).one())
 
 
 def expert_called(study: Study, name: str) -> int:

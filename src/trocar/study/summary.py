@@ -86,10 +86,10 @@ def _workers(
 
 def _funnel(session: Session, workers: list[WorkerSummary]) -> dict[str, int]:
     tests = select(Assignment.worker_id).where(~_WORK)
-    ready = select(Person.id).filter_by(standing=Standing.TRAINED)
+    trained = (Person.standing == Standing.TRAINED) | Person.id.in_(tests)
     steps = {
         "Gave consent": select(Consent.worker_id),
-        "Finished the training": tests.union(ready),
+        "Finished the training": select(Person.id).where(trained),
         "Took the qualification": tests.where(_GRADED),
         "Qualified": tests.where(Assignment.state == State.PASSED),
     }

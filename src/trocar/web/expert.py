@@ -1,7 +1,7 @@
 """The expert's pages and their API. Anybody without an expert's or owner's pass gets 403."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
@@ -35,7 +35,11 @@ def overview(
 
 @router.get("/expert/frames/{frame_id}")
 def reference_page(
-    request: Request, study: TheStudy, expert_id: ExpertId, frame_id: Number
+    request: Request,
+    study: TheStudy,
+    expert_id: ExpertId,
+    frame_id: Number,
+    came_from: Annotated[Literal["disputes", "gold"] | None, Query(alias="from")] = None,
 ) -> Response:
     """The worker's page, holding the reference in force and this expert's own instruction."""
     frame = catalogue.get_frame(study, frame_id)
@@ -48,9 +52,14 @@ def reference_page(
         marks=frame.reference,
         instruction=next(own, None),
     )
+    ways_back = {
+        "disputes": f"/expert/disputes?after={frame_id}",
+        "gold": f"/expert/gold/{frame_id}",
+    }
     return render(
         request,
         "reference.html",
+        came_from=came_from and ways_back[came_from],
         frame=frame,
         shown=shown.model_dump(mode="json"),
         neighbours=catalogue.neighbours(study, frame_id),

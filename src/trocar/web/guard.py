@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 MAX_BODY_BYTES = 16_384
 RETRY_UNAVAILABLE_S = 5
+WAYS_IN = ("/join/", "/enter/", "/prolific/")
+"""These give out passes, so they count against the address. Else each pass could buy more."""
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'self'; "
@@ -53,7 +55,8 @@ class Guard:
 
     def _wait_s(self, request: Request, limits: Limits) -> float:
         study = request.app.state.study
-        for role in (Role.WORKER, Role.EXPERT):
+        coming_in = request.scope["path"].startswith(WAYS_IN)
+        for role in () if coming_in else (Role.WORKER, Role.EXPERT):
             if person_id := links.signed_for(study, pass_of(request, study, role)):
                 return self._meter.wait_s(person_id, limits.person, time.monotonic())
         network = network_of(request.client.host if request.client else "")

@@ -16,7 +16,7 @@ class Rate:
 
 @dataclass(frozen=True)
 class Limits:
-    """Only a request with no pass counts against its address: one for each person who comes in."""
+    """A request counts against its address only if it has no pass, or asks for one."""
 
     person: Rate = Rate(burst=600, per_second=30)
     address: Rate = Rate(burst=500, per_second=2)

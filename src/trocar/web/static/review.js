@@ -1,12 +1,10 @@
 // A frame with the workers' clicks on it: see one camp alone, and choose one with a key.
 
 import { action, call } from "./api.js";
-
-const find = (selector) => document.querySelector(selector);
-const layers = [...document.querySelectorAll(".clicks [data-camp]")];
+import { all, find } from "./dom.js";
 
 function showAlone(camp) {
-  for (const layer of layers) {
+  for (const layer of all(".clicks [data-camp]")) {
     layer.classList.toggle("faint", camp !== null && layer.dataset.camp !== camp);
   }
 }
@@ -21,14 +19,14 @@ const decide = action(async () => {
   location.assign(find("#skip").href);
 });
 
-for (const choice of document.querySelectorAll("aside [data-camp]")) {
+for (const choice of all("aside [data-camp]")) {
   choice.addEventListener("pointermove", () => showAlone(choice.dataset.camp));
   choice.addEventListener("focus", () => showAlone(choice.dataset.camp));
   choice.addEventListener("pointerleave", () => showAlone(null));
   choice.addEventListener("blur", () => showAlone(null));
 }
 
-for (const button of document.querySelectorAll("button[data-camp]")) {
+for (const button of all("button[data-camp]")) {
   button.addEventListener("click", () => {
     chosen = button.dataset.camp;
     decide();
