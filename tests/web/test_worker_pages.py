@@ -8,7 +8,9 @@ from sqlalchemy import update
 from tests.support.clips import with_clips
 from tests.support.studies import Worker, add_frame, client_for, make_study, mark_of
 from trocar.dataset import Mark
+from trocar.study import links
 from trocar.study.catalogue import get_frame, list_frames
+from trocar.study.references import save_reference
 from trocar.study.schema.frames import Use
 from trocar.study.schema.people import Person, Role
 
@@ -35,6 +37,14 @@ def test_consent_states_the_pay(tmp_path, platform, shorter):
     assert f"a shorter one pays {shorter}" in page
     assert "test pays <strong>0.45 USD" in page
     assert 'href="/withdraw"' in page
+
+
+def test_a_lesson_draws_both_instruments_of_a_kind(study):
+    pair = tuple(mark_of(study.protocol, "keratome", dx) for dx in (0, 64))
+    save_reference(study, links.expert_called(study, "staff"), 1, pair, None, Use.TRAINING)
+    page = Worker(study, qualified=False).client.get("/training").text
+    assert 'x="25.68%"' in page, "the tip of the second, at 164.37 of 640"
+    assert "not visible in this frame" not in page
 
 
 def test_practice_frames_come_first_and_can_never_be_graded(study):

@@ -1,7 +1,7 @@
 """What the pages share: templates, pictures with numbered key points, and frame images."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,10 +26,10 @@ _TEMPLATES.globals["max_instruction_characters"] = MAX_INSTRUCTION_CHARACTERS
 
 @dataclass(frozen=True)
 class Figure:
-    """A picture, and where each key point lies on it, as fractions of its width and height."""
+    """A picture, and where each mark's key points lie, as fractions of its width and height."""
 
     url: str
-    points: Mapping[str, Point | None]
+    marks: Sequence[Mapping[str, Point | None]]
 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> Response:
@@ -48,16 +48,16 @@ def frame_response(path: Path) -> Response:
 
 def catalogue_figures(protocol: Protocol) -> dict[str, Figure]:
     return {
-        item.id: Figure(f"/instruments/{item.id}", {point.id: point.at for point in item.keypoints})
+        item.id: Figure(f"/instruments/{item.id}", [{k.id: k.at for k in item.keypoints}])
         for item in protocol.instruments
         if item.picture
     }
 
 
 def lesson_figure(instrument: Instrument, frame: Frame) -> Figure:
-    mark = next(mark for mark in frame.reference or () if mark.instrument == instrument.id)
-    points = {
-        name: point and (point[0] / frame.width, point[1] / frame.height)
-        for name, point in mark.points.items()
-    }
-    return Figure(f"/training/{instrument.id}?frame={frame.id}", points)
+    marks = [
+        {name: xy and (xy[0] / frame.width, xy[1] / frame.height) for name, xy in m.points.items()}
+        for m in frame.reference or ()
+        if m.instrument == instrument.id
+    ]
+    return Figure(f"/training/{instrument.id}?frame={frame.id}", marks)
