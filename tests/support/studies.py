@@ -8,7 +8,7 @@ from PIL import Image
 
 from trocar.dataset import Mark, Record
 from trocar.study import links
-from trocar.study.catalogue import list_frames
+from trocar.study.catalogue import count_frames, list_frames
 from trocar.study.folder import Study
 from trocar.study.frames import add_imported
 from trocar.study.references import save_reference
@@ -34,7 +34,7 @@ def mark_of(protocol, instrument, dx=0):
 
 
 def add_frame(study, marks=None, use=None):
-    number = len(list_frames(study))
+    number = count_frames(study)
     path = study.folder.parent / f"patient-name-{number}.jpg"
     Image.new("RGB", (640, 480), (number % 16 * 16, number // 16 * 16, 90)).save(path)
     frame = add_imported(study, Record(path, procedure=f"operation-{number % 3}"))
