@@ -12,6 +12,7 @@ from trocar.video.recording import Recording, Reel
 from trocar.video.sampling import Draw
 
 PAN, TOOL, BLURRED, BLACK = range(40, 60), range(70, 100), range(110, 120), range(130, 140)
+GRAIN = np.random.default_rng(0).integers(0, 32, (128, 300, 1), np.uint8)
 ANY_CHANGE = Limits(min_change=0)
 
 
@@ -24,6 +25,8 @@ def recording(tmp_path_factory):
     """Still, but for a pan, a fast tool that crosses, a loss of focus and a loss of light."""
     pans_px = np.cumsum([5 * (index in PAN) for index in range(140)])
     pictures = [picture(index, pan_px) for index, pan_px in enumerate(pans_px)]
+    for index, pan_px in enumerate(pans_px):
+        pictures[index][16:] ^= GRAIN[:, pan_px : pan_px + 192]
     for step, index in enumerate(TOOL):
         pictures[index][60:, 5 * step : 5 * step + 24] = 230
     for index in BLURRED:

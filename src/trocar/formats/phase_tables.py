@@ -141,7 +141,7 @@ def _frames(path: Path, column: "pd.Series[str]", edges_s: Edges) -> NDArray[np.
         raise InputError(
             f"{path}, row {bad[0]}: '{column[bad[0]]}' is not a frame number. Write digits only."
         )
-    frames = column.str.replace(",", ".").astype(float).to_numpy(np.int64)
+    frames = np.asarray(column.str.replace(",", ".").astype(float), np.int64)
     count = len(edges_s) - 1
     if (late := column.index[frames > count * (1 + END_SLACK_S / edges_s[-1])]).size:
         raise InputError(

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
+import pandas as pd
+
 from trocar.errors import InputError
 from trocar.formats.table import numbers, read_table
 
@@ -63,7 +65,8 @@ def _read_manifest(path: Path, videos: list[Path]) -> dict[str, list[Path]]:
     for column in MANIFEST:
         if (blank := table.index[table[column] == ""]).size:
             raise InputError(f"{path}, row {blank[0]}: the {column} is missing.")
-    table["file"] = [_find(name, path, videos, row) for row, name in table["file"].items()]
+    files = {row: _find(name, path, videos, row) for row, name in table["file"].items()}
+    table["file"] = pd.Series(files)
     table["order"] = numbers(table["order"], path)
     table["patient"] = table["procedure"].str.casefold()
     for columns, what in (["file"], "file"), (["patient", "order"], "procedure and order"):

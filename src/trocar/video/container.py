@@ -45,7 +45,7 @@ def _problem(container: InputContainer) -> str | None:
 def packets(container: InputContainer) -> Iterator[Packet]:
     """The video's packets from here on, as far as they can be read."""
     with suppress(av.FFmpegError):
-        yield from (packet for packet in container.demux(video=0) if packet.size)  # type: ignore[misc]
+        yield from (packet for packet in container.demux(video=0) if packet.size)
 
 
 def decode(

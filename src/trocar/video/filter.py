@@ -17,7 +17,7 @@ MOTION_OVER_S = 0.04
 """Motion is measured over about this long, whatever the frame rate."""
 MOTION_FACTOR, ALWAYS_STILL, NEVER_STILL = 8, 5.0, 25.0
 """The limit is a multiple of the usual, within bounds: 1.6 and 8 px a frame at 640x480, 25 fps."""
-SHARPNESS_FACTOR, ALWAYS_SHARP = 0.65, 0.35
+SHARPNESS_FACTOR, ALWAYS_SHARP = 0.75, 0.28
 MIN_CHANGE = 0.1
 MOMENT_S, MOMENT_FACTOR = 0.15, 50
 """Frames this close in time show one moment, unless they differ that many times more."""

@@ -12,6 +12,8 @@ BLACK_LEVEL = 24
 CHANGED_LEVELS = 12
 """A difference in grey that is more than compression or a sensor's noise makes."""
 TILE_PX = 16
+ROUNDING_NOISE = 0.1
+"""The fine detail that whole grey levels give to a picture that has none."""
 LEAST_FLOW_PX = 32
 
 
@@ -36,10 +38,11 @@ def global_motion(before: Pixels, after: Pixels, seconds: float) -> float:
 
 
 def sharpness(grey: Pixels) -> float:
-    """Fine detail as a ratio to coarse detail: about 0.5 in focus, and 0.2 well out of it.
+    """Fine detail as a ratio to coarse detail: about 0.5 in focus, and 0.2 out of it.
 
-    A ratio does not depend on light or contrast. It is the median over tiles, so burned-in text and
-    the rim of a scope, which stay sharp, don't count. A picture with no detail at all has 0.
+    A ratio does not depend on light or contrast. It is the median over the more detailed half of
+    the tiles, so neither flat areas nor a line of burned-in text decide it. Tiles that touch black
+    are left out, since a mask's edge and a scope's rim are always sharp. No detail at all gives 0.
     """
     pixels = grey.astype(np.float32)
     near, middle, far = (cv2.GaussianBlur(pixels, (0, 0), sigma) for sigma in (0.7, 1.5, 3))
@@ -47,7 +50,10 @@ def sharpness(grey: Pixels) -> float:
     telling = coarse > 1
     if (inside := telling & (_tiles(pixels).min(axis=(1, 3)) > BLACK_LEVEL)).any():
         telling = inside
-    return math.sqrt(np.median(fine[telling] / coarse[telling])) if telling.any() else 0.0
+    if not telling.any():
+        return 0.0
+    telling &= coarse >= np.median(coarse[telling])
+    return math.sqrt(np.median(np.maximum(fine[telling] - ROUNDING_NOISE, 0) / coarse[telling]))
 
 
 def change_percent(first: Pixels, second: Pixels) -> float:

@@ -55,7 +55,7 @@ class Timetable:
         """When each frame shows. Where the timestamps make no sense, the rate is taken as even."""
         stamps = self.packets.stamps[self.packet_of_frame]
         if _are_orderly(stamps):
-            return (np.sort(stamps) - stamps.min()) * tick_s
+            return np.asarray((np.sort(stamps) - stamps.min()) * tick_s)
         return np.arange(len(stamps), dtype=np.float64) * frame_s
 
 
@@ -91,7 +91,7 @@ def _order_by_stamps(listed: Packets, first: int) -> Integers | None:
     if listed.is_corrupt[:-1].any() or not _are_orderly(listed.stamps[shown]):
         return None
     shown = shown[listed.stamps[shown] >= listed.stamps[first]]
-    return shown[np.argsort(listed.stamps[shown])]
+    return np.asarray(shown[np.argsort(listed.stamps[shown])])
 
 
 def _are_orderly(stamps: Integers) -> bool:
