@@ -21,7 +21,7 @@ def test_a_new_study_is_served_with_links_that_work_until_ctrl_c(tmp_path):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             title, staff, workers = (server.stderr.readline().split() for _ in range(3))
-            assert (title[0], staff[0], workers[0]) == ("Serving", "Expert:", "Workers:")
+            assert (title[0], staff[0], workers[0]) == ("Serving", "Owner:", "Workers:")
             with httpx.Client(follow_redirects=True, timeout=60, trust_env=False) as browser:
                 home = browser.get(staff[1])
                 assert "Progress" in browser.get(home.url.join("/owner")).text

@@ -20,7 +20,7 @@ class Configuration(NamedTuple):
     stage: Stage | None = None
 
 
-CONFIGURATIONS = (
+CONFIGURATIONS: tuple[Configuration, ...] = (
     Configuration("Bi-RNN", "the earlier work", "bi-rnn"),
     Configuration("C1", "LSTM", "lstm"),
     Configuration("C2", "soft attention", "soft-attention", "cross-entropy"),

@@ -96,7 +96,7 @@ def serve(
         port = listener.getsockname()[1]
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         log.info("Serving '%s'. Press Ctrl-C to stop.", opened.protocol.title)
-        log.info("Expert: %s", _owners_link(opened, address))
+        log.info("Owner: %s", _owners_link(opened, address))
         log.info("Workers: %s", _workers_link(opened, address))
         if missing := readiness.missing(opened):
             log.warning("No worker is admitted until the study has:\n  %s", "\n  ".join(missing))
