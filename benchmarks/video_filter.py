@@ -2,8 +2,8 @@
 
     TROCAR_DATA=... python benchmarks/video_filter.py [--tuning]
 
-Of every two seconds of each real clip, 30% get camera shake or defocus of a known size, and the result
-is encoded as H.264. The filter sees only that file, and adapts its limits to it. Its constants were
+In each real clip, 0.6 s of every 2 s get camera shake or defocus of a known size, and the result is
+encoded as H.264. The filter sees only that file, and adapts its limits to it. Its constants were
 chosen on the first half of each clip (--tuning); the figures to quote are from the second half.
 Untouched frames count as sharp, even where the real camera moves.
 """

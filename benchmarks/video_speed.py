@@ -6,10 +6,13 @@ The videos are the laparoscopy clip, enlarged, repeated, and encoded as H.264 at
 made once, and kept in the temporary folder. Times are processor seconds of all threads.
 """
 
+import multiprocessing
 import os
+import resource
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from fractions import Fraction
 from pathlib import Path
 
@@ -20,7 +23,7 @@ from trocar.workflows.studies import init_study
 
 FPS, FRAMES, STRETCH = 25, 15_000, 1_000
 CACHE = Path(tempfile.gettempdir()) / "trocar-video-speed"
-CASES = ["25.mp4", "25.mkv", "25.ts", "25.avi", "250.mp4", "1000.mp4", "15000.mp4"]
+CASES = ["25.mp4", "250.mp4", "15000.mp4", "25.ts", "25.avi", "memory"]
 """The distance between key frames, and the container."""
 
 
@@ -81,8 +84,24 @@ def sample_s(video, seed):
         return time.process_time() - start
 
 
+def peak_mb(video, seed):
+    """In a process of its own, so that nothing else counts."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(sample_s, video, seed).result()
+        return pool.submit(resource.getrusage, resource.RUSAGE_SELF).result().ru_maxrss / 1024
+
+
+def compare_memory(seed):
+    long = video_for("25.mp4")
+    short = cached("short.mp4", repeat, CACHE / "stretch-25.ts", 2)
+    print(f"peak: 80 s {peak_mb(short, seed):.0f} MB, 10 minutes {peak_mb(long, seed):.0f} MB")
+
+
 def main(cases, seed=0):
     for case in cases:
+        if case == "memory":
+            compare_memory(seed)
+            continue
         video = video_for(case)
         plain, ours = decode_s(video), sample_s(video, seed)
         print(f"{case:>10}: decode {plain:.1f} s, sample {ours:.1f} s, {plain / ours:.2f}x as fast")

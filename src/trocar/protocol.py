@@ -3,6 +3,7 @@
 import hashlib
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Literal, Self
@@ -37,7 +38,7 @@ def plain_name(name: str) -> str:
     >>> plain_name("Irrigation / Aspiration") == plain_name("irrigation_aspiration")
     True
     """
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _refuse_repeats(names: Iterable[str], what: str) -> None:

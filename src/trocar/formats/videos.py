@@ -68,7 +68,7 @@ def _read_manifest(path: Path, videos: list[Path]) -> dict[str, list[Path]]:
     files = {row: _find(name, path, videos, row) for row, name in table["file"].items()}
     table["file"] = pd.Series(files)
     table["order"] = numbers(table["order"], path)
-    table["patient"] = table["procedure"].str.casefold()
+    table["patient"] = table["procedure"].str.normalize("NFKC").str.casefold()
     for columns, what in (["file"], "file"), (["patient", "order"], "procedure and order"):
         if (again := table.index[table.duplicated(columns)]).size:
             raise InputError(f"{path}, row {again[0]}: an earlier row has the same {what}.")

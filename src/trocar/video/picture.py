@@ -45,7 +45,9 @@ class View:
         pixels: NDArray[np.number] = rgb.to_ndarray()
         width = round(frame.width * self._pixel_aspect)
         if width != frame.width:
-            pixels = cv2.resize(rgb.to_ndarray(), (width, frame.height), interpolation=cv2.INTER_CUBIC)
+            pixels = cv2.resize(
+                rgb.to_ndarray(), (width, frame.height), interpolation=cv2.INTER_CUBIC
+            )
         shown, (left, top) = self._turn_and_hide(np.asarray(pixels, np.uint8), frame)
         a, b, c, d, e, f = _unturning(frame, squeeze=frame.width / width)
         to_source = (a, b, c + a * left + b * top, d, e, f + d * left + e * top)
