@@ -15,6 +15,7 @@ SENTENCES = {
 RECIPE = """
 base = "{base}"
 precision = "fp32"
+drop_cells = {dropout}
 [text]
 min_count = 1
 [features]
@@ -38,6 +39,7 @@ warmup_steps = {warmup}
 [self_critical]
 epochs = {self_critical}
 batch = 12
+learning_rate = 1e-5
 """
 
 

@@ -85,6 +85,7 @@ class Recipe(Section):
     name: str
     precision: Precision = "auto"
     beams: Annotated[int, Field(ge=1, le=32)] = 1
+    drop_cells: Probability = 0
     text: Text = Text()
     cleaning: Cleaning = Cleaning()
     features: Features = Features()

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import torch
 from accelerate import Accelerator
 from accelerate.utils import gather_object
-from torch import nn
+from torch import Tensor, nn
 from torch.optim import Adam
 
 from trocar.errors import TrocarError
@@ -148,8 +148,8 @@ class Trainer:
         processes = self.accelerator.num_processes
         share = batch[self.accelerator.process_index :: processes]
         examples = share or batch[:1]  # Every process must take part, if only with a weight of 0.
-        features = self.cache.load(examples).to(self.writer.device).float()
-        loss = shared(features, self._references(examples))
+        features = _drop_cells(self.cache.load(examples), self.writer.recipe.drop_cells)
+        loss = shared(features.to(self.writer.device).float(), self._references(examples))
         weight = bool(share) * processes / objective.terms(self._references(batch))
         (loss.total * weight).backward()
         return float(loss.shown) if share else 0.0
@@ -166,3 +166,12 @@ class Trainer:
         return [
             [self.writer.vocabulary.encode(s) for s in example.sentences] for example in examples
         ]
+
+
+def _drop_cells(features: Tensor, share: float) -> Tensor:
+    """Hide a random share of each image's cells. It curbs overfitting, and a step costs less."""
+    if not share:
+        return features
+    images, cells, _ = features.shape
+    kept = torch.rand(images, cells).argsort(1)[:, : max(1, round(cells * (1 - share)))]
+    return features[torch.arange(images)[:, None], kept]
