@@ -32,9 +32,7 @@ class Bigram(Captioner):
 
 
 def recipe(**changes):
-    return load_recipe("fast").changed(
-        {"precision": "fp32", "cross_entropy": {"label_smoothing": 0}} | changes
-    )
+    return load_recipe("fast").changed({"precision": "fp32"} | changes)
 
 
 def test_cross_entropy_counts_each_word_up_to_the_limit_and_no_padding():

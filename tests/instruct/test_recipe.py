@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from trocar.errors import InputError
@@ -38,3 +40,13 @@ def test_a_misspelt_key_is_refused_by_name(tmp_path):
     (tmp_path / "mine.toml").write_text('base = "fast"\n[model]\nwidht = 3')
     with pytest.raises(InputError, match=r"unknown key 'model\.widht'"):
         load_recipe(tmp_path / "mine.toml")
+
+
+def test_every_setting_is_in_the_manual():
+    manual = (Path(__file__).parents[2] / "docs/training.md").read_text()
+    settings = load_recipe("sigformer").model_dump(exclude={"name"})
+    names = [
+        *settings,
+        *(key for table in settings.values() if isinstance(table, dict) for key in table),
+    ]
+    assert [name for name in names if f"`{name}`" not in manual] == []

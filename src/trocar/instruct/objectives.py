@@ -52,11 +52,7 @@ class CrossEntropy(Objective):
         with autocast(self.recipe.precision, features.device):
             logits = self.model.teach(self.model.encode(features), _before(targets))
         total = cross_entropy(
-            logits.float().flatten(0, 1),
-            targets.flatten(),
-            ignore_index=PAD,
-            reduction="sum",
-            label_smoothing=self.recipe.cross_entropy.label_smoothing,
+            logits.float().flatten(0, 1), targets.flatten(), ignore_index=PAD, reduction="sum"
         )
         return Loss(total, total.item())
 

@@ -64,7 +64,6 @@ class CrossEntropy(Section):
     learning_rate: PositiveFloat = 3e-4
     warmup_steps: NonNegativeInt = 20_000
     decay: Literal["inverse-sqrt", "cosine", "none"] = "inverse-sqrt"
-    label_smoothing: Probability = 0
 
 
 class SelfCritical(Section):
