@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import update
 
 from tests.support.studies import Worker, make_study, mark_of
-from trocar.study.catalogue import disputed_frames
+from trocar.study import disputes
 from trocar.study.records import read_records
 from trocar.study.schema.base import now
 from trocar.study.schema.frames import Use
@@ -105,7 +105,7 @@ def test_adaptive_redundancy_stops_at_agreement_and_hands_disputes_to_the_expert
             guess = (mark_of(study.protocol, "phaco" if number % 2 else "ia_cannula"),)
             Worker(study).sit(lambda f, guess=guess: guess if f.id == hard else f.reference or ())
         assert annotation_counts(study) == {3: 1, 6: 1}
-        assert [frame.id for frame in disputed_frames(study, 10)] == [hard]
+        assert (disputes.count(study), disputes.following(study, after=0)) == (1, hard)
 
 
 def test_no_work_is_handed_out_past_the_budget(tmp_path):

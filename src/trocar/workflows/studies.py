@@ -84,6 +84,7 @@ def revoke_links(study: str | Path, numbers: Sequence[int]) -> None:
 
 
 def study_status(study: str | Path) -> Status:
+    """Progress, cost, pass rates and agreement, and what needs a look."""
     with Study(Path(study)) as opened:
         return read_status(opened)
 
