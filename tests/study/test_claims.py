@@ -9,7 +9,7 @@ from tests.support.studies import Worker, make_study, mark_of
 from trocar.study import disputes
 from trocar.study.records import read_records
 from trocar.study.schema.base import now
-from trocar.study.schema.frames import Use
+from trocar.study.schema.frames import Frame, Use
 from trocar.study.schema.work import Assignment
 
 pytestmark = pytest.mark.usefixtures("database")
@@ -117,3 +117,10 @@ def test_no_work_is_handed_out_past_the_budget(tmp_path):
         assert one.sit()["earned_cents"] == 100
         assert two.claim() is None
         assert sum(worker.progress()["earned_cents"] for worker in (one, two)) * 1.5 == 480
+
+
+def test_no_assignment_goes_out_without_its_gold_frame(study):
+    worker = Worker(study)
+    with study.db.writing() as session:
+        session.execute(update(Frame).filter_by(use=Use.GOLD).values(use=Use.PRACTICE))
+    assert "not open" in worker.client.post("/api/assignments").json()["detail"]

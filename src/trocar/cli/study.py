@@ -15,7 +15,7 @@ app = typer.Typer()
 @app.command()
 def init(
     study: StudyFolder,
-    preset: Annotated[str, typer.Option(help="The protocol to start from.")] = "cataract",
+    preset: Annotated[str, typer.Option(help="cataract or cholecystectomy.")] = "cataract",
 ) -> None:
     """Make a new study, with a commented study.toml."""
     from trocar.workflows.studies import init_study

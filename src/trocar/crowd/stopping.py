@@ -78,5 +78,9 @@ def _tip_lead(answers: Sequence[Marks], size: Size, protocol: Protocol) -> int:
         pairs = (one, other), (other, one)
         return all(passes(*pair, protocol, size, tips_only=True) for pair in pairs)
 
-    together = max(sum(agree(one, other) for other in answers) for one in answers)
+    together = 0
+    for one in answers:
+        together = max(together, sum(agree(one, other) for other in answers))
+        if together == len(answers):
+            break
     return together - (len(answers) - together)

@@ -1,23 +1,21 @@
-"""Working through an assignment: saving each answer, then grading all of them at the end.
-
-Nothing is graded on saving, so no reply can tell a gold frame from another.
-"""
+"""An assignment in hand: showing its frames, and grading and paying it at the end."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
+from sqlalchemy.orm.interfaces import ORMOption
 
 from trocar.crowd.grading import Mistake, mistakes, passes
 from trocar.errors import InputError, NotAllowedError, NotFoundError
 from trocar.protocol import Protocol
 from trocar.study import ledger, quotas
-from trocar.study.claims import renew
+from trocar.study.claims import WHOLE, renew
 from trocar.study.folder import Study
 from trocar.study.schema.base import now
 from trocar.study.schema.people import Standing
-from trocar.study.schema.work import Assignment, Slot, State, Task
+from trocar.study.schema.work import Annotation, Assignment, Slot, State, Task
 from trocar.study.workers import Step, admit, attempts_left
 
 
@@ -55,7 +53,7 @@ def frame_clip(study: Study, worker_id: int, assignment_id: int, position: int) 
 def finish(study: Study, worker_id: int, assignment_id: int) -> Outcome:
     """Grade and pay. Finishing again gives the same outcome and changes nothing."""
     with study.db.writing() as session:
-        assignment = _own(session, worker_id, assignment_id)
+        assignment = _own(session, worker_id, assignment_id, WHOLE)
         if assignment.state not in (State.PASSED, State.FAILED):
             renew(session, unfinished(study, session, worker_id, assignment_id), study.protocol)
             _grade(assignment, study.protocol)
@@ -126,18 +124,18 @@ def _settle(study: Study, session: Session, assignment: Assignment) -> None:
         elif not attempts_left(study, session, worker.id):
             worker.standing = Standing.FAILED
     elif passed:
-        for slot in assignment.slots:
-            if slot.in_quota and slot.annotation:
-                slot.annotation.counted_at = assignment.finished_at
-                quotas.review(session, study.protocol, slot.frame)
+        counted = [slot for slot in assignment.slots if slot.in_quota]
+        own = update(Annotation).where(Annotation.slot_id.in_(slot.id for slot in counted))
+        session.execute(own.values(counted_at=assignment.finished_at))
+        quotas.review(session, study.protocol, *(slot.frame for slot in counted))
     else:
         worker.standing = Standing.REVOKED
         quotas.release(session, assignment)
     ledger.credit(session, assignment, study.protocol)
 
 
-def _own(session: Session, worker_id: int, assignment_id: int) -> Assignment:
-    assignment = session.get(Assignment, assignment_id)
+def _own(session: Session, worker_id: int, assignment_id: int, *load: ORMOption) -> Assignment:
+    assignment = session.get(Assignment, assignment_id, options=load)
     if assignment is None or assignment.worker_id != worker_id:
         raise NotFoundError("You have no such assignment.")
     return assignment

@@ -1,17 +1,23 @@
 """Handing out assignments, and taking back those that were abandoned."""
 
+import random
 from datetime import timedelta
 
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy import func, insert, select
+from sqlalchemy.orm import Session, joinedload, selectinload
 
+from trocar.errors import NotAllowedError
 from trocar.protocol import Protocol
 from trocar.study import ledger, quotas, readiness, submissions
 from trocar.study.folder import Study
 from trocar.study.schema.base import now
+from trocar.study.schema.frames import Frame
 from trocar.study.schema.people import Person, Standing
 from trocar.study.schema.work import Assignment, Slot, State, Task
 from trocar.study.workers import Step, admit
+
+WHOLE = selectinload(Assignment.slots).options(joinedload(Slot.frame), joinedload(Slot.annotation))
+"""Loads an assignment with its frames and answers, in two queries."""
 
 
 def claim(study: Study, worker_id: int) -> Assignment | None:
@@ -23,10 +29,7 @@ def claim(study: Study, worker_id: int) -> Assignment | None:
         if assignment is None:
             return None
         session.flush()
-        with_slots = selectinload(Assignment.slots).options(
-            selectinload(Slot.frame), selectinload(Slot.annotation)
-        )
-        return session.get(Assignment, assignment.id, options=[with_slots], populate_existing=True)
+        return session.get(Assignment, assignment.id, options=[WHOLE], populate_existing=True)
 
 
 def renew(session: Session, assignment: Assignment, protocol: Protocol) -> None:
@@ -72,34 +75,45 @@ def _resume(session: Session, worker_id: int, protocol: Protocol) -> Assignment 
 
 
 def _compose(study: Study, session: Session, worker: Person) -> Assignment | None:
-    protocol, rules = study.protocol, study.protocol.rules
-    readiness.require_ready(session, protocol)
     if not submissions.may_start(session, worker):
         return None
     own = Assignment.worker_id == worker.id
     rng = study.rng(worker.id, session.scalar(select(func.count(Assignment.id)).where(own)))
-    seen = set(session.scalars(select(Slot.frame_id).join(Assignment).where(own)))
-    length, gold = rules.frames_per_assignment, rules.gold_per_assignment
-    if worker.standing is Standing.TRAINED:
-        test = readiness.qualification_frames(session, protocol, seen, rng)
-        task, work, graded = Task.QUALIFICATION, [], [frame.id for _, frame in test if frame]
-    elif work := quotas.lease(session, Task.MARKS, worker.id, length - gold):
-        task, graded = Task.MARKS, readiness.gold_frames(session, protocol, seen, rng, work)
-    elif work := quotas.lease(session, Task.INSTRUCTIONS, worker.id, length):
-        task, graded = Task.INSTRUCTIONS, []
-    else:
+    task, work, graded = _choose_frames(session, study.protocol, worker, rng)
+    if not (order := rng.sample(work + graded, len(work + graded))):
         return None
-    order = rng.sample(work + graded, len(work + graded))
+    cents = ledger.price_cents(study.protocol, worker, task, len(order))
+    assignment = Assignment(worker_id=worker.id, task=task, pays_cents=cents)
+    renew(session, assignment, study.protocol)
+    session.add(assignment)
+    session.flush()
     slots = [
-        Slot(position=at, frame_id=frame, graded=frame in graded, in_quota=frame in work)
+        {"position": at, "frame_id": frame, "graded": frame in graded, "in_quota": frame in work}
         for at, frame in enumerate(order)
     ]
-    cents = ledger.price_cents(protocol, worker, task, len(slots))
-    assignment = Assignment(worker_id=worker.id, task=task, pays_cents=cents, slots=slots)
-    renew(session, assignment, protocol)
-    session.add(assignment)
-    if ledger.within_budget(session, protocol):
+    session.connection().execute(
+        insert(Slot), [s | {"assignment_id": assignment.id} for s in slots]
+    )
+    if ledger.within_budget(session, study.protocol):
         return assignment
     quotas.release(session, assignment)
     session.delete(assignment)
     return None
+
+
+def _choose_frames(
+    session: Session, protocol: Protocol, worker: Person, rng: random.Random
+) -> tuple[Task, list[int], list[int]]:
+    """The worker's next task, the frames leased for it, and the frames that will be graded."""
+    had = select(Slot.frame_id).join(Assignment).where(Assignment.worker_id == worker.id)
+    seen = set(session.scalars(had.join(Frame).where(Frame.use.is_not(None))))
+    length, gold = protocol.rules.frames_per_assignment, protocol.rules.gold_per_assignment
+    if worker.standing is Standing.TRAINED:
+        readiness.require_ready(session, protocol)
+        test = readiness.qualification_frames(session, protocol, seen, rng)
+        return Task.QUALIFICATION, [], [frame.id for _, frame in test if frame]
+    if work := quotas.lease(session, Task.MARKS, worker.id, length - gold):
+        if len(graded := readiness.gold_frames(session, protocol, seen, rng, work)) < gold:
+            raise NotAllowedError(readiness.NOT_OPEN)
+        return Task.MARKS, work, graded
+    return Task.INSTRUCTIONS, quotas.lease(session, Task.INSTRUCTIONS, worker.id, length), []

@@ -1,10 +1,12 @@
 """The pool of work: which frames still want annotations, and leasing places in them."""
 
-from sqlalchemy import select, update
+from collections.abc import Collection
+
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from trocar import dataset
-from trocar.crowd.stopping import annotations_wanted, labels_wanted
+from trocar.crowd.stopping import Demand, annotations_wanted, labels_wanted
 from trocar.protocol import Protocol
 from trocar.study.schema.frames import Frame
 from trocar.study.schema.work import Annotation, Assignment, Quota, Slot, Task
@@ -21,17 +23,29 @@ def follow_protocol(session: Session, protocol: Protocol) -> None:
     for task, wanted in _wanted(protocol).items():
         session.execute(update(Quota).filter_by(task=task).values(wanted=wanted, disputed=False))
     answered = Frame.id.in_(select(Annotation.frame_id))
-    for frame in session.scalars(select(Frame).where(answered | Frame.use.is_not(None))):
-        review(session, protocol, frame)
+    frames = session.scalars(select(Frame).where(answered | Frame.use.is_not(None))).all()
+    for at in range(0, len(frames), 500):
+        review(session, protocol, *frames[at : at + 500])
 
 
-def review(session: Session, protocol: Protocol, frame: Frame) -> None:
-    """Set what one frame wants, given the annotations that count. One set aside wants none."""
-    for task, wanted in _wanted(protocol).items():
-        quota = session.get_one(Quota, (frame.id, task))
-        quota.wanted, quota.disputed = 0 if frame.use else wanted, False
-        if task is Task.MARKS and not frame.use:
-            _apply_stopping_rule(session, protocol, frame, quota)
+def review(session: Session, protocol: Protocol, *frames: Frame) -> None:
+    """Set what these frames want, given the annotations that count. One set aside wants none."""
+    by_id, wanted, adaptive = (
+        {frame.id: frame for frame in frames},
+        _wanted(protocol),
+        protocol.adaptive,
+    )
+    quotas = session.scalars(select(Quota).where(Quota.frame_id.in_(by_id))).all()
+    answers = _counted(session, by_id, at_least=1 if adaptive.enabled else wanted[Task.MARKS])
+    for quota in quotas:
+        frame = by_id[quota.frame_id]
+        demand = Demand(0 if frame.use else wanted[quota.task], disputed=False)
+        if quota.task is Task.MARKS and not frame.use and frame.id in answers:
+            found = annotations_wanted(
+                answers[frame.id], frame.size, protocol, first=adaptive.first, lead=adaptive.lead
+            )
+            demand = found if adaptive.enabled else Demand(demand.wanted, found.disputed)
+        quota.wanted, quota.disputed = demand.wanted, demand.disputed
 
 
 def lease(session: Session, task: Task, worker_id: int, most: int) -> list[int]:
@@ -66,24 +80,25 @@ def retake(session: Session, assignment: Assignment) -> None:
             slot.in_quota = True
 
 
-def _apply_stopping_rule(session: Session, protocol: Protocol, frame: Frame, quota: Quota) -> None:
-    adaptive = protocol.adaptive
-    if not adaptive.enabled and quota.taken < quota.wanted:
-        return
-    counted = select(Annotation.worker_id, Annotation.marks).where(
-        Annotation.frame_id == frame.id, Annotation.counted_at.is_not(None)
+def _counted(
+    session: Session, frame_ids: Collection[int], at_least: int
+) -> dict[int, list[dataset.Annotation]]:
+    """The marks that count, for each of these frames that has so many."""
+    counts = Annotation.counted_at.is_not(None) & Annotation.marks.is_not(None)
+    enough = (
+        select(Annotation.frame_id)
+        .where(Annotation.frame_id.in_(frame_ids), counts)
+        .group_by(Annotation.frame_id)
+        .having(func.count() >= at_least)
+        .correlate(None)
     )
-    answers = [
-        dataset.Annotation(str(w), marks)
-        for w, marks in session.execute(counted)
-        if marks is not None
-    ]
-    demand = annotations_wanted(
-        answers, frame.size, protocol, first=adaptive.first, lead=adaptive.lead
-    )
-    quota.disputed = demand.disputed
-    if adaptive.enabled:
-        quota.wanted = demand.wanted
+    rows = select(Annotation.frame_id, Annotation.worker_id, Annotation.marks)
+    answers: dict[int, list[dataset.Annotation]] = {}
+    for frame_id, worker_id, marks in session.execute(
+        rows.where(Annotation.frame_id.in_(enough), counts)
+    ):
+        answers.setdefault(frame_id, []).append(dataset.Annotation(str(worker_id), marks or ()))
+    return answers
 
 
 def _wanted(protocol: Protocol) -> dict[Task, int]:
