@@ -59,6 +59,15 @@ class Stretch:
 
 
 @dataclass(frozen=True, slots=True)
+class Cue:
+    """Words that hold from `start_s` up to but not at `end_s`."""
+
+    start_s: float
+    end_s: float
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Placement:
     """Where a frame lies in its video's picture, which is of `size`.
 
@@ -74,6 +83,8 @@ class Record:
     """One image, and all that is known of it. `annotations` are in the order they were counted.
 
     `outlines` has the polygons of each of `marks`, where they can't be drawn from the key points.
+    Records with one `passage` share a sentence that was written for a stretch of time, so they
+    belong in one split.
     """
 
     image: Path
@@ -89,6 +100,7 @@ class Record:
     split: str | None = None
     placement: Placement | None = None
     outlines: tuple[list[Polygon], ...] | None = None
+    passage: str | None = None
 
     @property
     def marks(self) -> Marks | None:
