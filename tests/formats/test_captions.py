@@ -1,9 +1,13 @@
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from trocar.dataset import Record
 from trocar.errors import InputError
 from trocar.formats.captions import read_captions
+from trocar.formats.karpathy import write_karpathy
 
 KARPATHY = {
     "images": [
@@ -35,6 +39,13 @@ def test_every_layout_gives_the_same_record(folder, name, text):
     (folder / name).write_text(text)
     (record,) = read_captions(folder / name)
     assert (record.image, record.sentences) == (folder / "pictures" / "a.png", ("Cut.", "Clip."))
+
+
+def test_a_passage_survives_the_export(folder, protocol):
+    record = Record(Path("a.png"), time_s=3.5, sentences=("Cut.",), passage="case 1, cue 7")
+    write_karpathy(folder / "captions.json", [record], protocol)
+    found = read_captions(folder / "captions.json")
+    assert found == [replace(record, image=folder / "pictures" / "a.png")]
 
 
 def test_an_image_in_two_splits_is_refused(folder):

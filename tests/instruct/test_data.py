@@ -27,6 +27,22 @@ def test_splits_are_80_10_10_and_only_within_shares_procedures(how, shared):
     assert len(train & test) == shared
 
 
+@pytest.mark.parametrize("how", ["procedure", "within", "random"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_passage_never_straddles_a_split(how, seed):
+    narrated = [e.model_copy(update={"passage": str(n // 4)}) for n, e in enumerate(EXAMPLES)]
+    examples = split_examples(narrated, how, seed)
+    assert {example.split for example in examples} == {"train", "val", "test"}
+    assert len({(example.passage, example.split) for example in examples}) == 50
+
+
+def test_a_given_split_that_divides_a_passage_is_refused():
+    splits = ["train", "train", "val", "val"]
+    examples = [EXAMPLES[0].model_copy(update={"passage": "a", "split": name}) for name in splits]
+    with pytest.raises(InputError, match="passage 'a' has images in both 'train' and 'val'"):
+        split_examples(examples, "given", seed=0)
+
+
 def test_a_split_that_can_not_be_made_names_the_way_out():
     with pytest.raises(InputError, match="--split within"):
         split_examples(EXAMPLES[:40], "procedure", seed=0)

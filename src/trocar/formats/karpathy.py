@@ -37,6 +37,7 @@ class _Image(BaseModel):
     phase: str | None = None
     frame: int | None = None
     time_s: float | None = None
+    passage: str | None = None
     sentences: list[_Sentence]
 
 
@@ -56,6 +57,7 @@ def read_karpathy(path: Path, images: Path | None = None) -> list[Record]:
             time_s=entry.time_s,
             sentences=tuple(sentence.raw for sentence in entry.sentences),
             split=read_split(entry.split, f"{path}, image '{entry.filename}'"),
+            passage=entry.passage,
         )
         for entry in entries
     ]
@@ -71,6 +73,7 @@ def write_karpathy(path: Path, records: Sequence[Record], protocol: Protocol) ->
             phase=record.phase,
             frame=record.index,
             time_s=record.time_s,
+            passage=record.passage,
             sentences=[_Sentence(raw=sentence) for sentence in record.sentences],
         ).model_dump(exclude_none=True)
         for record in records

@@ -20,6 +20,7 @@ class Example(BaseModel, frozen=True):
     digest: str
     sentences: tuple[str, ...]
     procedure: str | None = None
+    passage: str | None = None
     split: str | None = None
 
 

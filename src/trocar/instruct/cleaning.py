@@ -47,6 +47,7 @@ def clean(records: Sequence[Record], recipe: Recipe) -> Data:
                     digest=digest_of(record.image),
                     sentences=sentences,
                     procedure=record.procedure,
+                    passage=record.passage,
                     split=record.split,
                 )
             )

@@ -11,6 +11,9 @@ from trocar.formats.run import Example
 T = TypeVar("T")
 SPLITS = ("given", "procedure", "within", "random")
 
+_Unit = tuple[str | None, str | int]
+"""What is never divided: a procedure's passage or, by its place, an image that is in none."""
+
 
 def default_split(examples: Sequence[Example | Record]) -> str:
     return "given" if any(example.split for example in examples) else "procedure"
@@ -27,6 +30,7 @@ def split_examples(examples: Sequence[Example], how: str, seed: int) -> list[Exa
             f"{lacking[0].image.name}. Add it, or use --split random."
         )
     names = _names(examples, how, random.Random(seed))
+    _refuse_divided_passages(examples, names)
     for name in ("train", "val"):
         if names.count(name) < 2:
             raise InputError(
@@ -39,19 +43,33 @@ def split_examples(examples: Sequence[Example], how: str, seed: int) -> list[Exa
 def _names(examples: Sequence[Example], how: str, rng: random.Random) -> list[str]:
     if how == "given":
         return [str(example.split) for example in examples]
-    groups: dict[str | None, list[int]] = {}
-    for at, example in enumerate(examples):
-        groups.setdefault(None if how == "random" else example.procedure, []).append(at)
     if how == "procedure":
-        if len(groups) < 3:
+        procedures = sorted({str(example.procedure) for example in examples})
+        if len(procedures) < 3:
             raise InputError(
-                f"Splitting by procedure needs three procedures, and there are {len(groups)}. "
+                f"Splitting by procedure needs three procedures, and there are {len(procedures)}. "
                 "Use --split within, and expect scores that flatter the model."
             )
-        dealt = _deal(sorted(groups, key=str), rng, at_least=1)
-        return [dealt[example.procedure] for example in examples]
-    places = {at: name for group in groups.values() for at, name in _deal(group, rng).items()}
-    return [places[at] for at in range(len(examples))]
+        dealt = _deal(procedures, rng, at_least=1)
+        return [dealt[str(example.procedure)] for example in examples]
+    units = [(example.procedure, example.passage or at) for at, example in enumerate(examples)]
+    groups: dict[str | None, list[_Unit]] = {}
+    for unit in dict.fromkeys(units):
+        groups.setdefault(None if how == "random" else unit[0], []).append(unit)
+    places = {unit: name for group in groups.values() for unit, name in _deal(group, rng).items()}
+    return [places[unit] for unit in units]
+
+
+def _refuse_divided_passages(examples: Sequence[Example], names: Sequence[str]) -> None:
+    homes: dict[_Unit, str] = {}
+    for example, name in zip(examples, names, strict=True):
+        if not example.passage:
+            continue
+        if (home := homes.setdefault((example.procedure, example.passage), name)) != name:
+            raise InputError(
+                f"The passage '{example.passage}' has images in both '{home}' and '{name}', so its "
+                "sentence would be tested on after training on it. Move it, or use another --split."
+            )
 
 
 def _deal(units: Sequence[T], rng: random.Random, at_least: int = 0) -> dict[T, str]:
