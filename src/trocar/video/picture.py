@@ -36,7 +36,7 @@ class View:
 
     def __init__(self, pixel_aspect: Fraction, privacy: Privacy) -> None:
         self._pixel_aspect, self._privacy = pixel_aspect, privacy
-        self._to_rgb, self._to_grey = VideoReformatter(), VideoReformatter()
+        self._to_rgb, self._to_small = VideoReformatter(), VideoReformatter()
 
     def picture(self, frame: av.VideoFrame) -> Picture:
         """Deinterlace, stretch to square pixels, turn as the file's tag asks, mask, and crop."""
@@ -55,14 +55,26 @@ class View:
 
     def small(self, frame: av.VideoFrame) -> Pixels:
         """The same picture, small and grey, to measure."""
+        area = math.prod(self._kept_size(frame))
+        return self._shrunk(frame, math.sqrt(SMALL_AREA_PX / area), "gray")
+
+    def preview(self, frame: av.VideoFrame, longest_px: int) -> Pixels:
+        """The same picture, quickly and no larger than this, to find one's way by."""
+        return self._shrunk(frame, longest_px / max(self._kept_size(frame)), "rgb24")
+
+    def _kept_size(self, frame: av.VideoFrame) -> tuple[float, float]:
         left, top, right, bottom = self._privacy.crop
-        width, height = float(frame.width * self._pixel_aspect), frame.height
-        scale = min(
-            1, math.sqrt(SMALL_AREA_PX / (width * height * (right - left) * (bottom - top)))
+        size = float(frame.width * self._pixel_aspect), frame.height
+        width, height = size[::-1] if _quarter_turns(frame) % 2 else size
+        return width * (right - left), height * (bottom - top)
+
+    def _shrunk(self, frame: av.VideoFrame, scale: float, colours: str) -> Pixels:
+        sides = float(frame.width * self._pixel_aspect), frame.height
+        width, height = (math.ceil(side * min(1, scale)) for side in sides)
+        small = self._to_small.reformat(
+            frame, width, height, colours, interpolation="AREA", threads=1
         )
-        size = (math.ceil(width * scale), math.ceil(height * scale))
-        grey = self._to_grey.reformat(frame, *size, "gray", interpolation="AREA", threads=1)
-        return self._turn_and_hide(np.asarray(grey.to_ndarray(), np.uint8), frame)[0]
+        return self._turn_and_hide(np.asarray(small.to_ndarray(), np.uint8), frame)[0]
 
     def _turn_and_hide(self, pixels: Pixels, frame: av.VideoFrame) -> tuple[Pixels, Size]:
         """Also gives where the crop begins. A pixel that a mask only touches is hidden too."""

@@ -11,6 +11,9 @@ from trocar.video.picture import Picture, Pixels, View
 from trocar.video.playhead import Playhead
 from trocar.video.reader import Video
 
+SLACK_S = 1e-5
+"""Times are rounded when they are stored. Two that are this close are one."""
+
 
 class Recording:
     """Times and indices run on from one part to the next, with no gap."""
@@ -25,6 +28,15 @@ class Recording:
 
     def __len__(self) -> int:
         return int(self.first_indices[-1])
+
+    def index_at(self, time_s: float) -> int:
+        """The frame that shows at this time."""
+        return int(np.searchsorted(self.edges_s[1:-1], time_s + SLACK_S))
+
+    def between(self, start_s: float, end_s: float) -> range:
+        """The frames that begin from `start_s` up to but not at `end_s`."""
+        first, end = np.searchsorted(self.edges_s[:-1], [start_s - SLACK_S, end_s - SLACK_S])
+        return range(first, end)
 
     def locate(self, index: int) -> tuple[int, int]:
         """Which part a frame is in, and its index there."""
@@ -59,6 +71,10 @@ class Reel:
     def small(self, index: int) -> Pixels | None:
         view, frame = self._frame(index)
         return None if frame is None else view.small(frame)
+
+    def preview(self, index: int, longest_px: int) -> Pixels | None:
+        view, frame = self._frame(index)
+        return None if frame is None else view.preview(frame, longest_px)
 
     def _frame(self, index: int) -> tuple[View, av.VideoFrame | None]:
         part, within = self.recording.locate(index)
