@@ -18,8 +18,10 @@ from torch.nn.functional import cross_entropy, pad
 from trocar.instruct.decoding import search
 from trocar.instruct.hardware import autocast, uses_bf16
 from trocar.instruct.models import build_model
+from trocar.instruct.models.network import Network
 from trocar.instruct.objectives import CrossEntropy, SelfCritical
 from trocar.instruct.recipe import load_recipe
+from trocar.instruct.sight import Sight
 from trocar.instruct.vocabulary import END, PAD, START
 from trocar.scoring.cider import CiderD
 
@@ -44,14 +46,14 @@ class Trocar:
         self.model = build_model(RECIPE.model, FEATURES, WORDS).to(DEVICE)
         self.model.head[1].bias.data[END] = -1e4
         self.optimiser = torch.optim.Adam(self.model.parameters(), 1e-6, fused=True)
-        self.first = CrossEntropy(self.model, RECIPE)
-        self.second = SelfCritical(self.model, RECIPE, REFERENCES)
+        self.first = CrossEntropy(Network(self.model), RECIPE)
+        self.second = SelfCritical(Network(self.model), RECIPE, REFERENCES)
 
     def cross_entropy(self):
-        update(self.model, self.optimiser, self.first.train()(IMAGES, REFERENCES).total)
+        update(self.model, self.optimiser, self.first(Sight.of(IMAGES), REFERENCES).words)
 
     def self_critical(self):
-        update(self.model, self.optimiser, self.second(IMAGES[:5], REFERENCES[:5]).total)
+        update(self.model, self.optimiser, self.second(Sight.of(IMAGES[:5]), REFERENCES[:5]).words)
 
     @torch.no_grad()
     def decode(self, beams):

@@ -5,13 +5,15 @@ import torch
 from torch import nn
 
 from trocar.instruct.models.captioner import Captioner
+from trocar.instruct.models.network import Network
 from trocar.instruct.objectives import CrossEntropy, SelfCritical
 from trocar.instruct.recipe import load_recipe
+from trocar.instruct.sight import Sight
 from trocar.instruct.vocabulary import END, START
 
 CUT, DUCT, WITH, OTHER = 4, 5, 6, 7
 CORPUS = [[[CUT, DUCT, END]], [[OTHER, END]], [[OTHER, WITH, OTHER, END]]]
-FEATURES = torch.zeros(1, 1, 1)
+SIGHT = Sight.of(torch.zeros(1, 1, 1))
 
 
 class Bigram(Captioner):
@@ -36,10 +38,12 @@ def recipe(**changes):
 
 
 def test_cross_entropy_counts_each_word_up_to_the_limit_and_no_padding():
-    objective = CrossEntropy(Bigram(), recipe(text={"max_words": 3}))
+    objective = CrossEntropy(Network(Bigram()), recipe(text={"max_words": 3}))
     references = [CORPUS[1] + CORPUS[2], CORPUS[0]]
     assert objective.terms(references) == 2 + 3 + 3
-    assert objective(torch.zeros(2, 1, 1), references).shown == pytest.approx(8 * math.log(8))
+    assert objective(Sight.of(torch.zeros(2, 1, 1)), references).shown == pytest.approx(
+        8 * math.log(8)
+    )
 
 
 @pytest.mark.parametrize("baseline", ["greedy", "leave-one-out"])
@@ -48,12 +52,12 @@ def test_self_critical_training_learns_the_sentence_and_where_it_ends(baseline):
     model = Bigram()
     settings = recipe(text={"max_words": 5}, self_critical={"samples": 16, "baseline": baseline})
     objective, optimiser = (
-        SelfCritical(model, settings, CORPUS),
+        SelfCritical(Network(model), settings, CORPUS),
         torch.optim.Adam(model.parameters(), 0.2),
     )
     for _ in range(60):
         optimiser.zero_grad()
-        objective(FEATURES, CORPUS[:1]).total.backward()
+        objective(SIGHT, CORPUS[:1]).words.backward()
         optimiser.step()
     assert model.table[[START, CUT, DUCT]].argmax(1).tolist() == [CUT, DUCT, END]
 
@@ -63,9 +67,8 @@ def test_a_sample_no_better_than_the_greedy_sentence_gives_no_gradient():
     with torch.no_grad():
         model.table[[START, CUT, DUCT], [CUT, DUCT, END]] = 12
     torch.manual_seed(0)
-    loss = SelfCritical(model, recipe(self_critical={"samples": 1, "baseline": "greedy"}), CORPUS)(
-        FEATURES, CORPUS[:1]
-    )
-    loss.total.backward()
+    settings = recipe(self_critical={"samples": 1, "baseline": "greedy"})
+    loss = SelfCritical(Network(model), settings, CORPUS)(SIGHT, CORPUS[:1])
+    loss.words.backward()
     assert loss.shown == pytest.approx(-7.5)  # Three of CIDEr's four orders match, with END.
     assert not model.table.grad.any()

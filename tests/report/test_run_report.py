@@ -43,16 +43,17 @@ def run(tmp_path):
         split="given",
         backbone_digest="",
         feature_width=4,
-        vocabulary=[],
+        vocabulary=["cut"],
     )
     run = RunFolder(tmp_path / "run")
     dropped = Dropped(image=tmp_path / "intro.png", reason="title slide")
     run.write_start(setup, Data(examples=examples, dropped=[dropped]))
     epochs = [("cross-entropy", 1, 4), ("self-critical", 1, 4), ("self-critical", 2, 3)]
     run.write_history(
-        [Epoch(stage=s, number=n, loss=1, val_cider_d=score, seconds=1) for s, n, score in epochs]
+        [Epoch(stage=s, number=n, loss=1, validation=score, seconds=1) for s, n, score in epochs]
     )
     run.weights().touch()
+    run.calibration.touch()
     return run
 
 

@@ -17,7 +17,8 @@ from trocar.formats.run import RunFolder
 from trocar.instruct import checkpoint, features
 from trocar.instruct.checkpoint import read_tensors
 from trocar.workflows.ablation import ablate
-from trocar.workflows.models import evaluate, train, write_instructions
+from trocar.workflows.instructing import write_instructions
+from trocar.workflows.models import evaluate, train
 
 BIN = Path(sys.executable).parent
 
@@ -58,7 +59,9 @@ def test_evaluate_gives_the_scores_beside_the_baselines(cli, run):
 
 def test_instruct_describes_images_and_each_second_of_a_video(cli, run, captions, tmp_path):
     video = write_video(tmp_path / "a.mp4", [picture(index) for index in range(60)])
-    found = json.loads(cli("instruct", run, captions.parent / "2.png", video, "--json").stdout)
+    found = json.loads(
+        cli("instruct", run, captions.parent / "2.png", video, "-o", tmp_path, "--json").stdout
+    )
     assert found[0]["instruction"] == "do not cut the rectus muscle gently"
     assert 0.5 < found[0]["confidence"] <= 1
     assert [entry["time_s"] for entry in found] == [None, 0, 1, 2]
@@ -140,7 +143,7 @@ def test_a_killed_run_resumes_to_the_same_weights(run, captions, recipe, tmp_pat
 def test_the_self_critical_stage_has_its_own_learning_rate(captions, recipe, tmp_path):
     train(captions, tmp_path / "run", recipe=recipe(epochs=2, self_critical=1))
     history = RunFolder(tmp_path / "run").read_history()
-    assert history[-1].val_cider_d >= history[-2].val_cider_d  # So its weights were kept.
+    assert history[-1].validation >= history[-2].validation  # So its weights were kept.
     first, second = (
         read_tensors(RunFolder(tmp_path / "run").weights(s)) for s in ("cross-entropy", None)
     )
@@ -189,7 +192,7 @@ def test_two_processes_train_as_one_does(captions, recipe, tmp_path):
     one, two = (
         read_tensors(RunFolder(tmp_path / name).weights("cross-entropy")) for name in ("one", "two")
     )
-    assert torch.allclose(one["head.1.weight"], two["head.1.weight"], atol=1e-3)
+    assert torch.allclose(one["core.head.1.weight"], two["core.head.1.weight"], atol=1e-3)
 
 
 def test_ablate_trains_every_configuration_and_writes_the_tables(captions, recipe, tmp_path):

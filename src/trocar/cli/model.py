@@ -1,50 +1,64 @@
 """Commands that train a model and use it."""
 
 from dataclasses import asdict
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from trocar.cli.output import AsJson, Seed, print_json, print_table
+from trocar.cli.output import AsJson, Seed, StudyFolder, print_json, print_table
 
 if TYPE_CHECKING:
-    from trocar.workflows.models import Evaluated, Instruction
+    from trocar.formats.instructions import Instruction
+    from trocar.workflows.models import Evaluated
 
 app = typer.Typer()
 
-Dataset = Annotated[Path, typer.Argument(help="A study, a Karpathy or COCO file, or a table.")]
+Dataset = Annotated[Path, typer.Argument(help="A study, a caption file or table, or CholecT50.")]
 Run = Annotated[Path, typer.Argument(help="The folder that `train` wrote.")]
 Metrics = Annotated[
     str | None,
     typer.Option(help="Any of bleu,rouge,cider,meteor,spice. By default, all that can run."),
 ]
 Images = Annotated[Path | None, typer.Option(help="The folder of the data set's images.")]
+Recipe = Annotated[
+    str, typer.Option(help="fast, sigformer, lstm, soft-attention, bi-rnn, or a TOML file.")
+]
+Split = Annotated[
+    Literal["given", "procedure", "within", "random"] | None,
+    typer.Option(help="By default the file's own, else by procedure."),
+]
 
 
 @app.command()
 def train(
     dataset: Dataset,
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder of the run.")],
-    recipe: Annotated[
-        str, typer.Option(help="fast, sigformer, lstm, soft-attention, bi-rnn, or a TOML file.")
-    ] = "fast",
+    recipe: Recipe = "fast",
     backbone: Annotated[
         str | None, typer.Option(help="A Hugging Face model or folder, in place of the recipe's.")
     ] = None,
-    split: Annotated[
-        Literal["given", "procedure", "within", "random"] | None,
-        typer.Option(help="By default the file's own, else by procedure."),
-    ] = None,
+    split: Split = None,
     images: Images = None,
+    labels: Annotated[
+        Path | None, typer.Option(help="CholecT50's folder of labels, for a caption file's images.")
+    ] = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Train a model that writes instructions. The same command again resumes it."""
+    """Train a model on instructions, phases and instruments. The same command resumes it."""
     from trocar.workflows import models
 
     if done := models.train(
-        dataset, output, recipe=recipe, backbone=backbone, split=split, images=images, seed=seed
+        dataset,
+        output,
+        recipe=recipe,
+        backbone=backbone,
+        split=split,
+        images=images,
+        labels=labels,
+        seed=seed,
     ):
         _print_scores(done, as_json)
 
@@ -71,14 +85,29 @@ def evaluate(
 @app.command()
 def instruct(
     run: Run,
-    sources: Annotated[list[Path], typer.Argument(help="Images, folders of images, or videos.")],
+    sources: Annotated[list[Path], typer.Argument(help="Images, videos, or folders of them.")],
     every: Annotated[float, typer.Option(help="Seconds between a video's instructions.")] = 1.0,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="A folder for images with their answers drawn, and for each video's WebVTT, JSON, "
+            "CSV and page. If a video is named, it is 'instructions' by default.",
+        ),
+    ] = None,
+    abstain: Annotated[
+        bool, typer.Option(help="Say nothing of a picture unlike those trained on.")
+    ] = True,
     as_json: AsJson = False,
 ) -> None:
-    """Write instructions for images or videos."""
-    from trocar.workflows.models import write_instructions
+    """Write instructions for images or videos, with the phase and instruments if it has heads."""
+    from trocar.formats.images import is_image
+    from trocar.workflows.instructing import write_instructions
 
-    instructions = write_instructions(run, sources, every_s=every)
+    if output is None and any(path.is_file() and not is_image(path) for path in sources):
+        output = Path("instructions")
+    instructions = write_instructions(run, sources, every_s=every, output=output, abstain=abstain)
     if as_json:
         print_json([asdict(instruction) for instruction in instructions])
     else:
@@ -124,30 +153,67 @@ def ablate(
     typer.echo(f"Report: {done.report}")
 
 
+@app.command()
+def sensitivity(
+    study: StudyFolder,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A folder for the runs and plot.")],
+    recipe: Recipe = "fast",
+    split: Split = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Train the heads on labels from 1, 3, 5 and 9 workers, and plot accuracy against cost."""
+    from trocar.workflows.sensitivity import measure_sensitivity
+
+    done = measure_sensitivity(study, output, recipe=recipe, split=split, seed=seed)
+    if as_json:
+        print_json(asdict(done))
+        return
+    keys = list(done.levels[0].scores["intervals"])
+    print_table(
+        ["workers", "cost_cents", *keys],
+        ([v.workers or "references", v.cost_cents, *map(v.scores.get, keys)] for v in done.levels),
+    )
+    typer.echo(f"Workers enough for a frame: {done.enough_workers}\nReport: {done.report}")
+
+
 def print_instructions(instructions: "list[Instruction]") -> None:
-    rows = ([i.source.name, i.time_s, i.instruction, i.confidence] for i in instructions)
-    print_table(["source", "time_s", "instruction", "confidence"], rows)
+    """A row for each image, and for each moment at which a video's sentence or phase changes."""
+    stretches = groupby(instructions, lambda i: (i.source, i.instruction, i.phase, i.abstained))
+    rows = [
+        {
+            "source": first.source.name,
+            "time_s": first.time_s,
+            "instruction": "(abstains)" if first.abstained else first.instruction,
+            "phase": first.phase,
+            "instruments": ", ".join(seen.instrument for seen in first.instruments or ()) or None,
+            "confidence": first.confidence,
+        }
+        for first in (next(stretch) for _, stretch in stretches)
+    ]
+    headings = [key for key in rows[0] if any(row[key] is not None for row in rows)]
+    print_table(headings, ([row[key] for key in headings] for row in rows))
     typer.echo(instructions[0].notice)
 
 
 def _print_scores(done: "Evaluated", as_json: bool) -> None:
     if as_json:
-        print_json(
-            done.scores | {"baselines": done.baselines, "split": done.split, "report": done.report}
-        )
+        rest = asdict(done)
+        print_json(rest.pop("scores") | rest)
         return
-    print_table(
-        [done.split, "model", "95% interval", *done.baselines],
-        (
-            [
-                key,
-                done.scores[key],
-                f"{low:.3f} to {high:.3f}",
-                *(b[key] for b in done.baselines.values()),
-            ]
-            for key, (low, high) in done.scores["intervals"].items()
-        ),
+    if done.labels:
+        _print_systems(done.split, **done.labels)
+    if done.scores:
+        _print_systems(done.split, done.scores, **done.baselines)
+        for name, need in done.scores["unavailable"].items():
+            typer.echo(f"No {name}: {need}")
+        typer.echo(done.scores["signature"])
+    typer.echo(f"Report: {done.report}")
+
+
+def _print_systems(split: str, model: dict[str, Any], **baselines: dict[str, Any]) -> None:
+    rows = (
+        [key, model[key], f"{low:.3f} to {high:.3f}", *(b.get(key) for b in baselines.values())]
+        for key, (low, high) in model["intervals"].items()
     )
-    for name, need in done.scores["unavailable"].items():
-        typer.echo(f"No {name}: {need}")
-    typer.echo(f"{done.scores['signature']}\nReport: {done.report}")
+    print_table([split, "model", "95% interval", *baselines], rows)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from trocar.cli.output import AsJson, Seed, StudyFolder, print_json, print_table
+from trocar.cli.output import AsJson, Manifest, Seed, StudyFolder, Videos, print_json, print_table
 
 app = typer.Typer()
 
@@ -14,19 +14,13 @@ app = typer.Typer()
 @app.command()
 def sample(
     study: StudyFolder,
-    videos: Annotated[
-        list[Path] | None,
-        typer.Argument(help="Videos, or folders of them. Each is a procedure, named by its file."),
-    ] = None,
-    manifest: Annotated[
-        Path | None,
-        typer.Option(help="A table of file, procedure and order, to join an operation's files."),
-    ] = None,
+    videos: Videos = None,
+    manifest: Manifest = None,
     phases: Annotated[
         Path | None,
         typer.Option(
             help="A table of phase, start and end, a data set's phase file, or a folder of such "
-            "files. Else a procedure is one phase."
+            "files. Else the phases marked on its timeline, or else a procedure is one phase."
         ),
     ] = None,
     per_phase: Annotated[int, typer.Option(help="Frames to draw from each phase.")] = 10,
@@ -41,13 +35,20 @@ def sample(
     min_change: Annotated[
         float, typer.Option(help="Percent of the picture in which two frames must differ.")
     ] = 0.1,
+    uncertain: Annotated[
+        Path | None,
+        typer.Option(metavar="RUN", help="Prefer the frames that this model is least sure of."),
+    ] = None,
     seed: Seed = 0,
     jobs: Annotated[
         int | None, typer.Option(help="Videos to read at once. Else one a core, up to 8.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add random frames of each phase that are lit, steady, in focus and unlike each other."""
+    """Add random frames of each phase that are lit, steady, in focus and unlike each other.
+
+    With no videos named, all that the study knows are sampled.
+    """
     from trocar.workflows.sampling import sample_frames
 
     frames = sample_frames(
@@ -59,6 +60,7 @@ def sample(
         max_motion=max_motion,
         min_sharpness=min_sharpness,
         min_change=min_change,
+        uncertain=uncertain,
         seed=seed,
         jobs=jobs,
     )

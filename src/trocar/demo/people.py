@@ -11,6 +11,8 @@ import httpx
 from trocar.dataset import NO_INSTRUMENT, Mark, Marks, Point
 from trocar.demo.phantom import SIZE
 from trocar.protocol import Protocol
+from trocar.study.schema.frames import Frame
+from trocar.web.clearing import SCREENFUL
 
 LOOKALIKES = {
     "cystotome": "ac_cannula",
@@ -19,13 +21,17 @@ LOOKALIKES = {
     "phaco": "ia_cannula",
 }
 """The confusions that the paper reports."""
+MOST_SLIPS = 0.75
 
 
 @dataclass(frozen=True)
 class Truth:
+    """`hardness` multiplies every worker's chance of a slip. Where it is high, most are fooled."""
+
     frame_id: int
     marks: Marks
     instruction: str
+    hardness: float
 
 
 class Browser:
@@ -45,10 +51,17 @@ class Browser:
         self._client.close()
 
 
-def write_references(browser: Browser, truths: Sequence[Truth], rng: random.Random) -> None:
-    """Answer every frame truly, and set three frames aside for each thing that a frame can show."""
+def clear_frames(browser: Browser, frames: Sequence[Frame]) -> None:
+    """Let workers see them all, a screenful at a time: a rendered frame shows nobody."""
+    rulings = [{"frame": frame.id, "edition": frame.edition, "cleared": True} for frame in frames]
+    for at in range(0, len(rulings), SCREENFUL):
+        browser.call("POST", "/api/clearing", {"rulings": rulings[at : at + SCREENFUL]})
+
+
+def write_references(browser: Browser, truths: Sequence[Truth]) -> None:
+    """Answer every frame truly. For each thing that a frame can show, set the clearest aside."""
     uses: dict[str, list[str]] = {}
-    for truth in rng.sample(truths, len(truths)):
+    for truth in sorted(truths, key=lambda truth: truth.hardness):
         shown = truth.marks[0].instrument if truth.marks else NO_INSTRUMENT
         needed = {NO_INSTRUMENT: ["gold", "qualification"], "unlisted": []}
         left = uses.setdefault(shown, needed.get(shown, ["gold", "qualification", "training"]))
@@ -57,7 +70,7 @@ def write_references(browser: Browser, truths: Sequence[Truth], rng: random.Rand
             "instruction": truth.instruction,
             "use": left.pop() if left else None,
         }
-        browser.call("PUT", f"/api/frames/{truth.frame_id}", answer)
+        browser.call("PUT", f"/api/references/{truth.frame_id}", answer)
 
 
 @dataclass(frozen=True)
@@ -85,13 +98,17 @@ class Worker:
         care = 0.5 if assignment["task"] == "qualification" else 1  # People try harder in a test.
         for frame in assignment["frames"]:
             truth = self.truths[self.browser.call("GET", frame["url"])]
-            marks = [asdict(self._see(mark, care)) for mark in truth.marks]
-            self.browser.call("PUT", frame["url"], {"marks": marks})
+            self.browser.call("PUT", frame["url"], {"marks": self._answer(truth, care)})
         self.browser.call("POST", f"{assignment['url']}/finish")
         return True
 
-    def _see(self, mark: Mark, care: float) -> Mark:
-        fooled = self.rng.random() < self.slip * care
+    def _answer(self, truth: Truth, care: float) -> list[dict[str, Any]]:
+        """A slip takes an instrument for its lookalike, or overlooks the second of two."""
+        chance = min(self.slip * care * truth.hardness, MOST_SLIPS)
+        noticed = truth.marks[:1] if self.rng.random() < chance else truth.marks
+        return [asdict(self._see(mark, care, self.rng.random() < chance)) for mark in noticed]
+
+    def _see(self, mark: Mark, care: float, fooled: bool) -> Mark:
         named = LOOKALIKES.get(mark.instrument, mark.instrument) if fooled else mark.instrument
         asked = self.protocol.instrument(named).keypoints
         actual = self.protocol.instrument(mark.instrument).keypoints
@@ -111,4 +128,4 @@ class Worker:
 def draw_skill(rng: random.Random) -> tuple[float, float]:
     """`aim_px` and `slip` for one worker. Most are good, and a few are not."""
     clumsiness = math.exp(rng.gauss(0, 0.4))
-    return 3 * clumsiness, min(0.16 * clumsiness**2, 0.8)
+    return 3 * clumsiness, 0.25 * clumsiness**2

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from trocar.demo.people import Browser, Truth, Worker, draw_skill, write_references
+from trocar.demo.people import Browser, Truth, Worker, clear_frames, draw_skill, write_references
 from trocar.demo.phantom import FPS, STEP_FRAMES, Phantom
 from trocar.demo.script import STEPS
 from trocar.errors import InputError, MissingDependencyError
@@ -24,11 +24,13 @@ from trocar.workflows.sampling import sample_frames
 from trocar.workflows.studies import init_study, invite
 
 if TYPE_CHECKING:
-    from trocar.workflows.models import Instruction
+    from trocar.formats.instructions import Instruction
 
 VIDEOS = 6
 PER_PHASE = 3
 WORKERS = 19
+EVERY_S = 0.25
+"""A step of the phantom lasts a second, and an instruction must hold for a few moments."""
 NOTICE = f"The video is rendered, and the expert and the first {WORKERS} workers are simulated."
 
 log = logging.getLogger(__name__)
@@ -42,29 +44,36 @@ class Demo:
 
 
 def run_demo(folder: str | Path, *, seed: int = 0) -> Demo:
-    """Render videos, run a study on them, train on it, and describe one more video."""
+    """Render videos, run a study on them, train on it, and turn the model on one more video."""
     folder = Path(folder)
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty. Name a new folder.")
     study, phases = _make_study(folder / "study", seed), folder / "phases.csv"
 
-    log.info("1/5 Rendering %d videos of a phantom eye.", VIDEOS + 1)
+    log.info("1/6 Rendering %d videos of a phantom eye.", VIDEOS + 1)
     phantoms = _render(folder / "videos", phases, seed)
     *videos, unseen = phantoms
 
-    log.info("2/5 Sampling steady frames from each phase.")
+    log.info("2/6 Sampling steady frames from each phase.")
     sample_frames(study, videos, phases=phases, per_phase=PER_PHASE, min_change=0, seed=seed)
 
-    log.info("3/5 A simulated expert and %d simulated workers use the server.", WORKERS)
+    log.info("3/6 A simulated expert and %d simulated workers use the server.", WORKERS)
     _run_crowd(study, {video.stem: phantoms[video] for video in videos}, random.Random(seed))
 
-    log.info("4/5 Writing the report and the data set.")
+    log.info("4/6 Writing the report and the data set.")
     report = write_report(study, seed=seed).path
     export_dataset(study, folder / "dataset")
 
-    log.info("5/5 Training a model on the simulated expert's instructions.")
+    log.info("5/6 Training a model on the study's instructions, phases and instruments.")
     instructions = _train_and_instruct(study, folder / "run", unseen, seed)
-    sample_frames(study, [unseen], phases=phases, per_phase=PER_PHASE, min_change=0, seed=seed)
+
+    log.info("6/6 Giving the crowd the frames of a new video that the model is least sure of.")
+    run = folder / "run" if instructions else None
+    sample_frames(
+        study, [unseen], phases=phases, per_phase=1, min_change=0, uncertain=run, seed=seed
+    )
+    with Study(study) as opened, serving(opened) as address, _expert(study, address) as expert:
+        clear_frames(expert, list_frames(opened))
     return Demo(study, report, instructions)
 
 
@@ -94,9 +103,10 @@ def _render(folder: Path, phases: Path, seed: int) -> dict[Path, Phantom]:
 
 def _run_crowd(folder: Path, phantoms: dict[str, Phantom], rng: random.Random) -> None:
     with Study(folder) as study, serving(study) as address, ExitStack() as browsers:
-        truths = _truths(study, phantoms)
-        (link,) = invite(folder, ["simulated expert"], role="expert", address=address).values()
-        write_references(browsers.enter_context(closing(Browser(link))), [*truths.values()], rng)
+        truths = _truths(study, phantoms, rng)
+        with _expert(folder, address) as expert:
+            clear_frames(expert, list_frames(study))
+            write_references(expert, [*truths.values()])
 
         names = [f"simulated worker {number}" for number in range(1, WORKERS + 1)]
         workers = [
@@ -116,24 +126,31 @@ def _run_crowd(folder: Path, phantoms: dict[str, Phantom], rng: random.Random) -
             busy = sum(worker.sit() for worker in track(workers, "A round of assignments"))
 
 
-def _truths(study: Study, phantoms: dict[str, Phantom]) -> dict[bytes, Truth]:
+def _expert(study: Path, address: str) -> closing[Browser]:
+    (link,) = invite(study, ["simulated expert"], role="expert", address=address).values()
+    return closing(Browser(link))
+
+
+def _truths(study: Study, phantoms: dict[str, Phantom], rng: random.Random) -> dict[bytes, Truth]:
     """By the image's bytes: a simulated worker, like a real one, is shown only the picture."""
     truths = {}
     for frame in list_frames(study):
         assert frame.procedure is not None
         assert frame.source_index is not None
         phantom, index = phantoms[frame.procedure.name], frame.source_index
-        truth = Truth(frame.id, phantom.marks(index), phantom.step(index).instruction)
+        instruction, hardness = phantom.step(index).instruction, rng.expovariate(1)
+        truth = Truth(frame.id, phantom.marks(index), instruction, hardness)
         truths[study.image_path(frame).read_bytes()] = truth
     return truths
 
 
 def _train_and_instruct(study: Path, run: Path, video: Path, seed: int) -> "list[Instruction]":
     try:
-        from trocar.workflows.models import train, write_instructions
+        from trocar.workflows.instructing import write_instructions
+        from trocar.workflows.models import train
 
         train(study, run, seed=seed)
     except MissingDependencyError as error:
         log.warning("The demo goes on without a model. %s", error)
         return []
-    return write_instructions(run, [video])
+    return write_instructions(run, [video], every_s=EVERY_S, output=run.with_name("instructions"))

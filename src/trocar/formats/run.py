@@ -6,15 +6,24 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, TypeAdapter
 
+from trocar.dataset import Point
 from trocar.errors import InputError
 from trocar.formats.documents import read_json, write_json
+from trocar.protocol import Privacy
 
 FORMAT = 1
 Stage = Literal["cross-entropy", "self-critical"]
 
 
+class Tip(BaseModel, frozen=True):
+    """An instrument in view, and where it works, in fractions of the picture's width and height."""
+
+    instrument: str
+    at: Point | None = None
+
+
 class Example(BaseModel, frozen=True):
-    """An image with its sentences, as they stand after normalising."""
+    """An image with its normalised sentences. `tips` is None where nobody has marked it."""
 
     image: Path
     digest: str
@@ -22,6 +31,14 @@ class Example(BaseModel, frozen=True):
     procedure: str | None = None
     passage: str | None = None
     split: str | None = None
+    time_s: float | None = None
+    phase: str | None = None
+    tips: tuple[Tip, ...] | None = None
+
+    @property
+    def fullness(self) -> int:
+        """How much is said of it: 2 for a sentence, else 1 for marks, else 0 for only a phase."""
+        return 2 if self.sentences else int(self.tips is not None)
 
 
 class Dropped(BaseModel, frozen=True):
@@ -36,9 +53,25 @@ class Data(BaseModel, frozen=True):
     def split(self, name: str) -> list[Example]:
         return [example for example in self.examples if example.split == name]
 
+    def fullest(self, name: str) -> list[Example]:
+        """Those of the split that have a sentence or, in a data set with none, marks."""
+        most = max(example.fullness for example in self.examples)
+        return [example for example in self.split(name) if example.fullness == most]
+
+
+class Labels(BaseModel, frozen=True):
+    """What the heads tell apart. `located` are the instruments whose tips they are shown."""
+
+    phases: list[str]
+    instruments: list[str]
+    located: list[str]
+
 
 class Setup(BaseModel, frozen=True):
-    """All that is fixed before the first step."""
+    """All that is fixed before the first step. A run with no vocabulary has only heads.
+
+    `privacy` and `notice` are those of the study that it learnt from.
+    """
 
     format: int = FORMAT
     trocar: str
@@ -48,15 +81,21 @@ class Setup(BaseModel, frozen=True):
     backbone_digest: str
     feature_width: int
     vocabulary: list[str]
+    labels: Labels | None = None
+    privacy: Privacy = Privacy()
+    notice: str = ""
 
 
 class Epoch(BaseModel, frozen=True):
-    """`loss` is the cross-entropy of a word or, in the self-critical stage, minus the reward."""
+    """`loss` is the cross-entropy of a word or, in the self-critical stage, minus the reward.
+
+    `validation` is CIDEr-D. With no sentences, both are the heads': their loss and their accuracy.
+    """
 
     stage: Stage
     number: int
     loss: float
-    val_cider_d: float
+    validation: float
     seconds: float
 
 
@@ -66,6 +105,7 @@ class Evaluation(BaseModel, frozen=True):
     split: str
     scores: dict[str, dict[str, Any]]
     sentences: dict[str, list[str]]
+    labels: dict[str, dict[str, Any]] = {}
 
 
 class _Versioned(BaseModel):
@@ -82,12 +122,22 @@ class RunFolder:
         return self.path / "checkpoint.safetensors"
 
     @property
+    def calibration(self) -> Path:
+        """The last file that training writes."""
+        return self.path / "calibration.safetensors"
+
+    @property
+    def backbone(self) -> Path:
+        """A copy of the backbone's files, if somebody has put one here. It is then used."""
+        return self.path / "backbone"
+
+    @property
     def begun(self) -> bool:
         return (self.path / "run.json").is_file()
 
     @property
     def finished(self) -> bool:
-        return self.weights().is_file()
+        return self.weights().is_file() and self.calibration.is_file()
 
     def weights(self, stage: Stage | None = None) -> Path:
         """The best weights of all or, in a run of two stages, of the first."""
@@ -96,7 +146,8 @@ class RunFolder:
     def read_setup(self) -> Setup:
         if not self.begun:
             raise InputError(f"{self.path} is not a run: it has no run.json. Try `trocar train`.")
-        if read_json(self.path / "run.json", _Versioned, "a run's setup").format > FORMAT:
+        found = read_json(self.path / "run.json", _Versioned, "a run's setup").format
+        if found > FORMAT:
             raise InputError(f"{self.path} was written by a newer Trocar. Upgrade Trocar.")
         return read_json(self.path / "run.json", Setup, "a run's setup")
 

@@ -8,7 +8,8 @@ from trocar.dataset import Record
 from trocar.errors import InputError
 from trocar.formats.run import Example, Stage
 from trocar.instruct.recipe import Recipe, load_recipe
-from trocar.instruct.runs import TrainedRun, train_run
+from trocar.instruct.runs import train_run
+from trocar.instruct.trained import TrainedRun
 
 
 class Configuration(NamedTuple):
@@ -62,6 +63,6 @@ def train_configurations(
     for configuration in CONFIGURATIONS:
         run = TrainedRun(folder / configuration.recipe, configuration.stage)
         data = run.folder.read_data()
-        written = run.predict(data, "test")
+        written = run.write(data, "test")
         sentences[configuration.name] = written.pop("model")
-    return data.split("test"), sentences | written
+    return data.fullest("test"), sentences | written

@@ -2,7 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import transformers
 from PIL import Image
 from torch import Tensor
 from torch.nn import functional
+from transformers.utils.logging import set_tqdm_hook
 
 from trocar.errors import InputError, MissingDependencyError
 from trocar.instruct.hardware import uses_bf16
@@ -67,9 +69,10 @@ class Backbone:
 def _load(name: str) -> tuple[torch.nn.Module, Tensor, Tensor]:
     """The network, with the mean and the deviation of the pixels that it was trained on."""
     try:
-        network = transformers.AutoModel.from_pretrained(
-            name, use_safetensors=True, dtype=torch.float32
-        )
+        with _no_loading_bar():
+            network = transformers.AutoModel.from_pretrained(
+                name, use_safetensors=True, dtype=torch.float32
+            )
         if network.main_input_name != "pixel_values":
             raise InputError(f"'{name}' is not an image model, so it can't be the backbone.")
         if timm := getattr(network.config, "pretrained_cfg", None):
@@ -87,6 +90,16 @@ def _load(name: str) -> tuple[torch.nn.Module, Tensor, Tensor]:
             f"The backbone '{name}' could not be loaded. Check the name and the connection, or "
             f"name another model or a folder with --backbone. ({str(error).splitlines()[0]})"
         ) from None
+
+
+@contextmanager
+def _no_loading_bar() -> Iterator[None]:
+    """Reading weights takes an instant. A download still shows its progress."""
+    previous = set_tqdm_hook(lambda bar, given, named: bar(*given, **named | {"disable": True}))
+    try:
+        yield
+    finally:
+        set_tqdm_hook(previous)
 
 
 def _digest(network: torch.nn.Module) -> str:

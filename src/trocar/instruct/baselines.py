@@ -1,28 +1,34 @@
-"""Two ways to write a sentence without learning. A model is worth having if it beats both."""
+"""Two ways to answer without learning. A model is worth having if it beats both."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from statistics import mode
 
 import torch
-from torch import Tensor
 
-from trocar.formats.run import Example
+from trocar.formats.run import Example, Tip
 from trocar.instruct.features import FeatureCache
+from trocar.instruct.writer import Answer
 
 
-def most_frequent(train: Sequence[Example], held_out: Sequence[Example]) -> list[str]:
-    counts = Counter(sentence for example in train for sentence in example.sentences)
-    return [min(counts, key=lambda sentence: (-counts[sentence], sentence))] * len(held_out)
+def most_frequent(train: Sequence[Example], held_out: Sequence[Example]) -> list[Answer]:
+    """The commonest sentence, the commonest phase and the commonest set of instruments."""
+    sentence = _commonest(sentence for example in train for sentence in example.sentences)
+    phase = _commonest(example.phase for example in train if example.phase)
+    sets = [tuple(sorted({t.instrument for t in e.tips})) for e in train if e.tips is not None]
+    tips = tuple(Tip(instrument=name) for name in mode(sets)) if sets else None
+    return [Answer(sentence, phase, tips)] * len(held_out)
 
 
 def nearest_image(
     train: Sequence[Example], held_out: Sequence[Example], cache: FeatureCache
-) -> list[str]:
-    """The first sentence of the training image whose mean features are nearest, by cosine."""
-    known = _directions(train, cache)
-    return [train[int((known @ one).argmax())].sentences[0] for one in _directions(held_out, cache)]
+) -> list[Answer]:
+    """All that is said of the training image whose mean features are nearest, by cosine."""
+    known = torch.stack([cache.direction(example) for example in train])
+    nearest = (train[int((known @ cache.direction(example)).argmax())] for example in held_out)
+    return [Answer(next(iter(e.sentences), None), e.phase, e.tips) for e in nearest]
 
 
-def _directions(examples: Sequence[Example], cache: FeatureCache) -> Tensor:
-    means = torch.cat([cache.load([example]).float().mean(1) for example in examples])
-    return torch.nn.functional.normalize(means, dim=1)
+def _commonest(texts: Iterable[str]) -> str | None:
+    counts = Counter(texts)
+    return min(counts, key=lambda text: (-counts[text], text), default=None)

@@ -60,7 +60,7 @@ class Checkpoint:
         """Take in an epoch. Of equally good ones, the latest is kept: it has trained longest."""
         self.history.append(epoch)
         self.weights = copy_weights(model)
-        if epoch.val_cider_d >= max(earlier.val_cider_d for earlier in self.history):
+        if epoch.validation >= max(earlier.validation for earlier in self.history):
             self.best = copy_weights(model)
         self.moments = {
             f"{number}/{name}": tensor.cpu()

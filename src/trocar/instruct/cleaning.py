@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from trocar.dataset import Record
+from trocar.dataset import Mark, Record, Size
 from trocar.errors import InputError
 from trocar.formats.images import read_image
-from trocar.formats.run import Data, Dropped, Example
+from trocar.formats.run import Data, Dropped, Example, Tip
 from trocar.instruct.recipe import Cleaning, Recipe
 from trocar.instruct.text import Normaliser
 from trocar.progress import track
@@ -28,29 +28,35 @@ SLIDE_FLAT_SHARE = 0.8
 SLIDE_EDGE_SHARE = 0.002
 
 
-def clean(records: Sequence[Record], recipe: Recipe) -> Data:
+def clean(records: Sequence[Record], recipe: Recipe, *, with_labels: bool = False) -> Data:
+    """`with_labels` keeps phases and marks, and the images that have nothing else."""
     normalise = Normaliser(recipe.text)
     examples, dropped = [], []
     for record in track(records, "Checking images"):
         wanted = [s for s in record.sentences if not (recipe.cleaning.credits and CREDIT.search(s))]
         sentences = tuple(filter(None, map(normalise, wanted)))
-        if not sentences:
-            reason: str | None = "credits" if len(wanted) < len(record.sentences) else "no words"
+        phase, marks = (record.phase, record.marks) if with_labels else (None, None)
+        if record.sentences and not wanted:
+            reason: str | None = "credits"
+        elif not (sentences or phase or marks is not None):
+            reason = "no words"
         else:
             reason = _fault(record.image, recipe.cleaning)
         if reason:
             dropped.append(Dropped(image=record.image, reason=reason))
-        else:
-            examples.append(
-                Example(
-                    image=record.image.resolve(),
-                    digest=digest_of(record.image),
-                    sentences=sentences,
-                    procedure=record.procedure,
-                    passage=record.passage,
-                    split=record.split,
-                )
-            )
+            continue
+        example = Example(
+            image=record.image.resolve(),
+            digest=digest_of(record.image),
+            sentences=sentences,
+            procedure=record.procedure,
+            passage=record.passage,
+            split=record.split,
+            time_s=record.time_s,
+            phase=phase,
+            tips=None if marks is None else tuple(_tip(mark, record.size) for mark in marks),
+        )
+        examples.append(example)
     return Data(examples=examples, dropped=dropped)
 
 
@@ -65,6 +71,13 @@ def is_slide(image: Image.Image) -> bool:
     return bool(
         (steps <= 1).mean() >= SLIDE_FLAT_SHARE and (steps >= 64).mean() >= SLIDE_EDGE_SHARE
     )
+
+
+def _tip(mark: Mark, size: Size) -> Tip:
+    """The middle of the mark's visible points."""
+    if not (points := [point for point in mark.points.values() if point]):
+        return Tip(instrument=mark.instrument)
+    return Tip(instrument=mark.instrument, at=(np.mean(points, axis=0) / size).round(4).tolist())
 
 
 def _fault(path: Path, rules: Cleaning) -> str | None:

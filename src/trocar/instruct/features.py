@@ -28,6 +28,7 @@ class FeatureCache:
         root = os.environ.get("TROCAR_CACHE") or Path.home() / ".cache" / "trocar"
         self._folder = Path(root) / "features" / backbone.key
         self._backbone = backbone
+        self._means: dict[str, Tensor] = {}
 
     def fill(self, examples: Sequence[Example]) -> None:
         missing = list({e.digest: e for e in examples if not self._path(e).exists()}.values())
@@ -41,6 +42,15 @@ class FeatureCache:
         """(examples, cells, width) in half precision."""
         maps = [np.load(self._path(example), mmap_mode="r") for example in examples]
         return torch.from_numpy(np.stack(maps))
+
+    def mean(self, example: Example) -> Tensor:
+        """(width,), over the image's cells."""
+        if example.digest not in self._means:
+            self._means[example.digest] = self.load([example])[0].float().mean(0)
+        return self._means[example.digest]
+
+    def direction(self, example: Example) -> Tensor:
+        return torch.nn.functional.normalize(self.mean(example), dim=0)
 
     def _extract(self, examples: Sequence[Example]) -> None:
         for example in examples:

@@ -1,4 +1,4 @@
-"""The two losses. Each is a module, so that distributed training can wrap it whole."""
+"""The losses. Each is a module, so that distributed training can wrap it whole."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,10 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
 
+from trocar.formats.run import Example
 from trocar.instruct.decoding import policy, roll_out
 from trocar.instruct.hardware import autocast
-from trocar.instruct.models.captioner import Captioner
+from trocar.instruct.models.captioner import Captioner, Memory
+from trocar.instruct.models.network import Network
 from trocar.instruct.recipe import Recipe
+from trocar.instruct.sight import Sight
 from trocar.instruct.vocabulary import PAD, START
 from trocar.scoring.cider import CiderD
 
@@ -19,20 +22,42 @@ References = Sequence[Sequence[list[int]]]
 
 
 class Loss(NamedTuple):
-    """Sums over a batch: what to minimise, and what to show."""
+    """Sums over a batch: the two parts to minimise, and what to show."""
 
-    total: Tensor
+    words: Tensor
+    labels: Tensor
     shown: float
 
 
 class Objective(nn.Module):
-    def __init__(self, model: Captioner, recipe: Recipe) -> None:
+    """The heads' loss on the `examples`' labels. A subclass adds one for the sentences."""
+
+    uses_dropout = True
+
+    def __init__(self, network: Network, recipe: Recipe) -> None:
         super().__init__()
-        self.model, self.recipe = model, recipe
+        self.network, self.recipe = network, recipe
 
     def terms(self, references: References) -> int:
-        """How many terms a batch's sums have."""
+        """How many terms the sum for a batch's words has."""
         return len(references)
+
+    def forward(
+        self, sight: Sight, references: References, examples: Sequence[Example] = ()
+    ) -> Loss:
+        network, nothing = self.network.train(self.uses_dropout), sight.features.new_zeros(())
+        with autocast(self.recipe.precision, sight.features.device):
+            memory, guess = network(sight)
+        labels = network.heads.loss(guess, examples) if network.heads else nothing
+        if network.captioner is None:
+            return Loss(nothing, labels, labels.item())
+        words, shown = self.words(network.captioner, memory, references)
+        return Loss(words, self.recipe.auxiliary.weight * labels, shown)
+
+    def words(
+        self, model: Captioner, memory: Memory, references: References
+    ) -> tuple[Tensor, float]:
+        raise NotImplementedError
 
 
 class CrossEntropy(Objective):
@@ -42,19 +67,19 @@ class CrossEntropy(Objective):
         most = self.recipe.text.max_words
         return sum(min(len(sentence), most) for image in references for sentence in image)
 
-    def forward(self, features: Tensor, references: References) -> Loss:
-        rows = max(map(len, references))
-        sentences = [s for image in references for s in [*image, *[[]] * (rows - len(image))]]
+    def words(
+        self, model: Captioner, memory: Memory, references: References
+    ) -> tuple[Tensor, float]:
+        rows, device = max(1, *map(len, references)), memory[0].device
+        sentences = [s for image in references for s in [*image, *[[PAD]] * (rows - len(image))]]
         length = min(max(map(len, sentences)), self.recipe.text.max_words)
-        targets = torch.tensor(
-            [(s + [PAD] * length)[:length] for s in sentences], device=features.device
-        )
-        with autocast(self.recipe.precision, features.device):
-            logits = self.model.teach(self.model.encode(features), _before(targets))
+        targets = torch.tensor([(s + [PAD] * length)[:length] for s in sentences], device=device)
+        with autocast(self.recipe.precision, device):
+            logits = model.teach(memory, _before(targets))
         total = cross_entropy(
             logits.float().flatten(0, 1), targets.flatten(), ignore_index=PAD, reduction="sum"
         )
-        return Loss(total, total.item())
+        return total, total.item()
 
 
 class SelfCritical(Objective):
@@ -65,29 +90,31 @@ class SelfCritical(Objective):
     which drew the sentence, and one pass of the encoder serves both.
     """
 
-    def __init__(self, model: Captioner, recipe: Recipe, corpus: References) -> None:
-        super().__init__(model, recipe)
+    uses_dropout = False
+
+    def __init__(self, network: Network, recipe: Recipe, corpus: References) -> None:
+        super().__init__(network, recipe)
         self.cider = CiderD(corpus)
 
-    def forward(self, features: Tensor, references: References) -> Loss:
-        settings = self.recipe.self_critical
+    def words(
+        self, model: Captioner, memory: Memory, references: References
+    ) -> tuple[Tensor, float]:
+        settings, device = self.recipe.self_critical, memory[0].device
         greedy, samples = settings.baseline == "greedy", settings.samples
-        self.model.eval()
-        with autocast(self.recipe.precision, features.device):
-            memory = self.model.encode(features)
+        with autocast(self.recipe.precision, device):
             written, _ = roll_out(
-                self.model, memory, self.recipe.text.max_words, greedy=greedy, samples=samples
+                model, memory, self.recipe.text.max_words, greedy=greedy, samples=samples
             )
-        drawn = written.view(len(features), -1, written.shape[1])[:, -samples:].flatten(0, 1)
-        with autocast(self.recipe.precision, features.device):
-            logits = self.model.teach(memory, _before(drawn))
+        drawn = written.view(len(references), -1, written.shape[1])[:, -samples:].flatten(0, 1)
+        with autocast(self.recipe.precision, device):
+            logits = model.teach(memory, _before(drawn))
 
         all_rewards = self._rewards(written, references)  # (images, greedy + samples)
         rewards = all_rewards[:, -samples:]
         others = (rewards.sum(1, keepdim=True) - rewards) / max(samples - 1, 1)
         advantages = rewards - (all_rewards[:, :1] if greedy else others)
         total = -(advantages.flatten() * _log_probability(logits, drawn)).sum() / samples
-        return Loss(total, -rewards.sum().item() / samples)
+        return total, -rewards.sum().item() / samples
 
     def _rewards(self, written: Tensor, references: References) -> Tensor:
         candidates = [[word for word in row if word != PAD] for row in written.tolist()]

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
+    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -57,6 +58,15 @@ class Model(Section):
         return self
 
 
+class Auxiliary(Section):
+    weight: NonNegativeFloat = 0
+
+
+class Past(Section):
+    frames: Annotated[int, Field(ge=0, le=64)] = 0
+    seconds: PositiveFloat = 60
+
+
 class CrossEntropy(Section):
     epochs: PositiveInt = 50
     min_steps: NonNegativeInt = 0
@@ -89,8 +99,16 @@ class Recipe(Section):
     cleaning: Cleaning = Cleaning()
     features: Features = Features()
     model: Model = Model()
+    auxiliary: Auxiliary = Auxiliary()
+    past: Past = Past()
     cross_entropy: CrossEntropy = CrossEntropy()
     self_critical: SelfCritical = SelfCritical()
+
+    @model_validator(mode="after")
+    def _have_an_encoder(self) -> Self:
+        if self.auxiliary.weight and self.model.architecture != "transformer":
+            raise ValueError("only the transformer has an encoder, so set auxiliary.weight = 0")
+        return self
 
     def changed(self, changes: Mapping[str, Any], source: object = "The recipe") -> "Recipe":
         """This recipe with some settings replaced. `source` says in an error whose they are."""

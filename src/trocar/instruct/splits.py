@@ -12,7 +12,8 @@ T = TypeVar("T")
 SPLITS = ("given", "procedure", "within", "random")
 
 _Unit = tuple[str | None, str | int]
-"""What is never divided: a procedure's passage or, by its place, an image that is in none."""
+"""What is never divided: a procedure, one of its passages or, by its place, a single image."""
+_WITH = ("with a phase", "with marks", "with sentences")
 
 
 def default_split(examples: Sequence[Example | Record]) -> str:
@@ -31,33 +32,48 @@ def split_examples(examples: Sequence[Example], how: str, seed: int) -> list[Exa
         )
     names = _names(examples, how, random.Random(seed))
     _refuse_divided_passages(examples, names)
+    most = max(example.fullness for example in examples)
+    fullest = [name for e, name in zip(examples, names, strict=True) if e.fullness == most]
     for name in ("train", "val"):
-        if names.count(name) < 2:
+        if fullest.count(name) < 2:
             raise InputError(
-                f"The split '{how}' leaves {names.count(name)} of {len(names)} images for "
-                f"'{name}', and training needs at least two. Add images, or choose another --split."
+                f"The split '{how}' leaves {fullest.count(name)} of {len(fullest)} images "
+                f"{_WITH[most]} for '{name}', and training needs at least two. Add images, or "
+                "choose another --split."
             )
     return [e.model_copy(update={"split": name}) for e, name in zip(examples, names, strict=True)]
 
 
 def _names(examples: Sequence[Example], how: str, rng: random.Random) -> list[str]:
+    """What has sentences is dealt first and apart, so that each split gets its share of them."""
     if how == "given":
         return [str(example.split) for example in examples]
+    units: list[_Unit] = [
+        (e.procedure, "" if how == "procedure" else e.passage or at)
+        for at, e in enumerate(examples)
+    ]
+    fullness: dict[_Unit, int] = {}
+    for unit, example in zip(units, examples, strict=True):
+        fullness[unit] = max(fullness.get(unit, 0), example.fullness)
+    groups: dict[tuple[int, str | None], list[_Unit]] = {}
+    for unit in sorted(fullness, key=lambda unit: -fullness[unit]):
+        groups.setdefault((fullness[unit], unit[0] if how == "within" else None), []).append(unit)
+    places: dict[_Unit, str] = {}
     if how == "procedure":
-        procedures = sorted({str(example.procedure) for example in examples})
-        if len(procedures) < 3:
-            raise InputError(
-                f"Splitting by procedure needs three procedures, and there are {len(procedures)}. "
-                "Use --split within, and expect scores that flatter the model."
-            )
-        dealt = _deal(procedures, rng, at_least=1)
-        return [dealt[str(example.procedure)] for example in examples]
-    units = [(example.procedure, example.passage or at) for at, example in enumerate(examples)]
-    groups: dict[str | None, list[_Unit]] = {}
-    for unit in dict.fromkeys(units):
-        groups.setdefault(None if how == "random" else unit[0], []).append(unit)
-    places = {unit: name for group in groups.values() for unit, name in _deal(group, rng).items()}
+        most = max(fullness.values())
+        places = _deal_procedures(groups.pop((most, None)), _WITH[most], rng)
+    for group in groups.values():
+        places |= _deal(group, rng)
     return [places[unit] for unit in units]
+
+
+def _deal_procedures(units: Sequence[_Unit], kind: str, rng: random.Random) -> dict[_Unit, str]:
+    if len(units) < 3:
+        raise InputError(
+            f"Splitting by procedure needs three procedures {kind}, and there are {len(units)}. "
+            "Use --split within, and expect scores that flatter the model."
+        )
+    return _deal(sorted(units), rng, at_least=1)
 
 
 def _refuse_divided_passages(examples: Sequence[Example], names: Sequence[str]) -> None:

@@ -10,11 +10,12 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from accelerate import Accelerator
 from accelerate.utils import gather_object
-from torch import Tensor, nn
+from torch import nn
 from torch.optim import Adam
 
 from trocar.errors import TrocarError
@@ -22,10 +23,12 @@ from trocar.formats.run import Data, Epoch, Example, RunFolder, Stage
 from trocar.instruct import schedule
 from trocar.instruct.checkpoint import Checkpoint, write_tensors
 from trocar.instruct.features import FeatureCache
+from trocar.instruct.hiding import FORGETTING, hide_cells
+from trocar.instruct.judging import merit
 from trocar.instruct.objectives import CrossEntropy, Objective, References, SelfCritical
+from trocar.instruct.sight import Loader
 from trocar.instruct.writer import Writer
 from trocar.progress import track
-from trocar.scoring import score
 
 MAX_GRADIENT_NORM = 1.0
 
@@ -36,6 +39,7 @@ log = logging.getLogger(__name__)
 class _Plan:
     stage: Stage
     objective: Objective
+    examples: list[Example]
     epochs: int
     batch: int
     learning_rate: Callable[[int], float]
@@ -65,7 +69,7 @@ class Trainer:
         self.accelerator.wait_for_everyone()
 
     def _plans(self) -> list[_Plan]:
-        model, recipe, train = self.writer.model, self.writer.recipe, self.data.split("train")
+        network, recipe, train = self.writer.network, self.writer.recipe, self.data.split("train")
         first, second = recipe.cross_entropy, recipe.self_critical
         epochs, steps = (
             schedule.epochs_for(first, len(train)),
@@ -80,18 +84,20 @@ class Trainer:
         plans = [
             _Plan(
                 "cross-entropy",
-                CrossEntropy(model, recipe),
+                (CrossEntropy if network.captioner else Objective)(network, recipe),
+                train,
                 epochs,
                 first.batch,
                 lambda step: schedule.learning_rate(first, step, steps),
             )
         ]
-        if second.epochs:
-            objective = SelfCritical(model, recipe, self._references(train))
+        if second.epochs and network.captioner:
+            described = self.data.fullest("train")
             plans.append(
                 _Plan(
                     "self-critical",
-                    objective,
+                    SelfCritical(network, recipe, self._references(described)),
+                    described,
                     second.epochs,
                     second.batch,
                     lambda _: second.learning_rate,
@@ -100,7 +106,7 @@ class Trainer:
         return plans
 
     def _train_stage(self, plan: _Plan, checkpoint: Checkpoint) -> None:
-        model, is_main = self.writer.model, self.accelerator.is_main_process
+        model, is_main = self.writer.network, self.accelerator.is_main_process
         optimiser = Adam(model.parameters(), fused=True)
         done = sum(epoch.stage == plan.stage for epoch in checkpoint.history)
         if done:
@@ -113,22 +119,22 @@ class Trainer:
         for number in range(done + 1, plan.epochs + 1):
             began = time.perf_counter()
             loss = self._train_epoch(plan, number, shared, optimiser)
-            cider_d, seconds = self._validate(), time.perf_counter() - began
+            score, seconds = self._validate(), time.perf_counter() - began
             epoch = Epoch(
-                stage=plan.stage, number=number, loss=loss, val_cider_d=cider_d, seconds=seconds
+                stage=plan.stage, number=number, loss=loss, validation=score, seconds=seconds
             )
             checkpoint.record(epoch, model, optimiser)
             if is_main:
                 checkpoint.write(self.run.checkpoint)
-                message = "%s epoch %d/%d: loss %.3f, validation CIDEr-D %.3f"
-                log.info(message, plan.stage, number, plan.epochs, loss, cider_d)
+                message = "%s epoch %d/%d: loss %.3f, validation %s %.3f"
+                measure = "CIDEr-D" if model.captioner else "accuracy"
+                log.info(message, plan.stage, number, plan.epochs, loss, measure, score)
         self.accelerator.free_memory()
 
     def _train_epoch(self, plan: _Plan, number: int, shared: nn.Module, optimiser: Adam) -> float:
-        rng, train = random.Random(f"{self.seed} {plan.stage} {number}"), self.data.split("train")
+        rng, train = random.Random(f"{self.seed} {plan.stage} {number}"), list(plan.examples)
         rng.shuffle(train)
         torch.manual_seed(rng.getrandbits(60) + self.accelerator.process_index)
-        shared.train()
         batches = [train[at : at + plan.batch] for at in range(0, len(train), plan.batch)]
         first_step, shown = (number - 1) * len(batches) + 1, 0.0
         for step, batch in enumerate(track(batches, f"Epoch {number}"), start=first_step):
@@ -148,30 +154,27 @@ class Trainer:
         processes = self.accelerator.num_processes
         share = batch[self.accelerator.process_index :: processes]
         examples = share or batch[:1]  # Every process must take part, if only with a weight of 0.
-        features = _drop_cells(self.cache.load(examples), self.writer.recipe.drop_cells)
-        loss = shared(features.to(self.writer.device).float(), self._references(examples))
-        weight = bool(share) * processes / objective.terms(self._references(batch))
-        (loss.total * weight).backward()
+        sight = self._training_loader.load(examples, FORGETTING)
+        sight = hide_cells(sight, examples, self.writer.recipe.drop_cells)
+        loss = shared(sight.to(self.writer.device), self._references(examples), examples)
+        terms = max(objective.terms(self._references(batch)), 1)
+        (bool(share) * processes * (loss.words / terms + loss.labels / len(batch))).backward()
         return float(loss.shown) if share else 0.0
 
     def _validate(self) -> float:
-        val = self.data.split("val")
-        places = range(self.accelerator.process_index, len(val), self.accelerator.num_processes)
-        texts = self.writer.describe([val[at] for at in places], self.cache, exact=False)
-        candidates = dict(gather_object(list(zip(places, texts, strict=True))))
-        references = {at: example.sentences for at, example in enumerate(val)}
-        return score(references, candidates, ["cider"], tokenized=True).values["cider_d"]
+        val, processes = self.data.fullest("val"), self.accelerator.num_processes
+        places = range(self.accelerator.process_index, len(val), processes)
+        loader = Loader(self.data.examples, self.cache, self.writer.recipe.past)
+        own = self.writer.answer_all([val[at] for at in places], loader, exact=False)
+        answers = dict(gather_object(list(zip(places, own, strict=True))))
+        return merit(val, [answers[at] for at in range(len(val))])
+
+    @cached_property
+    def _training_loader(self) -> Loader:
+        """No held-out image is seen in training, not even as an earlier frame."""
+        return Loader(self.data.split("train"), self.cache, self.writer.recipe.past)
 
     def _references(self, examples: Sequence[Example]) -> References:
         return [
             [self.writer.vocabulary.encode(s) for s in example.sentences] for example in examples
         ]
-
-
-def _drop_cells(features: Tensor, share: float) -> Tensor:
-    """Hide a random share of each image's cells. It curbs overfitting, and a step costs less."""
-    if not share:
-        return features
-    images, cells, _ = features.shape
-    kept = torch.rand(images, cells).argsort(1)[:, : max(1, round(cells * (1 - share)))]
-    return features[torch.arange(images)[:, None], kept]

@@ -1,32 +1,36 @@
-"""A model with its words: features in, sentences out."""
+"""A network with its words and labels: sights in, answers out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import torch
-from torch import Tensor
 
-from trocar.formats.run import Example, Setup
+from trocar.formats.run import Example, Setup, Tip
 from trocar.instruct.decoding import search
-from trocar.instruct.features import FeatureCache
 from trocar.instruct.hardware import autocast
-from trocar.instruct.models import build_model
-from trocar.instruct.models.captioner import Captioner
+from trocar.instruct.models import build_network
+from trocar.instruct.models.heads import Reading
+from trocar.instruct.models.network import Network
 from trocar.instruct.recipe import Recipe
+from trocar.instruct.sight import Loader, Sight
 from trocar.instruct.vocabulary import Vocabulary
 
 BATCH = 32
 
 
-class Sentence(NamedTuple):
-    text: str
-    probability: float
+class Answer(NamedTuple):
+    """None is what the run was not taught. The probability is the sentence's, else the labels'."""
+
+    sentence: str | None = None
+    phase: str | None = None
+    tips: tuple[Tip, ...] | None = None
+    log_probability: float = 0
 
 
 @dataclass(frozen=True)
 class Writer:
-    model: Captioner
+    network: Network
     recipe: Recipe
     vocabulary: Vocabulary
     device: torch.device
@@ -36,21 +40,26 @@ class Writer:
         recipe = Recipe.model_validate(setup.recipe)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(setup.seed)
-            model = build_model(recipe.model, setup.feature_width, len(setup.vocabulary))
-        return cls(model.to(device), recipe, Vocabulary(setup.vocabulary), device)
+            network = build_network(recipe, setup)
+        return cls(network.to(device), recipe, Vocabulary(setup.vocabulary), device)
 
     @torch.no_grad()
-    def write(self, features: Tensor, *, exact: bool = True) -> list[Sentence]:
+    def answer(self, sight: Sight, *, exact: bool = True) -> list[Answer]:
         """`exact` decodes in fp32. In bf16, rounding lets the rest of a batch tip a close call."""
-        self.model.eval()
-        with autocast("fp32" if exact else self.recipe.precision, self.device):
-            memory = self.model.encode(features.to(self.device).float())
-            rows, log_p = search(self.model, memory, self.recipe.text.max_words, self.recipe.beams)
-        texts = map(self.vocabulary.decode, rows.tolist())
-        return list(map(Sentence, texts, log_p.exp().tolist()))
+        network, recipe = self.network.eval(), self.recipe
+        with autocast("fp32" if exact else recipe.precision, self.device):
+            memory, guess = network(sight.to(self.device))
+            readings = network.heads.read(guess) if network.heads else [Reading()] * len(sight[0])
+            if network.captioner is None:
+                return [Answer(None, *reading) for reading in readings]
+            rows, log_ps = search(network.captioner, memory, recipe.text.max_words, recipe.beams)
+        return [
+            Answer(self.vocabulary.decode(row), reading.phase, reading.tips, log_p)
+            for row, reading, log_p in zip(rows.tolist(), readings, log_ps.tolist(), strict=True)
+        ]
 
-    def describe(
-        self, examples: Sequence[Example], cache: FeatureCache, *, exact: bool = True
-    ) -> list[str]:
+    def answer_all(
+        self, examples: Sequence[Example], loader: Loader, *, exact: bool = True
+    ) -> list[Answer]:
         batches = (examples[at : at + BATCH] for at in range(0, len(examples), BATCH))
-        return [s.text for batch in batches for s in self.write(cache.load(batch), exact=exact)]
+        return [one for batch in batches for one in self.answer(loader.load(batch), exact=exact)]

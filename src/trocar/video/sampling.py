@@ -6,7 +6,7 @@ spread over the phase, few are measured, and one pass through the video is nearl
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,6 +25,7 @@ THUMBNAIL_PX = 240
 MOST_KEPT_TILES, MOST_TILES_A_FAULT = 24, 6
 
 Indices = NDArray[np.int64]
+Doubt = Callable[[Image.Image], float]
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,18 @@ class Draw:
         per_phase: int,
         limits: Limits,
         seed: int,
+        excluded: Sequence[range] = (),
     ) -> None:
         self._recording, self._per_phase = recording, per_phase
         self._rng = np.random.default_rng(seed)
         self.filter = Filter(recording, limits)
-        self.phases = [PhaseDraw(*item) for item in _indices_by_phase(recording, stretches).items()]
+        allowed = np.ones(len(recording), bool)
+        for stretch in excluded:
+            allowed[stretch.start : stretch.stop] = False
+        self.phases = [
+            PhaseDraw(phase, indices[allowed[indices]])
+            for phase, indices in _indices_by_phase(recording, stretches).items()
+        ]
 
     def frames(self) -> Iterator[Kept]:
         """Each frame as soon as it is kept. `phases` then tells what was dropped."""
@@ -133,16 +141,23 @@ class Draw:
         return Kept(index, draw.phase, picture) if picture and not fault else None
 
 
+def most_doubtful(frames: Iterable[Kept], doubt: Doubt, per_phase: int) -> list[int]:
+    """The indices of the frames of each phase with the highest `doubt`, in order of time."""
+    ranks: dict[str | None, list[tuple[float, int]]] = {}
+    for frame in frames:
+        ranks.setdefault(frame.phase, []).append((-doubt(frame.picture.image), frame.index))
+    return sorted(index for phase in ranks.values() for _, index in sorted(phase)[:per_phase])
+
+
 def _indices_by_phase(
     recording: Recording, stretches: Sequence[Stretch] | None
 ) -> dict[str | None, Indices]:
     if stretches is None:
         return {None: np.arange(len(recording))}
     runs: dict[str | None, list[Indices]] = {}
-    times_s = recording.edges_s[:-1] + 1e-6
     for stretch in stretches:
-        first, end = np.searchsorted(times_s, [stretch.start_s, stretch.end_s])
-        runs.setdefault(stretch.phase, []).append(np.arange(first, end))
+        run = recording.between(stretch.start_s, stretch.end_s)
+        runs.setdefault(stretch.phase, []).append(np.arange(run.start, run.stop))
     return {phase: np.concatenate(of_phase) for phase, of_phase in runs.items()}
 
 

@@ -11,11 +11,11 @@ import pandas as pd
 from trocar.formats.documents import read_toml
 from trocar.formats.run import Example
 from trocar.instruct.ablation import CLAIMS, CONFIGURATIONS, recipes_with, train_configurations
-from trocar.instruct.runs import score_examples
+from trocar.instruct.judging import score_sentences
 from trocar.instruct.splits import default_split
 from trocar.report.ablation import AblationSection, Sample, write_ablation_report
 from trocar.scoring import Scores
-from trocar.workflows.models import read_dataset
+from trocar.workflows.datasets import read_dataset
 
 FIGURE_IMAGES = 9
 COMPARED = ("most_frequent", "nearest_image", "Bi-RNN", "C1", "C4", "C3", "C5")
@@ -49,7 +49,7 @@ def ablate(
     `settings` is a TOML file of changes to every recipe. Without it, each has the paper's size.
     """
     changes = read_toml(Path(settings), dict[str, Any]) if settings else {}
-    recipes, records = recipes_with(changes, settings), read_dataset(dataset, images)
+    recipes, records = recipes_with(changes, settings), read_dataset(dataset, images).described()
     size = (
         f"Every recipe was changed by {Path(settings).name}."
         if settings
@@ -58,7 +58,7 @@ def ablate(
     sections, scores, claims = [], {}, {}
     for split in splits or [default_split(records)]:
         test, sentences = train_configurations(records, Path(folder, split), recipes, split, seed)
-        found = score_examples(test, sentences, metrics, seed)
+        found = score_sentences(test, sentences, metrics, seed)
         scores[split] = {name: system.summary() for name, system in found.items()}
         claims[split] = [
             _test_claim(claim, found) for claim in CLAIMS if "cider_d" in found["C5"].values

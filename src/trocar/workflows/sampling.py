@@ -2,10 +2,8 @@
 
 import logging
 import math
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -15,17 +13,19 @@ from trocar.errors import InputError
 from trocar.formats.phases import read_phases
 from trocar.formats.videos import find_procedures
 from trocar.progress import track
+from trocar.study import clearing
 from trocar.study.folder import Study
+from trocar.study.footage import Footage, Writes
 from trocar.study.frames import check_crop, outdated_frames
-from trocar.study.sources import Part, add_sources, fingerprint
+from trocar.study.sources import list_sources, source_file
+from trocar.study.timeline_edits import take_phases
 from trocar.video.filter import MIN_CHANGE, Limits
 from trocar.video.parallel import run_ahead
-from trocar.video.reader import Video
-from trocar.video.recording import Recording
-from trocar.workflows.footage import Footage, Writes
+from trocar.video.sampling import Doubt, Draw, most_doubtful
+from trocar.workflows.archive import read_videos, register, usual_jobs
 
-MOST_JOBS = 8
-"""By default. Each job holds a few dozen decoded frames."""
+CANDIDATES = 5
+"""Frames that a model is asked about, for each that is added."""
 
 log = logging.getLogger(__name__)
 
@@ -52,28 +52,44 @@ def sample_frames(
     max_motion: float | None = None,
     min_sharpness: float | None = None,
     min_change: float = MIN_CHANGE,
+    uncertain: str | Path | None = None,
     seed: int = 0,
     jobs: int | None = None,
 ) -> list[SampledFrame]:
     """Draw `per_phase` usable frames from each phase of each procedure, and add them to the study.
 
     `videos` are files or folders. Each video is a procedure, unless a `manifest` joins several.
-    `phases` is a phase file or a folder of them. The limits are those of `video.measures`; one that
-    is None adapts to the video. The same seed draws the same frames, whatever the number of `jobs`,
-    and a frame that the study has is not added again.
+    With neither, all that the study knows are sampled. `phases` is a phase file or a folder of
+    them, for procedures whose phases are not marked on their timelines.
+
+    The limits are those of `video.measures`; one that is None adapts to the video. The same seed
+    draws the same frames, whatever the number of `jobs`, and none is added twice.
+
+    `uncertain` is a run. Five times as many frames are then drawn, and those that its model is
+    least sure of are added. This needs the extra `train`.
     """
     limits = Limits(max_motion, min_sharpness, min_change)
-    jobs = min(os.cpu_count() or 1, MOST_JOBS) if jobs is None else jobs
+    jobs = usual_jobs() if jobs is None else jobs
     _check_numbers(per_phase, jobs, limits)
-    files = find_procedures(map(Path, videos), Path(manifest) if manifest else None)
+    doubt = _doubt_of(Path(uncertain)) if uncertain else None
     with Study(Path(study)) as opened:
-        footage = _register(opened, files, Path(phases) if phases else None, bool(manifest), jobs)
+        if videos or manifest:
+            files = find_procedures(map(Path, videos), Path(manifest) if manifest else None)
+        else:
+            files = _known_files(opened)
+        footage = _footage(opened, files, Path(phases) if phases else None, bool(manifest), jobs)
         _follow_privacy(opened, footage, jobs)
-        draws = [partial(each.draw, per_phase, limits, seed) for each in footage]
-        _run("Sampling", draws, jobs, sum(per_phase * len(_phases(each)) for each in footage))
+        if doubt:
+            for each in footage:
+                _add_doubtful(each, doubt, per_phase, limits, seed)
+        else:
+            draws = [partial(each.draw, per_phase, limits, seed) for each in footage]
+            _run("Sampling", draws, jobs, sum(per_phase * len(_phases(each)) for each in footage))
         if opened.protocol.context.enabled:
             total = sum(len(each.drawn) for each in footage)
             _run("Cutting clips", [each.cut_clips for each in footage], jobs, total)
+        if opened.protocol.clearing.required:
+            clearing.rank(opened)
         return [frame for each in footage for frame in _account_for(each, per_phase)]
 
 
@@ -87,45 +103,46 @@ def _check_numbers(per_phase: int, jobs: int, limits: Limits) -> None:
             raise InputError(f"{name} must be 0 or more, not {limit}.")
 
 
-def _register(
+def _doubt_of(run: Path) -> Doubt:
+    from trocar.instruct.trained import TrainedRun  # Only now: sampling must work without torch.
+
+    return TrainedRun(run).doubt
+
+
+def _add_doubtful(
+    footage: Footage, doubt: Doubt, per_phase: int, limits: Limits, seed: int
+) -> None:
+    recording, pool = footage.recording, CANDIDATES * per_phase
+    excluded = [recording.between(*times_s) for times_s in footage.timeline().excluded_s]
+    drawn = Draw(recording, footage.stretches, pool, limits, seed, excluded).frames()
+    asked = track(drawn, f"Weighing {footage.procedure.name}", pool * len(_phases(footage)))
+    for index in most_doubtful(asked, doubt, per_phase):
+        footage.add(index)
+
+
+def _footage(
     study: Study, files: dict[str, list[Path]], phases: Path | None, rename: bool, jobs: int
 ) -> list[Footage]:
     """Open every video and check the phases, before anything is stored."""
-    paths = list(chain(*files.values()))
-    with ThreadPoolExecutor(jobs) as pool:
-        opened = track(pool.map(Video, paths), "Indexing videos", len(paths))
-        videos = {video.path: video for video in opened}
-    fingerprints = {path: fingerprint(path) for path in paths}
-    recordings = {
-        name: Recording([videos[path] for path in of_name], study.protocol.privacy)
-        for name, of_name in _without_copies(files, fingerprints).items()
-    }
-    edges_s = {name: recording.edges_s for name, recording in recordings.items()}
-    stretches = read_phases(phases, study.protocol, edges_s) if phases else {}
-    footage = []
-    for name, recording in recordings.items():
-        starts_s = zip(files[name], recording.starts_s.tolist(), strict=False)
-        parts = [Part(path, fingerprints[path], start_s) for path, start_s in starts_s]
-        sources = add_sources(study, name, parts, rename=rename)
-        footage.append(Footage(study, recording, sources, stretches.get(name)))
-    return footage
+    readings = read_videos(study, files, jobs)
+    edges_s = {name: reading.recording.edges_s for name, reading in readings.items()}
+    from_file = read_phases(phases, study.protocol, edges_s) if phases else {}
+    footage = register(study, readings, rename)
+    for name, each in footage.items():
+        if (timeline := each.timeline()).marked:
+            each.stretches = timeline.stretches
+            if from_file.get(name, each.stretches) != each.stretches:
+                log.warning("%s: the phases on its timeline are used, and not the file's.", name)
+        elif name in from_file:
+            each.stretches = from_file[name]
+            take_phases(study, each.procedure.id, from_file[name])
+    return list(footage.values())
 
 
-def _without_copies(
-    files: dict[str, list[Path]], fingerprints: dict[Path, str]
-) -> dict[str, list[Path]]:
-    """One patient under two names could land in both training and test."""
-    firsts: dict[str, Path] = {}
-    kept = dict(files)
-    for name, paths in files.items():
-        for path in paths:
-            if (first := firsts.setdefault(fingerprints[path], path)) == path:
-                continue
-            if len(paths) > 1:
-                raise InputError(f"{path} is a copy of {first}. Take one out of the manifest.")
-            log.warning("%s is a copy of %s, and is passed over.", path, first)
-            del kept[name]
-    return kept
+def _known_files(study: Study) -> dict[str, list[Path]]:
+    if not (known := list_sources(study)):
+        raise InputError("Name a video or a folder of videos, or give --manifest.")
+    return {own[0].procedure.name: [source_file(each) for each in own] for own in known.values()}
 
 
 def _follow_privacy(study: Study, footage: list[Footage], jobs: int) -> None:
@@ -171,5 +188,7 @@ def _account_for(footage: Footage, per_phase: int) -> list[SampledFrame]:
             where = f"'{phase}' of {name}" if phase else name
             log.warning("Only %d of %d usable frames in %s.", counts[phase], per_phase, where)
     if not _phases(footage):
-        log.warning("No frames of %s: study.toml ignores every phase that it has.", name)
+        log.warning(
+            "No frames of %s: it has no phase, or only those that study.toml ignores.", name
+        )
     return sampled

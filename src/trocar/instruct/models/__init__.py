@@ -1,9 +1,12 @@
 """SIG-Former and the three recurrent models that the paper compares it with."""
 
+from trocar.formats.run import Setup
 from trocar.instruct.models.captioner import Captioner
+from trocar.instruct.models.heads import Heads
+from trocar.instruct.models.network import Clock, Network
 from trocar.instruct.models.recurrent import BiRnn, Lstm, SoftAttention
-from trocar.instruct.models.sigformer import SigFormer
-from trocar.instruct.recipe import Model
+from trocar.instruct.models.sigformer import Encoder, SigFormer
+from trocar.instruct.recipe import Model, Recipe
 
 
 def build_model(settings: Model, feature_width: int, words: int) -> Captioner:
@@ -15,3 +18,12 @@ def build_model(settings: Model, feature_width: int, words: int) -> Captioner:
     }
     model: Captioner = kinds[settings.architecture](settings, feature_width, words)
     return model
+
+
+def build_network(recipe: Recipe, setup: Setup) -> Network:
+    settings, width, words = recipe.model, setup.feature_width, len(setup.vocabulary)
+    return Network(
+        build_model(settings, width, words) if words else Encoder(settings, width),
+        Heads(setup.labels, settings.width) if setup.labels else None,
+        Clock(width) if recipe.past.frames else None,
+    )

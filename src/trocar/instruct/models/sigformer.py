@@ -76,6 +76,17 @@ class EncoderLayer(nn.Module):
         return result
 
 
+class Encoder(nn.Sequential):
+    """From features (images, cells, feature width) to (images, cells, width)."""
+
+    def __init__(self, settings: Model, feature_width: int) -> None:
+        super().__init__(
+            visual_embedding(feature_width, settings.width, settings.dropout),
+            *(EncoderLayer(settings) for _ in range(settings.encoder_layers)),
+            nn.LayerNorm(settings.width),
+        )
+
+
 class DecoderLayer(nn.Module):
     def __init__(self, settings: Model) -> None:
         super().__init__()
@@ -105,11 +116,7 @@ class SigFormer(Captioner):
     def __init__(self, settings: Model, feature_width: int, words: int) -> None:
         super().__init__()
         width = settings.width
-        self.encoder = nn.Sequential(
-            visual_embedding(feature_width, width, settings.dropout),
-            *(EncoderLayer(settings) for _ in range(settings.encoder_layers)),
-            nn.LayerNorm(width),
-        )
+        self.encoder = Encoder(settings, feature_width)
         self.embedding = nn.Embedding(words, width)
         self.dropout = Dropout(settings.dropout)
         self.layers = [DecoderLayer(settings) for _ in range(settings.decoder_layers)]
@@ -117,7 +124,9 @@ class SigFormer(Captioner):
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, words))
 
     def encode(self, features: Tensor) -> Memory:
-        cells = self.encoder(features)  # (images, cells, width)
+        return self.remember(self.encoder(features))
+
+    def remember(self, cells: Tensor) -> Memory:
         return [part for layer in self.layers for part in layer.image_attention.remember(cells)]
 
     def start(self, memory: Memory, rows: int) -> State:

@@ -9,7 +9,7 @@ from trocar.errors import InputError
 from trocar.formats.run import Data, RunFolder, Setup
 from trocar.report.blocks import Section, Table
 from trocar.report.page import NO_DEVICE, Page, write_page
-from trocar.report.run import corpus, curves, scores
+from trocar.report.run import corpus, curves, labels, scores
 
 __all__ = ["write_run_report"]
 
@@ -30,16 +30,18 @@ def write_run_report(run: RunFolder) -> Path:
         "recipe": _recipe_table(setup),
     }
     recipe = Table("Every setting of this run", tables["recipe"], csv="recipe", text_columns=2)
+    written = [evaluation for evaluation in evaluations if evaluation.scores]
     sections = [
-        *(scores.scores_section(evaluation) for evaluation in evaluations),
-        *(scores.samples_section(first, data, setup.seed) for first in evaluations[:1]),
-        curves.training_section(history),
+        *map(scores.scores_section, written),
+        *map(labels.labels_section, evaluations),
+        *(scores.samples_section(first, data, setup.seed) for first in written[:1]),
+        curves.training_section(history, has_words=bool(setup.vocabulary)),
         corpus.sentences_section(tables["words"], tables["lengths"]),
         corpus.cleaning_section(tables["dropped"]),
         Section("Recipe", [recipe]),
     ]
     title = f"Training run: {run.path.resolve().name}"
-    page = Page(title, _subtitle(setup, data), NO_DEVICE, sections)
+    page = Page(title, _subtitle(setup, data), f"{setup.notice} {NO_DEVICE}".strip(), sections)
     return write_page(run.path / "report.html", page, tables)
 
 

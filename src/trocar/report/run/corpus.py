@@ -38,6 +38,8 @@ def dropped_table(data: Data) -> pd.DataFrame:
 
 
 def sentences_section(words: pd.DataFrame, lengths: pd.DataFrame) -> Section:
+    if words.empty:
+        return Section("Sentences", [])
     sentences, top = lengths["sentences"].sum(), words.head(TOP_WORDS)
     lead = (
         f"The data set has {counted(sentences, 'sentence')}, of "

@@ -15,26 +15,28 @@ _LOSSES = {
     "cross-entropy": "The loss is how surprised the model is by each word of a reference.",
     "self-critical": "The loss is minus the CIDEr-D that the model's own sentences earn.",
 }
+_LABELS_LOSS = "The loss is how surprised the heads are by an image's labels."
 
 
-def training_section(history: Sequence[Epoch]) -> Section:
+def training_section(history: Sequence[Epoch], *, has_words: bool) -> Section:
     if not history:
         return Section("Training", [])
-    kept = max(reversed(history), key=lambda epoch: epoch.val_cider_d)
+    kept = max(reversed(history), key=lambda epoch: epoch.validation)
+    measure = "CIDEr-D" if has_words else "accuracy"
     minutes = sum(epoch.seconds for epoch in history) / 60
     blocks: list[Block] = [
         f"Training took {counted(len(history), 'epoch')}, or passes over the training images, in "
         f"{minutes:,.1f} minutes. The run keeps epoch {kept.number} of the {kept.stage} stage, "
-        f"whose CIDEr-D on the validation images was the best: {number(kept.val_cider_d)}. "
+        f"whose {measure} on the validation images was the best: {number(kept.validation)}. "
         "That quick check can differ a little from the final score."
     ]
     for stage, group in groupby(history, key=lambda epoch: epoch.stage):
-        epochs = list(group)
+        epochs, loss = list(group), _LOSSES[stage] if has_words else _LABELS_LOSS
         blocks.append(
             plot(
                 partial(_draw_loss, epochs),
-                partial(_draw_validation, epochs, kept),
-                meaning=f"{_LOSSES[stage]} If it keeps falling while the validation score does "
+                partial(_draw_validation, epochs, kept, measure),
+                meaning=f"{loss} If it keeps falling while the validation score does "
                 "not rise, the model is only learning its training images by heart.",
             )
         )
@@ -45,11 +47,11 @@ def _draw_loss(epochs: Sequence[Epoch], axes: Axes) -> None:
     _draw_curve(axes, epochs, [epoch.loss for epoch in epochs], "training loss")
 
 
-def _draw_validation(epochs: Sequence[Epoch], kept: Epoch, axes: Axes) -> None:
-    _draw_curve(axes, epochs, [epoch.val_cider_d for epoch in epochs], "validation CIDEr-D")
+def _draw_validation(epochs: Sequence[Epoch], kept: Epoch, measure: str, axes: Axes) -> None:
+    _draw_curve(axes, epochs, [epoch.validation for epoch in epochs], f"validation {measure}")
     if kept in epochs:
         label = f"Kept: epoch {kept.number}"
-        axes.plot(kept.number, kept.val_cider_d, "*", c=ORANGE, mec="black", ms=14, label=label)
+        axes.plot(kept.number, kept.validation, "*", c=ORANGE, mec="black", ms=14, label=label)
         axes.legend(loc="lower right")
 
 

@@ -16,7 +16,7 @@ from trocar.report.wording import counted, number, with_interval
 SAMPLES = 12
 
 _SPLITS = {"val": "validation", "test": "test"}
-_SYSTEMS = {"model": "Model", "nearest_image": "Nearest image", "most_frequent": "Most frequent"}
+SYSTEMS = {"model": "Model", "nearest_image": "Nearest image", "most_frequent": "Most frequent"}
 _SCORES = {
     "cider_d": "CIDEr-D",
     **{f"bleu_{n}": f"BLEU-{n}" for n in (1, 2, 3, 4)},
@@ -62,11 +62,11 @@ def scores_section(evaluation: Evaluation) -> Section:
             )
         )
     blocks += [Note(f"No {name.upper()}: {why}") for name, why in model["unavailable"].items()]
-    return Section(f"Scores on {_images(evaluation)}", blocks)
+    return Section(f"Scores on {images_of(evaluation)}", blocks)
 
 
 def samples_section(evaluation: Evaluation, data: Data, seed: int) -> Section:
-    examples = data.split(evaluation.split)
+    examples = data.fullest(evaluation.split)
     order = random.Random(seed).sample(range(len(examples)), len(examples))
     samples = (
         Sample(
@@ -79,13 +79,13 @@ def samples_section(evaluation: Evaluation, data: Data, seed: int) -> Section:
     if not shown.pictures:
         return Section("Samples", ["The images have moved since training, so none can be shown."])
     lead = (
-        f"These were drawn at random from the {_images(evaluation)}. Each has its first "
+        f"These were drawn at random from the {images_of(evaluation)}. Each has its first "
         "reference, and the instruction that the model wrote from the image alone."
     )
     return Section("Samples", [lead, shown])
 
 
-def _images(evaluation: Evaluation) -> str:
+def images_of(evaluation: Evaluation) -> str:
     return f"{_SPLITS[evaluation.split]} images"
 
 
@@ -93,7 +93,7 @@ def _cells(table: pd.DataFrame) -> pd.DataFrame:
     cells: dict[str, dict[str, str]] = {}
     for _, system, key, value, low, high in table.itertuples(index=False):
         row = cells.setdefault(key, {"Score": _SCORES[key]})
-        row[_SYSTEMS[system]] = with_interval(value, low, high, ".3f")
+        row[SYSTEMS[system]] = with_interval(value, low, high, ".3f")
     return pd.DataFrame(list(cells.values()))
 
 
@@ -127,6 +127,6 @@ def _draw_cider(cider: pd.DataFrame, axes: Axes) -> None:
     colours = [BLUE if system == "model" else f"{GREY}66" for system in cider.index]
     axes.barh(rows, cider["value"], color=colours, height=0.65)
     axes.hlines(rows, cider["low"], cider["high"], color="black")
-    name_rows(axes, [_SYSTEMS[system] for system in cider.index])
+    name_rows(axes, [SYSTEMS[system] for system in cider.index])
     axes.set_xlabel("CIDEr-D")
     axes.grid(axis="x")

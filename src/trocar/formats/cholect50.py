@@ -1,0 +1,115 @@
+"""The label files of CholecT50 (Nwoye et al.): each frame's phase, instruments and their boxes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from trocar.dataset import Mark, Record
+from trocar.errors import InputError
+from trocar.formats.documents import read_json
+from trocar.formats.images import images_under, read_image
+from trocar.progress import track
+
+ABSENT = -1
+
+
+class _Row(NamedTuple):
+    """One action. A box is in fractions of the picture."""
+
+    triplet: int
+    instrument: int
+    score: float
+    left: float
+    top: float
+    width: float
+    height: float
+    verb: int
+    target: int
+    target_score: float
+    target_left: float
+    target_top: float
+    target_width: float
+    target_height: float
+    phase: int
+
+
+class _Names(BaseModel):
+    instrument: dict[int, str]
+    phase: dict[int, str]
+
+
+class _File(BaseModel, allow_inf_nan=False):
+    fps: Annotated[float, Field(gt=0)]
+    categories: _Names
+    annotations: dict[int, list[_Row]]
+
+
+def is_cholect50(folder: Path) -> bool:
+    return (folder / "labels").is_dir() and (folder / "videos").is_dir()
+
+
+def read_cholect50(folder: Path) -> list[Record]:
+    """The data set as it is published: `labels/VID01.json`, and `videos/VID01/000000.png`."""
+    frames = [
+        Record(image, procedure=image.parent.name, index=int(image.stem))
+        for image in images_under(folder / "videos")
+        if image.stem.isdecimal()
+    ]
+    return with_labels(frames, folder / "labels")
+
+
+def with_labels(records: Sequence[Record], labels: Path) -> list[Record]:
+    """Add a phase, a time and a reference to each record that the folder `labels` knows.
+
+    A file is found by the record's procedure, and a frame by its index. A mark's points are two
+    corners of its box.
+    """
+    if not labels.is_dir():
+        raise InputError(f"{labels} is not a folder. Name the one with CholecT50's label files.")
+    procedures = {record.procedure for record in records}
+    files = {
+        path.stem: read_json(path, _File, "a CholecT50 label file")
+        for path in labels.glob("*.json")
+        if path.stem in procedures
+    }
+    labelled = []
+    for record in track(records, "Reading labels"):
+        file = files.get(record.procedure or "")
+        try:
+            labelled.append(_labelled(record, file) if file else record)
+        except KeyError as error:
+            raise InputError(
+                f"{labels / f'{record.procedure}.json'}, frame {record.index}: its categories "
+                f"have no instrument or phase {error}."
+            ) from None
+    if labelled == list(records):
+        raise InputError(
+            f"{labels} has labels for none of the images. Each needs a `procedure` that names a "
+            "file there, such as VID01, and a `frame` that the file lists."
+        )
+    return labelled
+
+
+def _labelled(record: Record, file: _File) -> Record:
+    if record.index is None or (rows := file.annotations.get(record.index)) is None:
+        return record
+    width, height = size = read_image(record.image).size
+
+    def mark(row: _Row) -> Mark:
+        corners = {
+            "top_left": (row.left * width, row.top * height),
+            "bottom_right": ((row.left + row.width) * width, (row.top + row.height) * height),
+        }
+        return Mark(file.categories.instrument[row.instrument], corners if row.width > 0 else {})
+
+    phases = [file.categories.phase[row.phase] for row in rows if row.phase != ABSENT]
+    return replace(
+        record,
+        size=size,
+        time_s=record.index / file.fps,
+        phase=phases[0] if phases else record.phase,
+        reference=tuple(mark(row) for row in rows if row.instrument != ABSENT),
+    )

@@ -1,0 +1,93 @@
+"""What a model says of a picture, and the files that hold what it says of a whole video."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import groupby
+from pathlib import Path
+
+import pandas as pd
+
+from trocar.dataset import Cue, Size
+from trocar.formats.documents import write_json
+from trocar.formats.files import write_atomically
+from trocar.formats.subtitles import as_webvtt
+from trocar.formats.table import write_table
+
+FORMAT = 1
+NOTICE = "For research and teaching only. Trocar is not a medical device."
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """An instrument in view. One that was never marked with a tip has no `tip_xy`."""
+
+    instrument: str
+    tip_xy: tuple[int, int] | None
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """None is what the run was not taught, or anything where it has `abstained`.
+
+    `confidence` is the chance that the instruction is word for word what a reference would be or,
+    from a run with no sentences, that the phase and the instruments are all right.
+    """
+
+    source: Path
+    instruction: str | None
+    confidence: float
+    time_s: float | None = None
+    phase: str | None = None
+    instruments: tuple[Sighting, ...] | None = None
+    abstained: bool = False
+    notice: str = NOTICE
+
+
+def cues_of(moments: Sequence[Instruction], end_s: float) -> list[Cue]:
+    """A cue for each stretch with one instruction or, from a run with no sentences, one phase."""
+    stretches = groupby(moments, key=lambda moment: moment.instruction or moment.phase)
+    starts = [(next(group).time_s or 0, text) for text, group in stretches]
+    ends_s = [start_s for start_s, _ in starts[1:]] + [end_s]
+    return [
+        Cue(start_s, until_s, text)
+        for (start_s, text), until_s in zip(starts, ends_s, strict=True)
+        if text
+    ]
+
+
+def write_timed(stem: Path, moments: Sequence[Instruction], size: Size, end_s: float) -> None:
+    """Write `stem` with .vtt, with .json and, if the run has heads, with .csv."""
+    cues = cues_of(moments, end_s)
+    header, _, body = as_webvtt(cues).partition("\n")
+    write_atomically(Path(f"{stem}.vtt"), f"{header}\n\nNOTE {NOTICE}\n{body}".encode())
+    document = {
+        "format": FORMAT,
+        "notice": NOTICE,
+        "video": moments[0].source.name,
+        "size": size,
+        "cues": list(map(asdict, cues)),
+        "moments": list(map(plain, moments)),
+    }
+    write_json(Path(f"{stem}.json"), document)
+    if any(moment.phase or moment.instruments is not None for moment in moments):
+        table = pd.DataFrame(row for moment in moments for row in _rows(moment))
+        write_table(Path(f"{stem}.csv"), table)
+
+
+def plain(moment: Instruction) -> dict[str, object]:
+    """Without what every moment of a video shares."""
+    return {key: value for key, value in asdict(moment).items() if key not in ("source", "notice")}
+
+
+def _rows(moment: Instruction) -> Iterator[dict[str, object]]:
+    """One for each instrument in view, and one if there is none."""
+    for seen in moment.instruments or [Sighting("", None)]:
+        x, y = seen.tip_xy or ("", "")
+        yield {
+            "time_s": moment.time_s,
+            "phase": moment.phase,
+            "instrument": seen.instrument,
+            "tip_x": x,
+            "tip_y": y,
+            "abstained": moment.abstained,
+        }

@@ -1,0 +1,126 @@
+"""A finished run, loaded to be scored or to look at new pictures."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import Image
+from torch import Tensor
+
+from trocar.errors import InputError
+from trocar.formats.run import Data, Evaluation, Example, RunFolder, Stage
+from trocar.instruct import baselines
+from trocar.instruct.backbone import Backbone
+from trocar.instruct.calibration import Calibration
+from trocar.instruct.checkpoint import read_tensors
+from trocar.instruct.features import FeatureCache
+from trocar.instruct.hardware import find_accelerator
+from trocar.instruct.judging import score_labels, score_sentences
+from trocar.instruct.sight import Glimpse, Loader, Sight
+from trocar.instruct.writer import Answer, Writer
+
+
+class Verdict(NamedTuple):
+    """`confidence` is calibrated for pictures that are `familiar`, and means little for others."""
+
+    answer: Answer
+    confidence: float
+    familiar: bool
+
+
+class TrainedRun:
+    """With its best weights: of all, or of one `stage`."""
+
+    def __init__(self, folder: Path, stage: Stage | None = None) -> None:
+        self.folder = RunFolder(folder)
+        self.setup = self.folder.read_setup()
+        if not self.folder.finished:
+            raise InputError(
+                f"{folder} has not finished. Run the same `trocar train` to resume it."
+            )
+        self.writer = Writer.untrained(self.setup, find_accelerator().device)
+        self.writer.network.load_state_dict(read_tensors(self.folder.weights(stage)))
+        self.calibration = Calibration.read(self.folder.calibration)
+        recipe = self.writer.recipe
+        if self.folder.backbone.is_dir():
+            recipe = recipe.changed({"features": {"backbone": str(self.folder.backbone)}})
+        self.backbone = Backbone(recipe.features, recipe.precision, self.writer.device)
+        if self.backbone.digest != self.setup.backbone_digest:
+            raise InputError(
+                f"The weights of '{recipe.features.backbone}' are not those that {folder} was "
+                "trained on. Restore that version of the backbone, or train again."
+            )
+        self.cache = FeatureCache(self.backbone)
+
+    def look(self, image: Image.Image) -> Verdict:
+        return self._judge(self.backbone([image]), [])
+
+    def doubt(self, image: Image.Image) -> float:
+        """One less the confidence, and 1 more for a picture unlike any that the model knows."""
+        verdict = self.look(image)
+        return 1 - verdict.confidence + (not verdict.familiar)
+
+    def watcher(self) -> Callable[[float, Image.Image], Verdict]:
+        """A `look` for one procedure's frames in order of time, which remembers those before."""
+        past = self.writer.recipe.past
+        earlier: deque[tuple[float, Tensor]] = deque(maxlen=past.frames)
+
+        def watch(time_s: float, image: Image.Image) -> Verdict:
+            features = self.backbone([image])
+            glimpses = [Glimpse(mean, time_s - then_s) for then_s, mean in earlier]
+            earlier.appendleft((time_s, features[0].float().mean(0)))
+            return self._judge(features, [g for g in glimpses if g.gap_s <= past.seconds])
+
+        return watch
+
+    def answer_all(self, data: Data, examples: Sequence[Example]) -> list[Answer]:
+        past = self.writer.recipe.past
+        self.cache.fill(data.examples if past.frames else examples)
+        return self.writer.answer_all(examples, Loader(data.examples, self.cache, past))
+
+    def predict(self, data: Data, examples: Sequence[Example]) -> dict[str, list[Answer]]:
+        """An answer for each example, from the model and from each baseline."""
+        self.cache.fill(train := data.fullest("train"))
+        return {
+            "model": self.answer_all(data, examples),
+            "nearest_image": baselines.nearest_image(train, examples, self.cache),
+            "most_frequent": baselines.most_frequent(data.split("train"), examples),
+        }
+
+    def write(self, data: Data, split: str) -> dict[str, list[str]]:
+        """Each system's sentence for each example of the split that has references."""
+        return _sentences(held_out := self._held_out(data, split), self.predict(data, held_out))
+
+    def evaluate(
+        self, data: Data, split: str, metrics: Iterable[str] | None, seed: int
+    ) -> Evaluation:
+        held_out = self._held_out(data, split)
+        answers = self.predict(data, held_out)
+        sentences, scores, labels = _sentences(held_out, answers), {}, {}
+        if sentences["model"]:
+            found = score_sentences(data.fullest(split), sentences, metrics, seed)
+            scores = {system: each.summary() for system, each in found.items()}
+        if self.setup.labels:
+            labels = {name: score_labels(held_out, [each], seed) for name, each in answers.items()}
+        return Evaluation(split=split, scores=scores, sentences=sentences, labels=labels)
+
+    def _held_out(self, data: Data, split: str) -> list[Example]:
+        if not (held_out := data.split(split)):
+            raise InputError(f"The run in {self.folder.path} has no '{split}' images.")
+        return held_out
+
+    def _judge(self, features: Tensor, glimpses: Sequence[Glimpse]) -> Verdict:
+        sight = Sight.of(features, [glimpses], self.writer.recipe.past.frames)
+        (answer,) = self.writer.answer(sight)
+        familiar = self.calibration.is_familiar(features[0].float().mean(0))
+        return Verdict(answer, self.calibration.confidence(answer.log_probability), familiar)
+
+
+def _sentences(
+    examples: Sequence[Example], systems: dict[str, list[Answer]]
+) -> dict[str, list[str]]:
+    return {
+        name: [a.sentence or "" for e, a in zip(examples, answers, strict=True) if e.sentences]
+        for name, answers in systems.items()
+    }

@@ -1,0 +1,164 @@
+"""Having a trained model describe images and whole videos. This needs the extra `train`."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from PIL import Image
+
+from trocar.dataset import Size
+from trocar.errors import InputError
+from trocar.formats import videos
+from trocar.formats.files import write_atomically
+from trocar.formats.images import encode_jpeg, images_under, is_image, read_image
+from trocar.formats.instructions import Instruction, Sighting, write_timed
+from trocar.instruct.steadying import steady
+from trocar.instruct.trained import TrainedRun, Verdict
+from trocar.progress import track
+from trocar.report.overlay import draw_instruction
+from trocar.report.player import write_player
+from trocar.video.proxy import plays_as_it_is, write_proxy
+from trocar.video.reader import Video
+from trocar.video.recording import SLACK_S, Recording, Reel
+
+log = logging.getLogger(__name__)
+
+
+def write_instructions(
+    run: str | Path,
+    sources: Sequence[str | Path],
+    *,
+    every_s: float = 1.0,
+    output: str | Path | None = None,
+    abstain: bool = True,
+) -> list[Instruction]:
+    """An instruction for each image, and for each video every `every_s` seconds. Folders too.
+
+    The folder `output` gets each image with its answer drawn on it, and for each video WebVTT,
+    JSON, CSV and a page that plays it. Without `abstain`, unfamiliar pictures get an answer too.
+    """
+    if not 0 < every_s < np.inf:
+        raise InputError(f"The time between a video's instructions must be above 0, not {every_s}.")
+    paths = list(dict.fromkeys(file for source in sources for file in _files(Path(source))))
+    stems = _output_stems(paths, Path(output)) if output else {}
+    trained, instructions = TrainedRun(Path(run)), []
+    for path in track(paths, "Describing images") if all(map(is_image, paths)) else paths:
+        if is_image(path):
+            instructions.append(_describe_image(trained, path, stems.get(path), abstain))
+        else:
+            instructions += _describe_video(trained, path, stems.get(path), abstain, every_s)
+    if silent := sum(instruction.abstained for instruction in instructions):
+        log.warning(
+            "%d of %d pictures are unlike any that the model was trained on, so it says nothing "
+            "of them. --no-abstain makes it guess.",
+            *(silent, len(instructions)),
+        )
+    return instructions
+
+
+def _files(source: Path) -> list[Path]:
+    if not source.exists():
+        raise InputError(f"{source} does not exist.")
+    if not source.is_dir():
+        return [source]
+    films = (path for path in source.rglob("[!.]*") if path.suffix.lower() in videos.SUFFIXES)
+    found = [*images_under(source), *sorted(films)]
+    if not (files := [path for path in found if not path.stem.endswith(".instructions")]):
+        raise InputError(f"{source} has no images or videos in it.")
+    return files
+
+
+def _output_stems(paths: Sequence[Path], folder: Path) -> dict[Path, Path]:
+    """Each file's outputs are this path with a suffix added, so that none can replace a source."""
+    for stem, count in Counter(path.stem.casefold() for path in paths).items():
+        if count > 1:
+            raise InputError(
+                f"{count} files are called '{stem}', so their results would have one name in "
+                f"{folder}. Give each its own --output."
+            )
+    folder.mkdir(parents=True, exist_ok=True)
+    return {path: folder / f"{path.stem}.instructions" for path in paths}
+
+
+def _describe_image(run: TrainedRun, path: Path, stem: Path | None, abstain: bool) -> Instruction:
+    image = read_image(path)
+    instruction = _instruction(path, run.look(image), image.size, abstain)
+    if stem:
+        write_atomically(Path(f"{stem}.jpg"), encode_jpeg(draw_instruction(image, instruction)))
+    return instruction
+
+
+def _describe_video(
+    run: TrainedRun, path: Path, stem: Path | None, abstain: bool, every_s: float
+) -> list[Instruction]:
+    recording = Recording([Video(path)], run.setup.privacy)
+    _, indices = np.unique((recording.edges_s[:-1] + SLACK_S) // every_s, return_index=True)
+    moments, watch, size = [], run.watcher(), (0, 0)
+    for time_s, image in _pictures(recording, indices.tolist()):
+        size = image.size
+        moment = _instruction(path, watch(time_s, image), size, abstain)
+        moments.append(replace(moment, time_s=round(time_s, 3)))
+    moments, end_s = _steadied(moments), round(float(recording.edges_s[-1]), 3)
+    if stem:
+        write_timed(stem, moments, size, end_s)
+        shown = _playable(recording, Path(f"{stem}.mp4"))
+        page = write_player(Path(f"{stem}.html"), shown, moments, size, end_s, run.setup.notice)
+        log.info("See %s", page)
+    return moments
+
+
+def _pictures(recording: Recording, indices: list[int]) -> Iterator[tuple[float, Image.Image]]:
+    path, decoded = recording.parts[0].path, 0
+    with Reel(recording, indices) as reel:
+        for index in track(indices, f"Watching {path.name}"):
+            if picture := reel.picture(index):
+                decoded += 1
+                yield float(recording.edges_s[index]), picture.image
+    if not decoded:
+        raise InputError(f"{path} has no frame that can be decoded.")
+
+
+def _playable(recording: Recording, copy: Path) -> Path:
+    if plays_as_it_is(recording):
+        return recording.parts[0].path
+    for _ in track(write_proxy(recording, copy), "Making a copy for the page", len(recording)):
+        pass
+    return copy
+
+
+def _instruction(source: Path, verdict: Verdict, size: Size, abstain: bool) -> Instruction:
+    if abstain and not verdict.familiar:
+        return Instruction(source, None, 0.0, abstained=True)
+    answer, (width, height) = verdict.answer, size
+    sightings = tuple(
+        Sighting(tip.instrument, tip.at and (round(tip.at[0] * width), round(tip.at[1] * height)))
+        for tip in answer.tips or ()
+    )
+    instruments = None if answer.tips is None else sightings
+    return Instruction(source, answer.sentence, verdict.confidence, None, answer.phase, instruments)
+
+
+def _steadied(moments: Sequence[Instruction]) -> list[Instruction]:
+    """Steady the sentences and the phases between abstentions, which are never papered over.
+
+    A moment whose sentence gave way has the mean confidence of those that wrote the one it now has.
+    """
+    steadied = []
+    for _, group in groupby(moments, key=lambda moment: moment.abstained):
+        stretch, confidences = list(group), dict[str | None, list[float]]()
+        for moment in stretch:
+            confidences.setdefault(moment.instruction, []).append(moment.confidence)
+        sentences = steady([moment.instruction or "" for moment in stretch])
+        phases = steady([moment.phase or "" for moment in stretch])
+        for moment, sentence, phase in zip(stretch, sentences, phases, strict=True):
+            if sentence and sentence != moment.instruction:
+                moment = replace(
+                    moment, instruction=sentence, confidence=fmean(confidences[sentence])
+                )
+            steadied.append(replace(moment, phase=phase or None))
+    return steadied
