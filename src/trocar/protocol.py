@@ -163,6 +163,10 @@ class Privacy(Section):
     masks: tuple[Box, ...] = ()
 
 
+class Clearing(Section):
+    required: bool = True
+
+
 class Consent(Section):
     text: Text
 
@@ -237,6 +241,7 @@ class Protocol(Section):
     phases: tuple[Text, ...] = ()
     phase_names: PhaseNames = PhaseNames()
     privacy: Privacy = Privacy()
+    clearing: Clearing = Clearing()
     consent: Consent
     rules: Rules = Rules()
     adaptive: Adaptive = Adaptive()

@@ -81,6 +81,6 @@ def test_work_frames_of_a_size_that_no_gold_frame_has_are_pointed_out(study, tmp
     for shade in (1, 200):
         Image.new("RGB", (800, 450), shade).save(tmp_path / "wide.jpg")
         frame = add_imported(study, Record(tmp_path / "wide.jpg"))
-    assert "2 of the work frames (800x450)" in client_for(study, Role.EXPERT).get("/expert").text
+    assert "2 of the work frames (800x450)" in client_for(study, Role.EXPERT).get("/staff").text
     set_reference(study, frame.id, ())
     assert list(gold_alerts(study)) == []

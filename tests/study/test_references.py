@@ -24,7 +24,7 @@ def test_a_new_study_says_what_it_lacks_and_admits_nobody(tmp_path):
         assert len(missing(study)) == 6 + 7 + 1
         assert (
             "a qualification frame with: no instrument"
-            in client_for(study, Role.EXPERT).get("/expert").text
+            in client_for(study, Role.EXPERT).get("/staff").text
         )
         worker = client_for(study, Role.WORKER)
         assert "not open yet" in worker.get("/work").text

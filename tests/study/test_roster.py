@@ -93,8 +93,8 @@ def test_a_disputed_frame_is_open_again_when_one_of_its_workers_withdraws(tmp_pa
         Worker(study).sit()
         (dissenter := Worker(study)).sit(lambda frame: phaco)
         expert, newcomer = client_for(study, Role.EXPERT), Worker(study)
-        assert "Disputed (1)" in expert.get("/expert").text
+        assert "Disputed (1)" in expert.get("/staff").text
         assert newcomer.claim() is None
         dissenter.client.post("/withdraw")
-        assert "Disputed (0)" in expert.get("/expert").text
+        assert "Disputed (" not in expert.get("/staff").text
         assert newcomer.sit()["passed"]

@@ -48,7 +48,7 @@ def test_low_pay_and_a_short_budget_are_pointed_out(tmp_path):
             for assignment in session.scalars(select(Assignment)):
                 assignment.started_at = assignment.finished_at - timedelta(minutes=15)
         page = client_for(study, Role.OWNER).get("/owner").text
-        assert "USD" not in client_for(study, Role.EXPERT).get("/expert").text
+        assert "USD" not in client_for(study, Role.EXPERT).get("/staff").text
     assert "4.00 USD an hour, under the floor" in page
     assert "about 6.60 USD, and work stops at the budget of 5.00" in page
 

@@ -50,3 +50,26 @@ def touch(page, *steps):
     for kind, places in zip(kinds, [*steps, []], strict=True):
         fingers = [{"x": x, "y": y, "id": at} for at, (x, y) in enumerate(places)]
         screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def open_timeline(page, procedure):
+    page.get_by_role("link", name="Videos").click()
+    page.get_by_role("link", name=procedure).click()
+    expect(page.locator("#timeline")).to_be_visible(timeout=60_000)
+    page.wait_for_function("() => document.querySelector('video').readyState >= 2")
+
+
+def seek(page, seconds):
+    press(page, "Home", *["Shift+ArrowRight"] * seconds)
+
+
+def settle_screenful(page):
+    """Press Enter once every picture is there, and wait for the next screenful."""
+    expect(page.locator("#save")).to_be_enabled(timeout=30_000)
+    with page.expect_navigation():
+        press(page, "Enter")

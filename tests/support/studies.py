@@ -15,6 +15,7 @@ from trocar.study.references import save_reference
 from trocar.study.schema.frames import Use
 from trocar.study.schema.people import Role
 from trocar.web.app import create_app
+from trocar.web.clearing import SCREENFUL
 
 
 def edit_protocol(folder, **settings):
@@ -44,9 +45,10 @@ def add_frame(study, marks=None, use=None):
 
 
 def make_study(folder, frames=6, gold=2, **settings):
-    """An open study: three workers a frame and four frames an assignment, unless set otherwise."""
+    """An open study: three workers a frame, four frames an assignment, no clearing, unless set."""
+    usual = {"workers_per_frame": 3, "frames_per_assignment": 4, "required": "false"}
     with Study.create(folder, "cataract", seed=1):
-        edit_protocol(folder, **{"workers_per_frame": 3, "frames_per_assignment": 4} | settings)
+        edit_protocol(folder, **usual | settings)
     study = Study(folder)
     for instrument in study.protocol.taught:
         add_frame(study, (mark_of(study.protocol, instrument.id, dx=0.1),), Use.TRAINING)
@@ -106,3 +108,12 @@ class Worker:
             return None
         self.fill(assignment["frames"], answer)
         return self.finish(assignment).raise_for_status().json()
+
+
+def clear(study, frames, cleared=True):
+    """As a student who has seen these frames as they were when they were read."""
+    rulings = [{"frame": f.id, "edition": f.edition, "cleared": cleared} for f in frames]
+    student = client_for(study, Role.STUDENT, "student")
+    for screenful in range(0, len(rulings), SCREENFUL):
+        body = {"rulings": rulings[screenful : screenful + SCREENFUL]}
+        student.post("/api/clearing", json=body).raise_for_status()

@@ -5,7 +5,7 @@ import pytest
 from tests.support.videos import TEXTURE, index_in, picture, write_video
 from trocar.dataset import Stretch
 from trocar.protocol import Privacy
-from trocar.video.clips import cut_clips
+from trocar.video.clips import cut_clips, tiles_of
 from trocar.video.filter import Fault, Filter, Limits, look_at
 from trocar.video.reader import Video
 from trocar.video.recording import Recording, Reel
@@ -130,8 +130,7 @@ def test_a_clip_is_even_in_time_and_runs_across_files(tmp_path):
     ]
     clips = dict(cut_clips(Recording(parts, Privacy()), [28, 3, 31], seconds=1))
     shown = {
-        index: [index_in(clip.crop((0, 144 * n, 192, 144 * (n + 1)))) for n in range(13)]
-        for index, clip in clips.items()
+        index: [index_in(tile) for tile in tiles_of(clip.image)] for index, clip in clips.items()
     }
     assert shown[28] == [*range(16, 41, 2)]
     assert shown[31] == [*range(19, 44, 2)]
@@ -140,4 +139,4 @@ def test_a_clip_is_even_in_time_and_runs_across_files(tmp_path):
 
 def test_a_large_frame_gets_smaller_tiles_of_its_proportions(tmp_path):
     recording = record(tmp_path / "a.mp4", [TEXTURE[:, :1280].copy()] * 2)
-    assert next(cut_clips(recording, [0], seconds=1))[1].size == (640, 13 * 180)
+    assert next(cut_clips(recording, [0], seconds=1))[1].image.size == (640, 13 * 180)

@@ -14,7 +14,8 @@ from trocar.web import access
 AUDIENCES = {
     r"/$|/join/|/enter/|/prolific/|/instruments/": {None, *Role},
     r"/owner": {Role.OWNER},
-    r"/expert|/api/frames/|/api/disputes/": {Role.EXPERT, Role.OWNER},
+    r"/expert|/api/(references|disputes|approvals|opinions|sentences)": {Role.EXPERT, Role.OWNER},
+    r"/staff|/api/(frames|drafts|clearing|procedures)": {Role.STUDENT, Role.EXPERT, Role.OWNER},
     r"/work|/training|/practice|/withdraw$|/done$": {Role.WORKER},
     r"/api/(progress|consent|training|practice|assignments)": {Role.WORKER},
 }
@@ -67,7 +68,7 @@ def test_a_workers_pass_in_the_staffs_cookie_opens_nothing(study):
     client = client_for(study, Role.WORKER)
     ((name, signed_pass),) = client.cookies.items()
     client.cookies.set(name.replace("worker", "staff"), signed_pass)
-    assert client.get("/expert").status_code == client.get("/owner").status_code == 403
+    assert client.get("/staff").status_code == client.get("/owner").status_code == 403
 
 
 def test_a_browser_can_be_owner_and_worker_at_once(study):
@@ -116,7 +117,7 @@ def test_a_number_given_again_after_a_restore_is_not_the_old_link_or_pass(study)
     links.personal_token(study, Role.OWNER, "after the restore")
     client = client_for(study)
     client.cookies = cookies
-    assert client.get("/expert").status_code == client.get(f"/join/{token}").status_code == 403
+    assert client.get("/staff").status_code == client.get(f"/join/{token}").status_code == 403
 
 
 def test_a_link_of_another_study_is_refused(study, tmp_path):
@@ -193,8 +194,8 @@ def test_users_text_stays_text(study):
     with Study(study.folder) as edited:
         client = client_for(edited, Role.EXPERT)
         client.put(
-            "/api/frames/20", json={"instruction": "</script><script>alert(1)"}
+            "/api/references/20", json={"instruction": "</script><script>alert(1)"}
         ).raise_for_status()
-        page = client.get("/expert/frames/20")
+        page = client.get("/staff/frames/20")
     assert "<script>alert" not in page.text
     assert "default-src 'self'" in page.headers["Content-Security-Policy"]

@@ -20,7 +20,7 @@ FRAME = 20
 def expert_page(study, address, open_page):
     def open_frame(**settings):
         page = open_page(f"{address}/join/{links.personal_token(study, Role.EXPERT)}", **settings)
-        page.goto(f"{address}/expert/frames/{FRAME}")
+        page.goto(f"{address}/staff/frames/{FRAME}")
         expect(page.locator("#bench")).to_be_visible()
         return page
 

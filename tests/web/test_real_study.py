@@ -78,7 +78,7 @@ def served(cli, frames, tmp_path):
     """The study's folder, and the two links that `trocar serve` prints."""
     cli("init", study := tmp_path / "study")
     edit_protocol(study, workers_per_frame=1, frames_per_assignment=7, written_by='"experts"')
-    edit_protocol(study, practice_frames=1)
+    edit_protocol(study, practice_frames=1, required="false")
     cli("import", study, tmp_path / "frames")
     command = [Path(sys.executable).with_name("trocar"), "serve", study, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:

@@ -56,7 +56,7 @@ def test_the_owner_revokes_reinstates_and_erases_in_a_browser(disputed, open_pag
 
 def test_a_decision_keeps_the_instruction_and_overrules_no_other_expert(study):
     one, other = client_for(study, Role.EXPERT), client_for(study, Role.OWNER)
-    one.put("/api/frames/20", json={"instruction": "Hold still"}).raise_for_status()
+    one.put("/api/references/20", json={"instruction": "Hold still"}).raise_for_status()
     for _ in range(2):
         one.put("/api/disputes/20", json={"marks": []}).raise_for_status()
     unlisted = [{"instrument": "unlisted", "points": {}}]
@@ -73,4 +73,4 @@ def test_an_expert_gets_a_frames_clip_if_it_has_one(study):
     study.clip_path(frame).parent.mkdir(exist_ok=True)
     study.clip_path(frame).write_bytes(b"thirteen tiles")
     assert client.get("/api/frames/20/clip").content == b"thirteen tiles"
-    assert "/api/frames/20/clip" in client.get("/expert/frames/20").text
+    assert "/api/frames/20/clip" in client.get("/staff/frames/20").text

@@ -8,11 +8,10 @@ from PIL import Image
 from tests.support.studies import edit_protocol
 from tests.support.videos import HEIGHT, index_in, picture, write_video
 from trocar.errors import InputError
-from trocar.study import links
+from trocar.study import footage, links
 from trocar.study.catalogue import list_frames
 from trocar.study.folder import Study
 from trocar.study.references import save_reference
-from trocar.workflows import footage
 from trocar.workflows.sampling import sample_frames
 from trocar.workflows.studies import init_study
 

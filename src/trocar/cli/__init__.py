@@ -20,6 +20,7 @@ from trocar.cli import (
     report,
     sample,
     study,
+    videos,
 )
 from trocar.errors import TrocarError
 
@@ -34,6 +35,7 @@ app = typer.Typer(
 for commands in (
     demo,
     study,
+    videos,
     sample,
     recruit,
     pay,

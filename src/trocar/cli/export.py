@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from trocar.cli.output import AsJson, Seed, StudyFolder, print_json
+from trocar.errors import InputError
 
 app = typer.Typer()
 
@@ -17,7 +18,8 @@ def import_(
     path: Annotated[
         Path,
         typer.Argument(
-            help="An image, a folder, COCO, CVAT or YOLO references, or a table of annotations."
+            help="An image, a folder, COCO, CVAT or YOLO references, a table of annotations, or "
+            "a WebVTT or SRT transcript."
         ),
     ],
     images: Annotated[Path | None, typer.Option(help="The folder of the file's images.")] = None,
@@ -28,9 +30,15 @@ def import_(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add images, references or earlier annotations."""
+    """Add images, references, earlier annotations or a transcript."""
+    from trocar.formats import subtitles
     from trocar.workflows.importing import import_frames
 
+    if path.suffix.lower() in subtitles.SUFFIXES:
+        if images or use:
+            raise InputError("--images and --use go with references, not with a transcript.")
+        _import_transcript(study, path, procedure, as_json)
+        return
     done = import_frames(study, path, images=images, procedure=procedure, use=use)
     if as_json:
         print_json(asdict(done))
@@ -42,6 +50,19 @@ def import_(
         typer.echo(f"Read {done.annotations} annotations: {done.new_annotations} new or changed.")
     if done.missing:
         typer.echo("\n  ".join(["Before it admits workers, the study needs:", *done.missing]))
+
+
+def _import_transcript(study: Path, path: Path, procedure: str | None, as_json: bool) -> None:
+    from trocar.workflows.transcripts import import_transcript
+
+    done = import_transcript(study, path, procedure=procedure)
+    if as_json:
+        print_json(asdict(done))
+    else:
+        typer.echo(
+            f"'{done.procedure}' has {done.instructions} instructions from this transcript. "
+            f"So far they cover {done.frames} frames."
+        )
 
 
 @app.command()

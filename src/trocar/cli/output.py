@@ -10,6 +10,14 @@ import typer
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 StudyFolder = Annotated[Path, typer.Argument(help="The folder of the study.")]
+Videos = Annotated[
+    list[Path] | None,
+    typer.Argument(help="Videos, or folders of them. Each is a procedure, named by its file."),
+]
+Manifest = Annotated[
+    Path | None,
+    typer.Option(help="A table of file, procedure and order, to join an operation's files."),
+]
 
 
 def print_json(result: object) -> None:

@@ -1,4 +1,4 @@
-"""The command that writes a study's report."""
+"""The commands that write a study's report and its ethics sheet."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -43,6 +43,25 @@ def report(
         print_json(_report_json(written, seed))
     else:
         _print_report(written)
+
+
+@app.command()
+def ethics(
+    study: StudyFolder,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="An HTML file. Default: STUDY/ethics.html."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a sheet for an ethics board: what workers see, what is stored, consent and pay."""
+    from trocar.workflows.reports import write_ethics_sheet
+
+    path = write_ethics_sheet(study, output)
+    if as_json:
+        print_json({"path": path})
+    else:
+        typer.echo(f"Wrote {path}")
 
 
 def _report_json(written: "StudyReport", seed: int) -> dict[str, Any]:

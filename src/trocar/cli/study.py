@@ -33,7 +33,8 @@ def invite(
         list[str] | None, typer.Argument(help="A name or a code for each person.")
     ] = None,
     role: Annotated[
-        Literal["worker", "expert", "owner"], typer.Option(help="What the named people may do.")
+        Literal["worker", "student", "expert", "owner"],
+        typer.Option(help="What the named people may do."),
     ] = "worker",
     open_: Annotated[
         bool, typer.Option("--open", help="Print the link that lets anybody in as a worker.")
@@ -112,7 +113,7 @@ def status(study: StudyFolder, as_json: AsJson = False) -> None:
     if as_json:
         print_json(asdict(found))
         return
-    typer.echo(found.title)
+    typer.echo("\n".join(filter(None, [found.title, found.notice])))
     for heading, rows in status_tables(found).items():
         typer.echo("\n".join([f"\n{heading}", *(f"  {k:<42}{v}" for k, v in rows.items())]))
     if found.missing:

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
@@ -14,7 +14,7 @@ import pandas as pd
 from trocar.dataset import Stretch
 from trocar.errors import InputError
 from trocar.formats.phase_tables import PER_FRAME, Edges, Layout, Row, read_phase_table
-from trocar.formats.table import MissingColumnError
+from trocar.formats.table import MissingColumnError, as_csv
 from trocar.protocol import Protocol, plain_name
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
@@ -39,6 +39,16 @@ def read_phases(
         rows.sort(key=lambda row: row.start_s)
         stretches[procedure] = _stretches(file, rows, protocol, numbered=layout is PER_FRAME)
     return stretches
+
+
+def as_phase_table(stretches: Mapping[str, Sequence[Stretch]]) -> str:
+    """CSV that `read_phases` gives these very stretches from."""
+    rows = [
+        (procedure, stretch.phase, f"{stretch.start_s:.6f}", f"{stretch.end_s:.6f}")
+        for procedure, own in stretches.items()
+        for stretch in own
+    ]
+    return as_csv(pd.DataFrame(rows, columns=["procedure", "phase", "start", "end"]))
 
 
 def _file_of(

@@ -87,9 +87,12 @@ def numbers(column: "pd.Series[str]", path: Path) -> "pd.Series[float]":
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
-    """Write UTF-8 CSV. Text that a spreadsheet would run as a formula gets an apostrophe first."""
-    safe = table.map(_as_text).rename(columns=_as_text)
-    write_atomically(path, safe.to_csv(index=False, lineterminator="\r\n").encode())
+    write_atomically(path, as_csv(table).encode())
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe first."""
+    return table.map(_as_text).rename(columns=_as_text).to_csv(index=False, lineterminator="\r\n")
 
 
 def _as_text(cell: object) -> object:

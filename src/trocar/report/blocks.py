@@ -21,6 +21,13 @@ class Note:
 
 
 @dataclass(frozen=True)
+class Quote:
+    """Somebody's text, with its line breaks."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Card:
     title: str
     value: str
@@ -88,7 +95,7 @@ class Gallery:
     pictures: Sequence[Picture]
 
 
-Block = str | Note | Cards | Table | Plot | Gallery
+Block = str | Note | Quote | Cards | Table | Plot | Gallery
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,14 @@ NO_DEVICE = (
     "never let a written instruction guide the care of a patient."
 )
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("trocar.report"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["kind"] = lambda block: type(block).__name__.lower()
+TEMPLATES.filters["kind"] = lambda block: type(block).__name__.lower()
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,11 @@ def write_page(path: Path, page: Page, tables: Mapping[str, pd.DataFrame]) -> Pa
     files = {name: path.with_name(f"{prefix}{name}.csv") for name in tables}
     for name, file in files.items():
         write_table(file, tables[name])
-    html = _TEMPLATES.get_template("page.html").render(
-        page=page,
-        version=__version__,
-        downloads={
-            name: (file.name, data_uri(file.read_bytes(), "text/csv"))
-            for name, file in files.items()
-        },
+    downloads = {
+        name: (file.name, data_uri(file.read_bytes(), "text/csv")) for name, file in files.items()
+    }
+    html = TEMPLATES.get_template("page.html").render(
+        page=page, version=__version__, downloads=downloads
     )
     write_atomically(path, html.encode(errors="replace"))
     return path

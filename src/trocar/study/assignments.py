@@ -11,9 +11,10 @@ from trocar.crowd.grading import Mistake, mistakes, passes
 from trocar.errors import InputError, NotAllowedError, NotFoundError
 from trocar.protocol import Protocol
 from trocar.study import ledger, quotas
-from trocar.study.claims import WHOLE, renew
+from trocar.study.claims import WHOLE, drop_withheld, renew, shown_slots
 from trocar.study.folder import Study
 from trocar.study.schema.base import now
+from trocar.study.schema.frames import open_to_workers
 from trocar.study.schema.people import Standing
 from trocar.study.schema.work import Annotation, Assignment, Slot, State, Task
 from trocar.study.workers import Step, admit, attempts_left
@@ -33,13 +34,14 @@ class Receipt:
 
 def offers_context(protocol: Protocol, assignment: Assignment) -> bool:
     """For every frame or for none: a gold frame always has a clip, and must not stand out by it."""
-    return protocol.context.enabled and all(slot.frame.has_clip for slot in assignment.slots)
+    slots = shown_slots(assignment, protocol)
+    return protocol.context.enabled and all(slot.frame.has_clip for slot in slots)
 
 
 def frame_image(study: Study, worker_id: int, assignment_id: int, position: int) -> Path:
     with study.db.reading() as session:
         assignment = unfinished(study, session, worker_id, assignment_id)
-        return study.image_path(_slot(session, assignment, position).frame)
+        return study.image_path(_slot(study, session, assignment, position).frame)
 
 
 def frame_clip(study: Study, worker_id: int, assignment_id: int, position: int) -> Path:
@@ -47,7 +49,7 @@ def frame_clip(study: Study, worker_id: int, assignment_id: int, position: int) 
         assignment = unfinished(study, session, worker_id, assignment_id)
         if not offers_context(study.protocol, assignment):
             raise NotFoundError("This assignment comes without video.")
-        return study.clip_path(_slot(session, assignment, position).frame)
+        return study.clip_path(_slot(study, session, assignment, position).frame)
 
 
 def finish(study: Study, worker_id: int, assignment_id: int) -> Outcome:
@@ -56,6 +58,8 @@ def finish(study: Study, worker_id: int, assignment_id: int) -> Outcome:
         assignment = _own(session, worker_id, assignment_id, WHOLE)
         if assignment.state not in (State.PASSED, State.FAILED):
             renew(session, unfinished(study, session, worker_id, assignment_id), study.protocol)
+            if assignment.task is not Task.QUALIFICATION:
+                drop_withheld(session, assignment, study.protocol)
             _grade(assignment, study.protocol)
             _settle(study, session, assignment)
         return _outcome(session, assignment)
@@ -141,8 +145,8 @@ def _own(session: Session, worker_id: int, assignment_id: int, *load: ORMOption)
     return assignment
 
 
-def _slot(session: Session, assignment: Assignment, position: int) -> Slot:
+def _slot(study: Study, session: Session, assignment: Assignment, position: int) -> Slot:
     slot = session.scalar(select(Slot).filter_by(assignment_id=assignment.id, position=position))
-    if slot is None:
+    if slot is None or slot.frame.clearance not in open_to_workers(study.protocol):
         raise NotFoundError("That frame is no longer in your assignment. Reload the page to go on.")
     return slot

@@ -11,7 +11,7 @@ from trocar.protocol import Protocol
 from trocar.study import ledger, quotas, readiness, submissions
 from trocar.study.folder import Study
 from trocar.study.schema.base import now
-from trocar.study.schema.frames import Frame
+from trocar.study.schema.frames import Frame, open_to_workers
 from trocar.study.schema.people import Person, Standing
 from trocar.study.schema.work import Assignment, Slot, State, Task
 from trocar.study.workers import Step, admit
@@ -49,6 +49,19 @@ def renew(session: Session, assignment: Assignment, protocol: Protocol) -> None:
     assignment.expires_at = now() + timedelta(minutes=protocol.rules.lease_minutes)
 
 
+def shown_slots(assignment: Assignment, protocol: Protocol) -> list[Slot]:
+    """Staff can take a frame's clearance away while it is in a worker's hands."""
+    return [slot for slot in assignment.slots if slot.frame.clearance in open_to_workers(protocol)]
+
+
+def drop_withheld(session: Session, assignment: Assignment, protocol: Protocol) -> None:
+    """Excuse the worker from the frames that they can no longer see. Their pay stays the same."""
+    shown = shown_slots(assignment, protocol)
+    for slot in [s for s in assignment.slots if s not in shown and s.annotation is None]:
+        quotas.give_up(session, slot, assignment.task)
+        assignment.slots.remove(slot)
+
+
 def _lapse_overdue(session: Session) -> None:
     overdue = select(Assignment).where(
         Assignment.state == State.OPEN, Assignment.expires_at < now()
@@ -64,12 +77,17 @@ def _lapse_overdue(session: Session) -> None:
 
 
 def _resume(session: Session, worker_id: int, protocol: Protocol) -> Assignment | None:
-    assignment = session.scalar(select(Assignment).filter_by(worker_id=worker_id, finished_at=None))
-    if assignment is None:
+    in_hand = select(Assignment).filter_by(worker_id=worker_id, finished_at=None)
+    if (assignment := session.scalar(in_hand.options(WHOLE))) is None:
         return None
     renew(session, assignment, protocol)
-    if assignment.task is Task.QUALIFICATION or any(not s.graded for s in assignment.slots):
-        return assignment
+    if assignment.task is Task.QUALIFICATION:
+        if shown_slots(assignment, protocol) == assignment.slots:
+            return assignment
+    else:
+        drop_withheld(session, assignment, protocol)
+        if any(not slot.graded for slot in assignment.slots):
+            return assignment
     assignment.state, assignment.finished_at = State.LAPSED, now()
     return None
 

@@ -99,7 +99,7 @@ def _hold_meaning(session: Session, protocol: Protocol) -> None:
 
 
 def _follow_rules(session: Session, protocol: Protocol) -> None:
-    rules = protocol.model_dump(include={"rules", "adaptive", "instructions"})
+    rules = protocol.model_dump(include={"rules", "adaptive", "instructions", "clearing"})
     if (stored := _setting(session, "rules", rules)).value != rules:
         quotas.follow_protocol(session, protocol)
         stored.value = rules

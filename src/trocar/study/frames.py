@@ -9,14 +9,24 @@ from sqlalchemy import exists, func, or_, select
 from sqlalchemy.orm import Session
 
 from trocar.dataset import Record, Size
-from trocar.errors import InputError
+from trocar.errors import InputError, NotAllowedError
 from trocar.formats.files import write_atomically
 from trocar.formats.images import encode_jpeg, read_image
 from trocar.protocol import Privacy
 from trocar.study import quotas
 from trocar.study.folder import Study
-from trocar.study.schema.frames import Frame, Procedure, Reference, Source
+from trocar.study.schema.frames import (
+    Clearance,
+    Draft,
+    Frame,
+    Opinion,
+    Procedure,
+    Reference,
+    Source,
+)
+from trocar.study.schema.timeline import Kind
 from trocar.study.schema.work import Annotation, Slot
+from trocar.study.timeline import is_excluded, read_timeline
 from trocar.video.picture import Affine, Picture
 
 
@@ -35,12 +45,14 @@ class Still:
         return cls(encode_jpeg(image), image.size, picture.to_source, picture.source_size)
 
 
-def add_sampled(
-    study: Study, source: Source, index: int, time_s: float, phase: str | None, still: Still
-) -> Frame:
+def add_sampled(study: Study, source: Source, index: int, time_s: float, still: Still) -> Frame:
+    """The frame gets the phase that the timeline has at its time."""
     with study.db.writing() as session:
+        timeline = read_timeline(session, source.procedure_id, Kind.PHASE, Kind.EXCLUDED)
+        if timeline.excludes(time_s, time_s):
+            raise NotAllowedError(f"The frame at {time_s:.2f} s is in a stretch that is excluded.")
         known = session.scalar(select(Frame).filter_by(source_id=source.id, source_index=index))
-        frame = known or _add(
+        return known or _add(
             study,
             session,
             still.jpeg,
@@ -49,10 +61,9 @@ def add_sampled(
             source_id=source.id,
             source_index=index,
             time_s=time_s,
+            phase=timeline.phase_at(time_s),
             **_geometry(still, study.protocol.privacy),
         )
-        frame.phase = phase or frame.phase
-        return frame
 
 
 def add_imported(study: Study, record: Record) -> Frame:
@@ -73,10 +84,16 @@ def add_imported(study: Study, record: Record) -> Frame:
         )
 
 
-def add_clip(study: Study, frame: Frame, jpeg: bytes) -> None:
-    write_atomically(study.clip_path(frame), jpeg)
+def add_clip(study: Study, frame: Frame, jpeg: bytes, before_s: float, after_s: float) -> None:
+    """Store a sampled frame's clip, unless it has one or a part has been excluded meanwhile."""
     with study.db.writing() as session:
-        session.get_one(Frame, frame.id).has_clip = True
+        stored = session.get_one(Frame, frame.id)
+        timeline = read_timeline(session, stored.procedure_id or 0, Kind.EXCLUDED)
+        time_s = stored.time_s or 0
+        if not stored.has_clip and not timeline.excludes(time_s - before_s, time_s + after_s):
+            write_atomically(study.clip_path(stored), jpeg)
+            stored.has_clip, stored.clip_before_s, stored.clip_after_s = True, before_s, after_s
+            _ask_again(study, session, stored)
 
 
 def outdated_frames(study: Study) -> list[Frame]:
@@ -89,7 +106,8 @@ def outdated_frames(study: Study) -> list[Frame]:
 def check_crop(study: Study, outdated: Sequence[Frame]) -> None:
     """A new mask moves no pixel. A new crop would move the picture from under its marks."""
     moved = [f.id for f in outdated if _privacy_of(f).crop != study.protocol.privacy.crop]
-    in_use = or_(*(exists().where(t.frame_id == Frame.id) for t in (Reference, Slot, Annotation)))
+    tables = Reference, Draft, Opinion, Slot, Annotation
+    in_use = or_(*(exists().where(table.frame_id == Frame.id) for table in tables))
     with study.db.reading() as session:
         count = session.scalar(select(func.count(Frame.id)).where(Frame.id.in_(moved), in_use))
     if count:
@@ -111,6 +129,7 @@ def replace_image(study: Study, frame: Frame, still: Still) -> None:
         for name, value in _geometry(still, study.protocol.privacy).items():
             setattr(stored, name, value)
         write_atomically(study.image_path(stored), still.jpeg)
+        _ask_again(study, session, stored)
     study.clip_path(frame).unlink(missing_ok=True)
     if digest != frame.digest:
         study.image_path(frame).unlink(missing_ok=True)
@@ -130,8 +149,18 @@ def _add(study: Study, session: Session, jpeg: bytes, size: Size, **columns: Any
         write_atomically(study.image_path(frame), jpeg)
         session.add(frame)
         session.flush()
+        if is_excluded(session, frame):
+            frame.clearance = Clearance.EXCLUDED
         quotas.open_for(session, study.protocol, frame)
     return frame
+
+
+def _ask_again(study: Study, session: Session, frame: Frame) -> None:
+    """What staff cleared is not what a worker would now get."""
+    frame.edition, frame.oddness = frame.edition + 1, None
+    if frame.clearance is Clearance.CLEARED:
+        frame.clearance = Clearance.PENDING
+        quotas.review(session, study.protocol, frame)
 
 
 def _geometry(still: Still, privacy: Privacy) -> dict[str, Any]:

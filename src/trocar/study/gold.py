@@ -15,7 +15,7 @@ from trocar.protocol import Protocol
 from trocar.study import ledger, quotas
 from trocar.study.catalogue import find_frame
 from trocar.study.folder import Study
-from trocar.study.schema.frames import Frame, Use
+from trocar.study.schema.frames import Frame, Use, open_to_workers
 from trocar.study.schema.people import Standing
 from trocar.study.schema.work import Assignment, Slot, State, Task
 
@@ -92,6 +92,7 @@ def regrade(study: Study, frame_id: int) -> None:
 def sizes_without_gold(study: Study) -> Counter[Size]:
     """By size, the work frames among which every gold frame would stand out."""
     sizes = select(Frame.width, Frame.height, func.count()).group_by(Frame.width, Frame.height)
+    sizes = sizes.where(Frame.clearance.in_(open_to_workers(study.protocol)))
     usable = sizes.where(Frame.has_clip) if study.protocol.context.enabled else sizes
     with study.db.reading() as session:
         gold = {(w, h) for w, h, _ in session.execute(usable.where(Frame.use == Use.GOLD))}

@@ -10,9 +10,8 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from trocar.dataset import Marks
 from trocar.protocol import Instrument, Protocol
-from trocar.study.schema.frames import Reference
+from trocar.study.schema.frames import Draft, Opinion, Reference
 from trocar.study.schema.work import Annotation, Assignment
 
 Terms = dict[str, Any]
@@ -32,7 +31,9 @@ def objections(session: Session, old: Terms, new: Terms) -> Iterator[str]:
     if old == new:
         return
     by_workers = _categories(session, Annotation.marks)
-    by_anyone = by_workers | _categories(session, Reference.marks)
+    by_anyone = by_workers.union(
+        *(_categories(session, table.marks) for table in (Reference, Draft, Opinion))
+    )
     for name, was in old["instruments"].items():
         if any(name in category for category in by_anyone):
             graded = any(name in category for category in by_workers)
@@ -77,9 +78,7 @@ def _instrument_objections(name: str, was: Terms, now: Terms | None, graded: boo
             )
 
 
-def _categories(
-    session: Session, column: InstrumentedAttribute[Marks | None]
-) -> set[tuple[str, ...]]:
+def _categories(session: Session, column: InstrumentedAttribute[Any]) -> set[tuple[str, ...]]:
     stored = session.scalars(select(column).execution_options(yield_per=5000))
     return {tuple(mark.instrument for mark in marks) for marks in stored if marks is not None}
 

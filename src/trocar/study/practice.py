@@ -15,7 +15,7 @@ from trocar.protocol import Protocol
 from trocar.study import readiness
 from trocar.study.answers import check_marks
 from trocar.study.folder import Study
-from trocar.study.schema.frames import Frame, Use
+from trocar.study.schema.frames import Frame, Use, open_to_workers
 from trocar.study.workers import LEARNING, admit
 
 
@@ -86,6 +86,7 @@ def _offered(study: Study, session: Session, worker_id: int) -> list[Frame]:
     admit(study, session, worker_id, *LEARNING)
     taught = {frame.id for frame in readiness.training_frames(session, study.protocol).values()}
     query = select(Frame).where(Frame.use.in_([Use.PRACTICE, Use.TRAINING]))
+    query = query.where(Frame.clearance.in_(open_to_workers(study.protocol)))
     order = query.order_by(Frame.use != Use.PRACTICE, Frame.id.in_(taught), Frame.id)
     return list(session.scalars(order.limit(study.protocol.qualification.practice_frames)))
 

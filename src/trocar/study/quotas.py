@@ -8,28 +8,30 @@ from sqlalchemy.orm import Session
 from trocar import dataset
 from trocar.crowd.stopping import Demand, annotations_wanted, labels_wanted
 from trocar.protocol import Protocol
-from trocar.study.schema.frames import Frame
+from trocar.study.schema.frames import Frame, open_to_workers
 from trocar.study.schema.work import Annotation, Assignment, Quota, Slot, Task
 
 
 def open_for(session: Session, protocol: Protocol, frame: Frame) -> None:
-    turn = int(frame.digest[:7], 16)
+    turn, is_work = int(frame.digest[:7], 16), _is_work(frame, protocol)
     for task, wanted in _wanted(protocol).items():
-        session.add(Quota(frame_id=frame.id, task=task, wanted=wanted, turn=turn))
+        session.add(Quota(frame_id=frame.id, task=task, wanted=wanted * is_work, turn=turn))
 
 
 def follow_protocol(session: Session, protocol: Protocol) -> None:
     """Work out again what every frame wants, after the rules have changed."""
     for task, wanted in _wanted(protocol).items():
         session.execute(update(Quota).filter_by(task=task).values(wanted=wanted, disputed=False))
-    answered = Frame.id.in_(select(Annotation.frame_id))
-    frames = session.scalars(select(Frame).where(answered | Frame.use.is_not(None))).all()
+    no_work = Frame.use.is_not(None) | Frame.clearance.not_in(open_to_workers(protocol))
+    idle = update(Quota).where(Quota.frame_id.in_(select(Frame.id).where(no_work)))
+    session.execute(idle.values(wanted=0))
+    frames = session.scalars(select(Frame).where(Frame.id.in_(select(Annotation.frame_id)))).all()
     for at in range(0, len(frames), 500):
         review(session, protocol, *frames[at : at + 500])
 
 
 def review(session: Session, protocol: Protocol, *frames: Frame) -> None:
-    """Set what these frames want, given the annotations that count. One set aside wants none."""
+    """Set what these frames want, given the annotations that count."""
     by_id, wanted, adaptive = (
         {frame.id: frame for frame in frames},
         _wanted(protocol),
@@ -39,8 +41,9 @@ def review(session: Session, protocol: Protocol, *frames: Frame) -> None:
     answers = _counted(session, by_id, at_least=1 if adaptive.enabled else wanted[Task.MARKS])
     for quota in quotas:
         frame = by_id[quota.frame_id]
-        demand = Demand(0 if frame.use else wanted[quota.task], disputed=False)
-        if quota.task is Task.MARKS and not frame.use and frame.id in answers:
+        is_work = _is_work(frame, protocol)
+        demand = Demand(wanted[quota.task] * is_work, disputed=False)
+        if quota.task is Task.MARKS and is_work and frame.id in answers:
             found = annotations_wanted(
                 answers[frame.id], frame.size, protocol, first=adaptive.first, lead=adaptive.lead
             )
@@ -49,12 +52,16 @@ def review(session: Session, protocol: Protocol, *frames: Frame) -> None:
 
 
 def lease(session: Session, task: Task, worker_id: int, most: int) -> list[int]:
-    """Take a place in up to `most` open frames that this worker has not had, and give their ids."""
+    """Take a place in up to `most` open frames that this worker has not had, and give their ids.
+
+    A writer is shown the consensus, so a frame that they have written about is not theirs to mark.
+    """
+    earlier = [Task.MARKS, Task.INSTRUCTIONS] if task is Task.MARKS else [task]
     had = (
         select(Slot.id)
         .join(Assignment)
         .where(Slot.frame_id == Quota.frame_id)
-        .where(Assignment.worker_id == worker_id, Assignment.task == task)
+        .where(Assignment.worker_id == worker_id, Assignment.task.in_(earlier))
     )
     open_quotas = select(Quota).where(Quota.task == task, Quota.taken < Quota.wanted, ~had.exists())
     quotas = session.scalars(open_quotas.order_by(Quota.turn).limit(most)).all()
@@ -66,9 +73,13 @@ def lease(session: Session, task: Task, worker_id: int, most: int) -> list[int]:
 def release(session: Session, assignment: Assignment) -> None:
     """Give the assignment's places back to the pool."""
     for slot in assignment.slots:
-        if slot.in_quota:
-            session.get_one(Quota, (slot.frame_id, assignment.task)).taken -= 1
-            slot.in_quota = False
+        give_up(session, slot, assignment.task)
+
+
+def give_up(session: Session, slot: Slot, task: Task) -> None:
+    if slot.in_quota:
+        session.get_one(Quota, (slot.frame_id, task)).taken -= 1
+        slot.in_quota = False
 
 
 def retake(session: Session, assignment: Assignment) -> None:
@@ -99,6 +110,11 @@ def _counted(
     ):
         answers.setdefault(frame_id, []).append(dataset.Annotation(str(worker_id), marks or ()))
     return answers
+
+
+def _is_work(frame: Frame, protocol: Protocol) -> bool:
+    """A frame that is set aside, or may not be shown, wants nothing."""
+    return frame.use is None and frame.clearance in open_to_workers(protocol)
 
 
 def _wanted(protocol: Protocol) -> dict[Task, int]:

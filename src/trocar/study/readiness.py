@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, selectinload
 from trocar.errors import NotAllowedError
 from trocar.protocol import Instrument, Protocol
 from trocar.study.folder import Study
-from trocar.study.schema.frames import Frame, Use
+from trocar.study.schema.frames import Clearance, Frame, Use, open_to_workers
 
 NOT_OPEN = "This study is not open yet. Please come back later."
 _UNFIT = 1e6
@@ -30,7 +30,8 @@ def require_ready(session: Session, protocol: Protocol) -> None:
 
 def training_frames(session: Session, protocol: Protocol) -> dict[str, Frame]:
     """For each instrument, the training frame that shows it with the fewest others."""
-    frames = sorted(_set_aside(session, Use.TRAINING), key=lambda f: len(f.reference or ()))
+    frames = _set_aside(session, protocol, Use.TRAINING)
+    frames = sorted(frames, key=lambda frame: len(frame.reference or ()))
     shown = {i.id: [frame for frame in frames if _shows(frame, i)] for i in protocol.taught}
     return {name: found[0] for name, found in shown.items() if found}
 
@@ -44,7 +45,7 @@ def qualification_frames(
     """
     rules = protocol.qualification
     places = [*protocol.taught * rules.frames_per_instrument, *[None] * rules.empty_frames]
-    frames = _set_aside(session, Use.QUALIFICATION)
+    frames = _set_aside(session, protocol, Use.QUALIFICATION)
     costs = np.array(
         [
             [2 * (f.id in seen) + rng.random() if _shows(f, place) else _UNFIT for f in frames]
@@ -70,6 +71,7 @@ def gold_frames(
     """
     sizes = set(session.execute(select(Frame.width, Frame.height).where(Frame.id.in_(among))))
     query = select(Frame.id, Frame.width, Frame.height).filter_by(use=Use.GOLD).order_by(Frame.id)
+    query = query.where(Frame.clearance.in_(open_to_workers(protocol)))
     gold = session.execute(query.where(Frame.has_clip) if protocol.context.enabled else query)
     order = sorted(gold, key=lambda row: (row[1:] not in sizes, row.id in seen, rng.random()))
     return [row.id for row in order[: protocol.rules.gold_per_assignment]]
@@ -86,12 +88,16 @@ def _missing(session: Session, protocol: Protocol) -> list[str]:
     ]
     gold = gold_frames(session, protocol, (), rng)
     kind = "a gold frame with a context clip" if protocol.context.enabled else "a gold frame"
-    return needs + [kind] * (protocol.rules.gold_per_assignment - len(gold))
+    needs += [kind] * (protocol.rules.gold_per_assignment - len(gold))
+    uncleared = select(Frame.id).where(Frame.use.is_not(None), Frame.clearance == Clearance.PENDING)
+    if needs and protocol.clearing.required and session.scalar(uncleared.limit(1)):
+        needs.insert(0, "clearing, of the frames that are set aside")
+    return needs
 
 
-def _set_aside(session: Session, use: Use) -> Sequence[Frame]:
-    query = select(Frame).filter_by(use=use).order_by(Frame.id)
-    return session.scalars(query.options(selectinload(Frame.references))).all()
+def _set_aside(session: Session, protocol: Protocol, use: Use) -> Sequence[Frame]:
+    query = select(Frame).where(Frame.use == use, Frame.clearance.in_(open_to_workers(protocol)))
+    return session.scalars(query.order_by(Frame.id).options(selectinload(Frame.references))).all()
 
 
 def _shows(frame: Frame, instrument: Instrument | None) -> bool:

@@ -25,12 +25,24 @@ def save_reference(
     """Replace this expert's answer for a frame, and say what the frame is for."""
     with study.db.writing() as session:
         frame = find_frame(session, frame_id)
-        answer = _newest_answer(frame, expert_id)
-        answer.marks = None if marks is None else check_marks(marks, study.protocol, frame.size)
-        answer.instruction = check_instruction(instruction) if instruction else None
-        _check_use(session, frame, use)
-        frame.use = use
-        quotas.review(session, study.protocol, frame)
+        put_in_force(study, session, expert_id, frame, marks, instruction, use)
+
+
+def put_in_force(
+    study: Study,
+    session: Session,
+    expert_id: int,
+    frame: Frame,
+    marks: Marks | None,
+    instruction: str | None,
+    use: Use | None,
+) -> None:
+    answer = _newest_answer(frame, expert_id)
+    answer.marks = None if marks is None else check_marks(marks, study.protocol, frame.size)
+    answer.instruction = check_instruction(instruction) if instruction else None
+    _check_use(session, frame, use)
+    frame.use, frame.draft = use, frame.draft if marks is None else None
+    quotas.review(session, study.protocol, frame)
 
 
 def decide(study: Study, expert_id: int, frame_id: int, marks: Marks) -> None:
@@ -41,6 +53,7 @@ def decide(study: Study, expert_id: int, frame_id: int, marks: Marks) -> None:
         if frame.reference not in (None, marks):
             raise NotAllowedError("This frame has been decided meanwhile. Skip it, or edit it.")
         _newest_answer(frame, expert_id).marks = marks
+        frame.draft = None
 
 
 def _newest_answer(frame: Frame, expert_id: int) -> Reference:

@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from sqlalchemy import select, update
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, joinedload
 
-from trocar.errors import InputError
+from trocar.errors import InputError, NotFoundError
 from trocar.study.folder import Study
 from trocar.study.frames import procedure_called
 from trocar.study.schema.frames import Frame, Procedure, Source
@@ -21,6 +22,7 @@ class Part:
     path: Path
     fingerprint: str
     start_s: float
+    duration_s: float
 
 
 def fingerprint(video: Path) -> str:
@@ -56,10 +58,36 @@ def add_sources(study: Study, name: str, parts: Sequence[Part], *, rename: bool)
             if source.id and (source.procedure, source.start_s) != (owner, part.start_s):
                 _move_frames(session, source, owner, part.start_s)
             source.path, source.start_s = str(part.path.resolve()), part.start_s
+            source.duration_s = part.duration_s
             session.add(source)
             source.procedure = owner
             sources.append(source)
         return sources
+
+
+def list_sources(study: Study) -> dict[int, list[Source]]:
+    """The files of each procedure that has some, by its id and in order."""
+    query = select(Source).options(joinedload(Source.procedure))
+    with study.db.reading() as session:
+        found = session.scalars(query.order_by(Source.procedure_id, Source.start_s))
+        return {key: list(own) for key, own in groupby(found, lambda each: each.procedure_id)}
+
+
+def sources_of(study: Study, procedure_id: int) -> list[Source]:
+    query = select(Source).filter_by(procedure_id=procedure_id).order_by(Source.start_s)
+    with study.db.reading() as session:
+        if not (found := list(session.scalars(query.options(joinedload(Source.procedure))))):
+            raise NotFoundError("There is no such video.")
+        return found
+
+
+def source_file(source: Source) -> Path:
+    if not (path := Path(source.path)).is_file() or fingerprint(path) != source.fingerprint:
+        raise NotFoundError(
+            f"The video of '{source.procedure.name}' is no longer at {path}. "
+            "Say where it is now with `trocar timeline STUDY VIDEO`."
+        )
+    return path
 
 
 def frames_from(study: Study, sources: Sequence[Source]) -> list[Frame]:

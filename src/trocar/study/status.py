@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 
 from trocar.crowd.agreement import Agreement, agreement
 from trocar.dataset import category
-from trocar.study import disputes, gold, readiness, wages
+from trocar.study import clearing, disputes, gold, readiness, wages
 from trocar.study.folder import Study
 from trocar.study.forecast import Cost, Work, work_and_cost
-from trocar.study.schema.frames import Reference
+from trocar.study.schema.frames import Clearance, Reference
 from trocar.study.schema.people import Standing
 from trocar.study.schema.work import Annotation, Assignment, Quota, State, Task
 from trocar.study.summary import summarise
@@ -45,6 +45,7 @@ class Status:
     """`qualification` counts workers, and `gold` assignments. Time and hourly pay are medians."""
 
     title: str
+    notice: str
     currency: str
     missing: list[str]
     warnings: list[Alert]
@@ -69,9 +70,10 @@ def read_status(study: Study) -> Status:
         agreed = _agreement(study, session)
     return Status(
         title=study.protocol.title,
+        notice=study.protocol.notice,
         currency=study.protocol.pay.currency,
         missing=readiness.missing(study),
-        warnings=[*gold_alerts(study), *_money_alerts(study, cost)],
+        warnings=[*_clearing_alerts(study), *gold_alerts(study), *_money_alerts(study, cost)],
         work=work,
         disputed=disputes.count(study),
         cost=cost,
@@ -99,6 +101,14 @@ def gold_alerts(study: Study) -> Iterator[Alert]:
         yield Alert(
             f"No gold frame has the size of {sizes.total():,} of the work frames ({listed}), so "
             "workers can tell which one is checked. Set a frame of each size aside as gold."
+        )
+
+
+def _clearing_alerts(study: Study) -> Iterator[Alert]:
+    if study.protocol.clearing.required and (waiting := clearing.counts(study)[Clearance.PENDING]):
+        yield Alert(
+            f"Frames that wait to be cleared: {waiting:,}. Until then no worker gets them, and "
+            "they are not in the cost to finish."
         )
 
 

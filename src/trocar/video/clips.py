@@ -1,6 +1,7 @@
 """Context clips: the video around a frame, as one picture of tiles stacked top to bottom."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
@@ -11,15 +12,28 @@ TILES = 13
 LONGEST_SIDE_PX = 640
 
 
+@dataclass(frozen=True)
+class Clip:
+    """`before_s` and `after_s` say how far from the frame its first and last tiles are."""
+
+    image: Image.Image
+    before_s: float
+    after_s: float
+
+
 def cut_clips(
-    recording: Recording, indices: Iterable[int], seconds: float
-) -> Iterator[tuple[int, Image.Image]]:
+    recording: Recording, indices: Iterable[int], seconds: float, excluded: Sequence[range] = ()
+) -> Iterator[tuple[int, Clip]]:
     """For each frame, tiles evenly spaced over `seconds` on either side, with it in the middle.
 
-    Past either end of the recording, the first or the last frame is repeated. The video is read
-    once, in order, and a tile is held only until the last clip that shows it is done.
+    At either end of the recording, and short of `excluded` frames, the clip stands still. The video
+    is read once, in order, and a tile is held only until the last clip that shows it is done.
     """
-    clips = {index: _moments(recording, index, seconds) for index in sorted(indices)}
+    clips = {
+        index: _moments(recording, index, seconds, excluded)
+        for index in sorted(indices)
+        if not any(index in stretch for stretch in excluded)
+    }
     ahead = sorted({at for moments in clips.values() for at in moments}, reverse=True)
     tiles: dict[int, Image.Image] = {}
     with Reel(recording, ahead) as reel:
@@ -30,14 +44,25 @@ def cut_clips(
                     picture.image.thumbnail((LONGEST_SIDE_PX, LONGEST_SIDE_PX))
                     tiles[at] = picture.image
             if middle := tiles.get(index):
-                yield index, _stack([tiles.get(at, middle).resize(middle.size) for at in moments])
+                image = _stack([tiles.get(at, middle).resize(middle.size) for at in moments])
+                first_s, time_s, last_s = recording.edges_s[[moments[0], index, moments[-1]]]
+                yield index, Clip(image, float(time_s - first_s), float(last_s - time_s))
 
 
-def _moments(recording: Recording, index: int, seconds: float) -> list[int]:
+def tiles_of(clip: Image.Image) -> list[Image.Image]:
+    width, height = clip.width, clip.height // TILES
+    return [clip.crop((0, at * height, width, (at + 1) * height)) for at in range(TILES)]
+
+
+def _moments(
+    recording: Recording, index: int, seconds: float, excluded: Sequence[range]
+) -> list[int]:
     times_s = recording.edges_s[:-1]
     wanted_s = times_s[index] + np.linspace(-seconds, seconds, TILES)
     nearest = np.interp(wanted_s, times_s, np.arange(len(times_s))).round()
-    return [int(at) for at in nearest]
+    first = max((s.stop for s in excluded if s and s.stop <= index), default=0)
+    end = min((s.start for s in excluded if s and s.start > index), default=len(times_s))
+    return [int(at) for at in nearest.clip(first, end - 1)]
 
 
 def _stack(tiles: list[Image.Image]) -> Image.Image:

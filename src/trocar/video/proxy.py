@@ -9,7 +9,6 @@ import av
 import numpy as np
 from PIL import Image, ImageOps
 
-from trocar.formats.files import drafting
 from trocar.protocol import Privacy
 from trocar.video.container import open_video
 from trocar.video.picture import Pixels
@@ -46,12 +45,10 @@ def plays_as_it_is(recording: Recording) -> bool:
 def write_proxy(recording: Recording, path: Path) -> Iterator[int]:
     """Write H.264 in MP4, yielding each frame's index so that the caller can show progress.
 
-    The file appears when the last frame is written. It has the protocol's crop and masks, and
-    neither sound nor metadata.
+    It has the protocol's crop and masks, and neither sound nor metadata.
     """
     with (
-        drafting(path) as draft,
-        av.open(str(draft), "w", "mp4", options={"movflags": "faststart"}) as file,
+        av.open(str(path), "w", "mp4", options={"movflags": "faststart"}) as file,
         closing(_pictures(recording)) as pictures,
     ):
         rate = Fraction(len(recording) / recording.edges_s[-1]).limit_denominator(1001)

@@ -80,8 +80,9 @@ async def _admit(request: Request, *roles: Role) -> Holder:
     if holder is None and links.signed_for(study, signed_pass):
         raise NotAllowedError("Your link no longer works. Ask the study's owner for a new one.")
     if holder is None or holder.role not in roles:
-        raise NotAllowedError(f"This page is for {roles[0]}s. Open the link that you were given.")
-    request.state.role = holder.role
+        whom = "staff" if Role.STUDENT in roles else f"{roles[0]}s"
+        raise NotAllowedError(f"This page is for {whom}. Open the link that you were given.")
+    request.state.holder = holder
     return holder
 
 
@@ -94,6 +95,10 @@ async def _worker(request: Request) -> int:
     return (await _admit(request, Role.WORKER)).id
 
 
+async def _staff(request: Request) -> int:
+    return (await _admit(request, Role.STUDENT, Role.EXPERT, Role.OWNER)).id
+
+
 async def _expert(request: Request) -> int:
     return (await _admit(request, Role.EXPERT, Role.OWNER)).id
 
@@ -104,5 +109,6 @@ async def _owner(request: Request) -> int:
 
 TheStudy = Annotated[Study, Depends(_study)]
 WorkerId = Annotated[int, Depends(_worker)]
+StaffId = Annotated[int, Depends(_staff)]
 ExpertId = Annotated[int, Depends(_expert)]
 OwnerId = Annotated[int, Depends(_owner)]

@@ -10,28 +10,36 @@ from starlette.exceptions import HTTPException
 from trocar.errors import TrocarError
 from trocar.study.folder import Study
 from trocar.web import (
+    approval,
+    clearing,
     entrance,
-    expert,
+    frames,
     owner,
     platforms,
     review,
+    sentences,
+    timeline,
     withdrawal,
     worker_api,
     worker_pages,
 )
 from trocar.web.access import Passes
 from trocar.web.guard import Guard, refuse
+from trocar.web.preparing import Preparing
 from trocar.web.rates import Limits
 
 # They are tried in this order, so the busiest comes first.
-_ROUTES = (worker_api, worker_pages, withdrawal, entrance, platforms, expert, review, owner)
+_ROUTES = (
+    *(worker_api, worker_pages, withdrawal, entrance, platforms),
+    *(timeline, clearing, frames, approval, review, sentences, owner),
+)
 _USUAL_LIMITS = Limits()
 
 
 def create_app(study: Study, limits: Limits | None = _USUAL_LIMITS) -> FastAPI:
     """With `limits=None` nobody is slowed down, which simulated workers need."""
     app = FastAPI(openapi_url=None)
-    app.state.study, app.state.passes = study, Passes()
+    app.state.study, app.state.passes, app.state.preparing = study, Passes(), Preparing()
     for routes in _ROUTES:
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

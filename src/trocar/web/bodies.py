@@ -1,10 +1,14 @@
 """The JSON that the pages send and receive."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
 
 from trocar.dataset import Marks
 from trocar.study.schema.frames import Use
 from trocar.study.schema.work import Task
+
+RowId = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class Body(BaseModel):
@@ -29,12 +33,16 @@ class ReferenceAnswer(Answer):
 
 
 class FrameToAnswer(Answer):
-    """All that a worker learns of a frame. The answer in it is their own."""
+    """All that a worker learns of a frame. The answer in it is their own.
+
+    `about` is for a writer of instructions: the frame's phase, and its instruments.
+    """
 
     url: str
     width: int
     height: int
     clip_url: str | None = None
+    about: str | None = None
 
 
 class AssignmentToDo(Body):

@@ -11,8 +11,6 @@ from trocar.web.pages import render
 
 router = APIRouter()
 
-HOME = {Role.WORKER: "/work", Role.EXPERT: "/expert", Role.OWNER: "/expert"}
-
 
 @router.get("/")
 def front_page(request: Request) -> Response:
@@ -39,6 +37,6 @@ def let_in(request: Request, study: Study, link_id: int, worker_id: int) -> Resp
 
 
 def _go_home(request: Request, role: Role, signed_pass: str) -> Response:
-    response = RedirectResponse(HOME[role], 303)
+    response = RedirectResponse("/work" if role is Role.WORKER else "/staff", 303)
     give_pass(request, response, role, signed_pass)
     return response

@@ -5,20 +5,17 @@ Anybody without an expert's or owner's pass gets 403.
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from trocar.crowd.camps import Camp, camps
 from trocar.dataset import Marks
 from trocar.study import catalogue, disputes, gold, references
 from trocar.web.access import ExpertId, Number, TheStudy
 from trocar.web.bodies import Body
-from trocar.web.staff import render_staff
+from trocar.web.staff import After, render_staff
 
 router = APIRouter()
-
-FrameInQuery = Annotated[int, Query(ge=0, lt=2**31)]
 
 
 class Decision(Body):
@@ -26,9 +23,7 @@ class Decision(Body):
 
 
 @router.get("/expert/disputes")
-def next_dispute(
-    request: Request, study: TheStudy, _: ExpertId, after: FrameInQuery = 0
-) -> Response:
+def next_dispute(request: Request, study: TheStudy, _: ExpertId, after: After = 0) -> Response:
     """The first undecided frame `after` this one, with a key for each camp of its workers."""
     if (frame_id := disputes.following(study, after)) is None:
         return render_staff(request, "disputes_done.html", skipped=disputes.count(study))

@@ -6,9 +6,10 @@ worker's assignment is 404.
 
 from fastapi import APIRouter, Response
 
-from trocar.study import assignments, claims, practice, saving, workers
+from trocar.protocol import Protocol
+from trocar.study import assignments, claims, practice, saving, sentences, workers
 from trocar.study.schema.frames import Frame
-from trocar.study.schema.work import Annotation
+from trocar.study.schema.work import Annotation, Task
 from trocar.web.access import Number, TheStudy, WorkerId
 from trocar.web.bodies import Agreed, Answer, AssignmentToDo, FrameToAnswer, PracticeAnswer
 from trocar.web.pages import frame_response
@@ -64,14 +65,17 @@ def claim(study: TheStudy, worker_id: WorkerId) -> AssignmentToDo | None:
         return None
     url = f"/api/assignments/{assignment.id}"
     context = assignments.offers_context(study.protocol, assignment)
+    slots = claims.shown_slots(assignment, study.protocol)
+    frames = [
+        _frame_to_answer(f"{url}/frames/{slot.position}", slot.frame, context, slot.annotation)
+        for slot in slots
+    ]
+    if assignment.task is Task.INSTRUCTIONS:
+        seen = sentences.instruments_seen(study, [slot.frame_id for slot in slots])
+        for frame, slot in zip(frames, slots, strict=True):
+            frame.about = _about(study.protocol, slot.frame.phase, seen.get(slot.frame_id))
     return AssignmentToDo(
-        url=url,
-        task=assignment.task,
-        pays_cents=assignment.pays_cents,
-        frames=[
-            _frame_to_answer(f"{url}/frames/{slot.position}", slot.frame, context, slot.annotation)
-            for slot in assignment.slots
-        ],
+        url=url, task=assignment.task, pays_cents=assignment.pays_cents, frames=frames
     )
 
 
@@ -99,6 +103,14 @@ def save_answer(
 @router.post("/assignments/{assignment_id}/finish")
 def finish(study: TheStudy, worker_id: WorkerId, assignment_id: Number) -> assignments.Outcome:
     return assignments.finish(study, worker_id, assignment_id)
+
+
+def _about(protocol: Protocol, phase: str | None, instruments: list[str] | None) -> str:
+    lines = [f"Phase: {phase}"] if phase else []
+    if instruments is not None:
+        names = ", ".join(protocol.instrument(each).name for each in instruments)
+        lines.append(f"Most workers saw: {names or 'no instrument'}")
+    return "\n".join(lines)
 
 
 def _frame_to_answer(

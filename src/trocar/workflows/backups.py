@@ -7,6 +7,7 @@ from pathlib import Path
 
 from trocar.errors import InputError
 from trocar.study.folder import Study
+from trocar.study.previews import PREVIEWS
 from trocar.study.storage import SQLITE_FILE, TIE_FILE, snapshot
 
 
@@ -27,7 +28,7 @@ def backup(study: str | Path, path: str | Path | None = None) -> Path:
             (draft := Path(scratch, "study")).mkdir()
             # An image is on disk before its row is, so copying in this order misses none.
             snapshot(opened.db, draft / SQLITE_FILE)
-            passed_over = shutil.ignore_patterns(f"{SQLITE_FILE}*", TIE_FILE, ".*.part")
+            passed_over = shutil.ignore_patterns(f"{SQLITE_FILE}*", TIE_FILE, ".*.part", PREVIEWS)
             shutil.copytree(opened.folder, draft, ignore=passed_over, dirs_exist_ok=True)
             draft.rename(target)
     return target

@@ -15,7 +15,7 @@ from trocar.formats.marks_csv import read_marks
 from trocar.formats.yolo import read_yolo_pose
 from trocar.progress import track
 from trocar.protocol import Protocol
-from trocar.study import catalogue, links, readiness
+from trocar.study import catalogue, clearing, links, readiness
 from trocar.study.answers import check_marks
 from trocar.study.earlier import add_annotations
 from trocar.study.folder import Study
@@ -69,6 +69,8 @@ def import_frames(
                 author = links.expert_called(opened, "import")
                 purpose = Use(use) if use else frame.use
                 save_reference(opened, author, frame.id, record.reference, None, purpose)
+        if opened.protocol.clearing.required:
+            clearing.rank(opened)
         return Imported(
             images=len(records),
             new_frames=catalogue.count_frames(opened) - before,
@@ -98,7 +100,7 @@ def _read(path: Path, images: Path | None, study: Study) -> list[Record]:
             return [replace(record, image=find(record.image)) for record in records]
     raise InputError(
         f"{path} is no image, folder, table, or COCO, CVAT or YOLO file. "
-        "For video, use `trocar sample`."
+        "For video, use `trocar timeline` or `trocar sample`."
     )
 
 

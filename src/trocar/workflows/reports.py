@@ -1,4 +1,4 @@
-"""Writing a study's report."""
+"""Writing a study's report, and its sheet for an ethics board."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -9,11 +9,16 @@ import pandas as pd
 from trocar.crowd.agreement import Agreement
 from trocar.crowd.analysis import TIP_ERROR, analyse, comparison
 from trocar.crowd.analysis.frames import Savings
+from trocar.crowd.analysis.yardstick import yardstick_table
 from trocar.crowd.labels import DEFAULT
 from trocar.errors import InputError
+from trocar.report.ethics import ethics_sheet
+from trocar.report.page import write_page
 from trocar.report.study import write_study_report
 from trocar.study.folder import Study
+from trocar.study.opinions import read_opinions
 from trocar.study.records import read_records
+from trocar.study.sentences import list_sentences
 from trocar.study.summary import summarise
 
 
@@ -54,15 +59,28 @@ def write_report(
             other = read_records(opened), opened.protocol
     with Study(Path(study)) as opened:
         records, summary = read_records(opened), summarise(opened)
+        by_experts, by_crowd = read_opinions(opened)
+        in_doubt = sum(sentence.doubt is not None for sentence in list_sentences(opened))
     analysis = measure(records, opened.protocol)
     if other:
         replication = measure(*other)
         compared = replication, comparison.compare(analysis, replication, seed=seed)
-    tables = write_study_report(file, analysis, summary, compared)
+    yardstick = yardstick_table(by_experts, by_crowd, opened.protocol, seed) if by_experts else None
+    tables = write_study_report(file, analysis, summary, compared, yardstick, in_doubt)
     tip_error_px = analysis.headline["value"].dropna().to_dict().get(TIP_ERROR)
     return StudyReport(
         file, analysis.agreement, tip_error_px, analysis.against, analysis.savings, tables
     )
+
+
+def write_ethics_sheet(study: str | Path, path: str | Path | None = None) -> Path:
+    """Write what an ethics board asks about as one HTML file, by default `STUDY/ethics.html`.
+
+    It is made from the protocol alone, and holds no frame and nothing about any person.
+    """
+    with Study(Path(study)) as opened:
+        file = _file(Path(path or opened.folder / "ethics.html"))
+        return write_page(file, ethics_sheet(opened.protocol), {})
 
 
 def _file(path: Path) -> Path:

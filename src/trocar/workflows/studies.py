@@ -47,7 +47,7 @@ def invite(
     study: str | Path,
     names: Sequence[str],
     *,
-    role: Literal["worker", "expert", "owner"] = "worker",
+    role: Literal["worker", "student", "expert", "owner"] = "worker",
     address: str = LOCAL_ADDRESS,
 ) -> dict[str, str]:
     """A personal link for each name.

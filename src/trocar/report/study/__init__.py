@@ -7,11 +7,13 @@ import pandas as pd
 from trocar.crowd.analysis import Analysis
 from trocar.report.page import Page, write_page
 from trocar.report.study.disputes import disputes_section
+from trocar.report.study.experts import experts_section
 from trocar.report.study.naming import confusion_section, naming_section
 from trocar.report.study.overview import headline_section, savings_section
 from trocar.report.study.people import people_tables, recruitment_section, workers_section
 from trocar.report.study.pointing import pointing_section
 from trocar.report.study.replication import replication_section
+from trocar.report.study.writers import writers_section, writers_table
 from trocar.study.summary import Summary
 
 __all__ = ["write_study_report"]
@@ -22,10 +24,13 @@ def write_study_report(
     analysis: Analysis,
     summary: Summary,
     compared: tuple[Analysis, pd.DataFrame] | None = None,
+    yardstick: pd.DataFrame | None = None,
+    sentences_in_doubt: int = 0,
 ) -> dict[str, pd.DataFrame]:
     """Write the page and its CSV files, and return the tables that those hold, by name.
 
-    `compared` is another study's analysis, and what `compare` made of the two.
+    `compared` is another study's analysis, and what `compare` made of the two. `yardstick`
+    sets the crowd beside a second expert.
     """
     protocol = analysis.protocol
     tables = {
@@ -37,6 +42,9 @@ def write_study_report(
         "frames": analysis.frames.reset_index(drop=True),
         **people_tables(analysis, summary),
     }
+    writers = writers_table(analysis.records, analysis.drawing.seed)
+    optional = {"experts": yardstick, "writers": writers}
+    tables |= {name: table for name, table in optional.items() if table is not None}
     if compared:
         other, comparison = compared
         tables |= {"comparison": comparison, "overall-other": other.overall}
@@ -47,7 +55,9 @@ def write_study_report(
         naming_section(analysis),
         confusion_section(analysis),
         pointing_section(analysis),
+        experts_section(yardstick),
         disputes_section(analysis),
+        writers_section(writers, sentences_in_doubt),
         workers_section(tables["workers"], protocol.pay.currency),
         recruitment_section(summary, analysis.frames["annotations"].sum()),
     ]

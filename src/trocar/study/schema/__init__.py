@@ -1,5 +1,5 @@
 """The tables of a study. A change to one needs a migration beside it."""
 
-from trocar.study.schema import base, frames, money, people, work
+from trocar.study.schema import base, frames, money, people, timeline, work
 
-__all__ = ["base", "frames", "money", "people", "work"]
+__all__ = ["base", "frames", "money", "people", "timeline", "work"]

@@ -4,15 +4,13 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import (
-    JSON,
-    ForeignKey,
-    UniqueConstraint,
-)
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trocar.dataset import Marks
+from trocar.protocol import Protocol
 from trocar.study.schema.base import Base, MarksAsJson, Numbered, now
+from trocar.study.schema.people import Person
 
 
 class Use(StrEnum):
@@ -22,6 +20,26 @@ class Use(StrEnum):
     PRACTICE = "practice"
     QUALIFICATION = "qualification"
     GOLD = "gold"
+
+
+class Clearance(StrEnum):
+    """Whether a frame and its clip may be shown."""
+
+    PENDING = "pending"
+    CLEARED = "cleared"
+    REFUSED = "refused"
+    EXCLUDED = "excluded"
+    """It lies in a stretch that was excluded after it had been added."""
+
+
+BARRED = Clearance.REFUSED, Clearance.EXCLUDED
+"""Such a frame is in no assignment, report or export."""
+
+
+def open_to_workers(protocol: Protocol) -> tuple[Clearance, ...]:
+    if protocol.clearing.required:
+        return (Clearance.CLEARED,)
+    return Clearance.CLEARED, Clearance.PENDING
 
 
 class Procedure(Numbered):
@@ -40,21 +58,25 @@ class Source(Numbered):
     fingerprint: Mapped[str] = mapped_column(unique=True)
     path: Mapped[str]
     procedure_id: Mapped[int] = mapped_column(ForeignKey("procedures.id"))
-    start_s: Mapped[float] = mapped_column(default=0, server_default="0")
+    start_s: Mapped[float] = mapped_column(default=0)
     """How far into the procedure this file begins."""
+    duration_s: Mapped[float]
 
     procedure: Mapped[Procedure] = relationship()
 
 
 class Frame(Numbered):
     __tablename__ = "frames"
-    __table_args__ = (UniqueConstraint("source_id", "source_index"),)
+    __table_args__ = (
+        UniqueConstraint("source_id", "source_index"),
+        Index("ix_frames_clearance", "clearance", "oddness"),
+    )
 
     digest: Mapped[str] = mapped_column(unique=True)
     """Of the stored image, and the name of its file."""
     width: Mapped[int]
     height: Mapped[int]
-    procedure_id: Mapped[int | None] = mapped_column(ForeignKey("procedures.id"))
+    procedure_id: Mapped[int | None] = mapped_column(ForeignKey("procedures.id"), index=True)
     phase: Mapped[str | None]
     time_s: Mapped[float | None]
     source_id: Mapped[int | None] = mapped_column(ForeignKey("sources.id"))
@@ -69,12 +91,24 @@ class Frame(Numbered):
     """The name of the image file. Only staff see it."""
     has_clip: Mapped[bool] = mapped_column(default=False)
     """The video around it is stored too, for context."""
+    clip_before_s: Mapped[float] = mapped_column(default=0)
+    clip_after_s: Mapped[float] = mapped_column(default=0)
+    edition: Mapped[int] = mapped_column(default=0)
+    """Counts the changes to its image and its clip."""
+    clearance: Mapped[Clearance] = mapped_column(default=Clearance.PENDING)
+    ruled_by: Mapped[int | None] = mapped_column(ForeignKey("people.id"))
+    """Who cleared or refused it."""
+    oddness: Mapped[float | None]
+    """How unlike the rest of its procedure it looks. See `video.oddness`."""
     use: Mapped[Use | None] = mapped_column(index=True)
     reference_shown: Mapped[bool] = mapped_column(default=False)
     """A worker has seen its reference in training, so it can never be graded."""
 
     procedure: Mapped[Procedure | None] = relationship()
     references: Mapped[list["Reference"]] = relationship(order_by="Reference.saved_at")
+    draft: Mapped["Draft | None"] = relationship(
+        back_populates="frame", cascade="all, delete-orphan"
+    )
 
     @property
     def size(self) -> tuple[int, int]:
@@ -96,3 +130,29 @@ class Reference(Base):
     marks: Mapped[Marks | None] = mapped_column(MarksAsJson)
     instruction: Mapped[str | None]
     saved_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Draft(Base):
+    """A student's answer for a frame that has no reference yet."""
+
+    __tablename__ = "drafts"
+
+    frame_id: Mapped[int] = mapped_column(ForeignKey("frames.id"), primary_key=True)
+    student_id: Mapped[int] = mapped_column(ForeignKey("people.id"))
+    marks: Mapped[Marks] = mapped_column(MarksAsJson)
+    instruction: Mapped[str | None]
+    use: Mapped[Use | None]
+    saved_at: Mapped[datetime]
+
+    frame: Mapped[Frame] = relationship(back_populates="draft")
+    student: Mapped[Person] = relationship()
+
+
+class Opinion(Base):
+    """An expert's marks, made without seeing the reference. They never replace it."""
+
+    __tablename__ = "opinions"
+
+    frame_id: Mapped[int] = mapped_column(ForeignKey("frames.id"), primary_key=True)
+    expert_id: Mapped[int] = mapped_column(ForeignKey("people.id"), primary_key=True)
+    marks: Mapped[Marks] = mapped_column(MarksAsJson)

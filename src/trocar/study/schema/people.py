@@ -11,6 +11,8 @@ from trocar.study.schema.base import Base, Numbered, now
 
 class Role(StrEnum):
     WORKER = "worker"
+    STUDENT = "student"
+    """Marks timelines, clears frames, and drafts references for an expert."""
     EXPERT = "expert"
     OWNER = "owner"
     """Manages people and money, and may do all that an expert may."""

@@ -99,3 +99,7 @@ class Annotation(Numbered):
     saved_at: Mapped[datetime] = mapped_column(default=now)
     counted_at: Mapped[datetime | None]
     """When its assignment passed. Until then it is kept, but left out of every result."""
+    reviewer_id: Mapped[int | None] = mapped_column(ForeignKey("people.id"))
+    """The expert who accepted its instruction or, by taking `counted_at` away, rejected it."""
+    correction: Mapped[str | None]
+    """The instruction as that expert accepted it."""

@@ -223,7 +223,7 @@ export class Bench {
         this.#clip.stopAt(0);
       },
     };
-    listenToKeys(once, {
+    listenToKeys(this.root, once, {
       n: (event) => this.#editByKey((draft) => draft.step(sign(event))),
       arrowleft: (event) => this.#nudge(-1, 0, event),
       arrowright: (event) => this.#nudge(1, 0, event),

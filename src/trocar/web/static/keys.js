@@ -3,15 +3,14 @@
 import { all, find } from "./dom.js";
 
 /** Commands are functions of the event, by key. Only those in `repeating` run while one is held. */
-export function listenToKeys(once, repeating) {
-  const bench = find("#bench");
+export function listenToKeys(root, once = {}, repeating = {}) {
   // A control that kept the focus after a click would take the next key for itself.
-  bench.addEventListener("click", (event) => {
-    if (event.detail) event.target.closest("button, input, summary")?.blur();
+  root.addEventListener("click", (event) => {
+    if (event.detail) event.target.closest("button, input:not([maxlength]), summary")?.blur();
   });
   document.addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
-    if (bench.hidden || find("#keys").open || isTaken(event, key)) return;
+    if (root.hidden || find("dialog[open]") || isTaken(event, key)) return;
     const control = all("[data-key]").find((node) => node.dataset.key === key && node.offsetParent);
     const command = repeating[key] ?? once[key] ?? (control && (() => control.click()));
     if (!command) return;
@@ -24,7 +23,7 @@ export function listenToKeys(once, repeating) {
 function isTaken(event, key) {
   const { target } = event;
   if (event.isComposing || event.altKey) return true;
-  if (target.matches("textarea")) return key !== "enter" && key !== "escape";
+  if (target.matches("[maxlength]")) return key !== "enter" && key !== "escape";
   if (event.ctrlKey || event.metaKey) return key !== "z" && key !== "y";
   if (target.matches("input")) return key.startsWith("arrow") || key === " ";
   return target.matches("button, a, summary") && (key === "enter" || key === " ");

@@ -2,6 +2,7 @@
 
 import { action, call } from "./api.js";
 import { all, find } from "./dom.js";
+import { listenToKeys } from "./keys.js";
 
 function showAlone(camp) {
   for (const layer of all(".clicks [data-camp]")) {
@@ -37,11 +38,7 @@ find("#hide").addEventListener("click", () => {
   find("#hide").ariaPressed = find(".clicks").classList.toggle("bare");
 });
 
-// A key that is held down would otherwise decide frames that nobody has seen.
-document.addEventListener("keydown", (event) => {
-  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  find(`[data-press="${CSS.escape(event.key.toLowerCase())}"]`)?.click();
-});
+listenToKeys(find("main"));
 
 addEventListener("pageshow", () => {
   decided = false;

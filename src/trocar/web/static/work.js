@@ -27,6 +27,7 @@ async function start() {
   find("#no-work").hidden = Boolean(assignment);
   bench.root.hidden ||= !assignment;
   if (!assignment) return;
+  if (frames.length === 0) return finish(assignment.url);
   for (const frame of frames) Object.assign(frame, outbox.answers.get(frame.url));
   outbox.flush();
   const writing = assignment.task === "instructions";
@@ -45,6 +46,8 @@ async function goTo(index) {
   find("#position").textContent = `${title}: frame ${at + 1} of ${frames.length}`;
   find("#back").disabled = at === 0;
   find("#save").textContent = next ? "Save and next" : "Save and finish";
+  find("#about").hidden = !frames[at].about;
+  find("#about").textContent = frames[at].about ?? "";
   if (task === "instructions") bench.instruction.focus();
   preload([next?.url, next?.clip_url]);
 }

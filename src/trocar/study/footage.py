@@ -10,18 +10,24 @@ import re
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Self
 
 from trocar.dataset import Stretch
+from trocar.errors import InputError
 from trocar.formats.files import write_atomically
 from trocar.formats.images import encode_jpeg
+from trocar.protocol import Privacy
 from trocar.study.folder import Study
 from trocar.study.frames import Still, add_clip, add_sampled, replace_image
 from trocar.study.schema.frames import Frame, Procedure, Source
-from trocar.study.sources import finish_draw, frames_from
+from trocar.study.sources import finish_draw, frames_from, source_file, sources_of
+from trocar.study.timeline import Timeline, read_timeline
 from trocar.video.clips import cut_clips
 from trocar.video.contact_sheet import contact_sheet
 from trocar.video.filter import Fault, Limits
+from trocar.video.reader import Video
 from trocar.video.recording import Recording, Reel
 from trocar.video.sampling import Draw
 
@@ -35,13 +41,41 @@ class Footage:
     study: Study
     recording: Recording
     sources: list[Source]
-    stretches: Sequence[Stretch] | None
+    stretches: Sequence[Stretch] | None = None
+    """The phases to draw from. With None, the procedure is one phase."""
     drawn: dict[int, Frame] = field(default_factory=dict)
     """What `draw` gave, by index in the recording."""
+
+    @classmethod
+    def open(cls, study: Study, procedure_id: int) -> Self:
+        """A procedure that the study knows, from where its files were last seen."""
+        sources = sources_of(study, procedure_id)
+        files = tuple((source_file(source), source.fingerprint) for source in sources)
+        return cls(study, _recording(files, study.protocol.privacy), sources)
 
     @property
     def procedure(self) -> Procedure:
         return self.sources[0].procedure
+
+    def timeline(self) -> Timeline:
+        with self.study.db.reading() as session:
+            return read_timeline(session, self.procedure.id)
+
+    def add(self, index: int) -> Frame:
+        """Add this very frame, whatever the filter would say of it."""
+        if not 0 <= index < len(self.recording):
+            raise InputError(f"The video has {len(self.recording):,} frames, and no frame {index}.")
+        with Reel(self.recording, [index]) as reel:
+            if (picture := reel.picture(index)) is None:
+                raise InputError("That frame is damaged. Take the one before or after it.")
+        self._store(index, Still.of(picture))
+        self.mend_clips()
+        return self.drawn[index]
+
+    def mend_clips(self) -> None:
+        """Cut the clips that are lacking, here and now."""
+        for write in self.cut_clips() if self.study.protocol.context.enabled else ():
+            write()
 
     def own(self, frames: Sequence[Frame]) -> dict[int, Frame]:
         """Those of these frames that are from this recording, by their index in it."""
@@ -61,8 +95,8 @@ class Footage:
 
     def draw(self, per_phase: int, limits: Limits, seed: int) -> Writes:
         """A draw that an earlier run finished is looked up, and not made again."""
-        files = [source.fingerprint for source in self.sources]
-        settings = (files, self.stretches, self.recording.privacy, per_phase, limits, seed)
+        files, excluded = [source.fingerprint for source in self.sources], self._excluded()
+        settings = files, self.stretches, excluded, self.recording.privacy, per_phase, limits, seed
         key = hashlib.sha256(repr(settings).encode()).hexdigest()
         if ids := set((self.procedure.last_draw or {}).get(key, ())):
             stored = self.own([f for f in frames_from(self.study, self.sources) if f.id in ids])
@@ -70,23 +104,26 @@ class Footage:
                 self.drawn = stored
                 yield partial(log.info, "%s: these frames were drawn before.", self.procedure.name)
                 return
-        draw = Draw(self.recording, self.stretches, per_phase, limits, seed)
+        draw = Draw(self.recording, self.stretches, per_phase, limits, seed, excluded)
         for kept in draw.frames():
-            yield partial(self._store, kept.index, kept.phase, Still.of(kept.picture))
+            yield partial(self._store, kept.index, Still.of(kept.picture))
         yield partial(self._finish, key, draw, encode_jpeg(contact_sheet(draw), quality=85))
 
     def cut_clips(self) -> Writes:
         """For every frame from this recording that has none, whichever draw it is from."""
         frames = self.own([f for f in frames_from(self.study, self.sources) if not f.has_clip])
-        for index, clip in cut_clips(self.recording, frames, self.study.protocol.context.seconds):
-            yield partial(add_clip, self.study, frames[index], encode_jpeg(clip, quality=80))
+        seconds = self.study.protocol.context.seconds
+        for index, clip in cut_clips(self.recording, frames, seconds, self._excluded()):
+            jpeg = encode_jpeg(clip.image, quality=80)
+            yield partial(add_clip, self.study, frames[index], jpeg, clip.before_s, clip.after_s)
 
-    def _store(self, index: int, phase: str | None, still: Still) -> None:
+    def _excluded(self) -> list[range]:
+        return [self.recording.between(*times_s) for times_s in self.timeline().excluded_s]
+
+    def _store(self, index: int, still: Still) -> None:
         part, within = self.recording.locate(index)
         time_s = round(float(self.recording.edges_s[index]), 6)
-        self.drawn[index] = add_sampled(
-            self.study, self.sources[part], within, time_s, phase, still
-        )
+        self.drawn[index] = add_sampled(self.study, self.sources[part], within, time_s, still)
 
     def _finish(self, key: str, draw: Draw, sheet_jpeg: bytes) -> None:
         """A manifest's name for a procedure can be any text, so it is made safe as a file's."""
@@ -98,3 +135,9 @@ class Footage:
         faults = sum((phase.dropped for phase in draw.phases), Counter[Fault]())
         dropped = ", ".join(f"{count} ({fault})" for fault, count in faults.items()) or "none"
         log.info("%s: kept %d frames, dropped %s. See %s", name, len(self.drawn), dropped, sheet)
+
+
+@lru_cache(8)
+def _recording(files: tuple[tuple[Path, str], ...], privacy: Privacy) -> Recording:
+    """Indexing reads the whole file, and a page asks many times. Fingerprints keep this true."""
+    return Recording([Video(path) for path, _ in files], privacy)

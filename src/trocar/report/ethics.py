@@ -1,0 +1,154 @@
+"""The sheet for an ethics board. Every sentence in it follows from the protocol."""
+
+import pandas as pd
+
+from trocar.protocol import Privacy, Protocol
+from trocar.report.blocks import Block, Note, Quote, Section, Table
+from trocar.report.page import Page
+from trocar.report.wording import counted, money
+
+_STORED = [
+    ("A pseudonym, such as worker-12", "Staff, reports, exports", "Kept"),
+    ("The name or code on a personal link", "Owners", "Erased"),
+    ("A recruiting platform's ids for them and their submissions", "Owners", "Erased"),
+    ("The consent: its time and the text's version", "Owners", "Erased"),
+    ("Each answer, and when it was saved", "Staff; by pseudonym in reports and exports", "Erased"),
+    ("When they joined; each assignment's times, price and outcome", "Owners, reports", "Kept"),
+    ("What they earned and were paid", "Owners, reports", "Kept"),
+]
+
+
+def ethics_sheet(protocol: Protocol) -> Page:
+    sections = [
+        Section("What workers see", _seen(protocol)),
+        Section("How patients are protected", _patients(protocol)),
+        Section("What workers do", _done(protocol)),
+        Section("What is stored about workers", _stored()),
+        Section("Consent", _consent(protocol)),
+        Section("Pay", _pay(protocol)),
+        Section("Withdrawal", _withdrawal()),
+    ]
+    subtitle = "For an ethics board. This sheet is made from the settings that the study runs by."
+    return Page(protocol.title, subtitle, protocol.notice, sections)
+
+
+def _seen(protocol: Protocol) -> list[Block]:
+    names = ", ".join(instrument.name for instrument in protocol.taught)
+    blocks: list[Block] = [
+        "Workers see still frames of surgical video: those of their own assignment, and a few for "
+        f"training and practice. They also see pictures of these instruments: {names}.",
+        f"They can play up to {protocol.context.seconds:g} s of silent video on either side of a "
+        "frame."
+        if protocol.context.enabled
+        else "They see no moving video, and hear no sound.",
+    ]
+    if protocol.instructions.written_by == "workers":
+        blocks.append(
+            "When they write about a frame, they are told its phase of the operation, and which "
+            "instruments most workers saw in it."
+        )
+    return [*blocks, "No worker sees who the others are, or any one person's answers."]
+
+
+def _patients(protocol: Protocol) -> list[Block]:
+    privacy = protocol.privacy
+    hidden = [
+        *(["cropped"] if privacy.crop != Privacy().crop else []),
+        *([f"blacked out in {counted(len(privacy.masks), 'area')}"] if privacy.masks else []),
+    ]
+    return [
+        "Staff look at every frame and clip, and clear it, before any worker can get it."
+        if protocol.clearing.required
+        else "Frames are not cleared one by one: the lab treats this video as public already.",
+        "Staff can exclude stretches of a video, such as those outside the body, and can refuse "
+        "single frames. These reach no worker, report or export.",
+        f"Frames and clips taken from video are {' and '.join(hidden)}, to hide burned-in details. "
+        "Images that are imported as files are not."
+        if hidden
+        else "No part of the picture is cropped or masked.",
+        "A worker gets pixels only: no file name, date, name of the operation or other metadata. "
+        "Only staff can play whole videos, for which the study may hold a small, silent copy.",
+        Note("No web page can stop a person from saving or photographing what it shows them."),
+    ]
+
+
+def _done(protocol: Protocol) -> list[Block]:
+    rules, test = protocol.rules, protocol.qualification
+    test_frames = test.frames_per_instrument * len(protocol.taught) + test.empty_frames
+    blocks: list[Block] = [
+        f"After consent and training, a worker takes a test of {counted(test_frames, 'frame')}, "
+        f"with {counted(test.attempts, 'attempt')}. Those who pass do as many assignments as they "
+        f"like, each of up to {counted(rules.frames_per_assignment, 'frame')}. They name the "
+        "instruments in each frame, and click on a few points of them."
+    ]
+    if rules.gold_per_assignment:
+        blocks.append(
+            f"An assignment hides {counted(rules.gold_per_assignment, 'frame')} whose answer is "
+            "known. A wrong answer there ends the worker's part, automatically. The study's owner "
+            "can reinstate them."
+        )
+    if protocol.instructions.written_by == "workers":
+        blocks += ["Some assignments ask for a sentence:", Quote(protocol.instructions.prompt)]
+    return blocks
+
+
+def _stored() -> list[Block]:
+    cells = pd.DataFrame(_STORED, columns=["What", "Who sees it", "On withdrawal"])
+    return [
+        Table("In the study's database", cells, text_columns=3),
+        "The study stores no IP address, e-mail address or details of the browser, unless the lab "
+        "uses one as a name. A web server in front of it may keep logs of its own. Its pages load "
+        "nothing from other sites.",
+        "The worker's browser keeps a cookie that identifies them to this study, for 180 days, and "
+        "their display settings and any answer that has not reached the server yet.",
+        Note("The lab decides where the study is hosted, and how long its data are kept."),
+    ]
+
+
+def _consent(protocol: Protocol) -> list[Block]:
+    return [
+        "A worker sees this text and the pay, and must agree before any frame is shown. If the "
+        "text changes, everybody is asked again.",
+        Quote(protocol.consent.text.strip()),
+        Note(f"Each consent is stored with the version of this text, {protocol.consent.version}."),
+    ]
+
+
+def _pay(protocol: Protocol) -> list[Block]:
+    pay = protocol.pay
+
+    def amount(cents: int) -> str:
+        return money(cents, pay.currency) if cents else "Nothing"
+
+    rows = [
+        ("The qualification test, once, passed or not", amount(pay.qualification_cents)),
+        ("A full assignment", amount(pay.assignment_cents)),
+        ("A shorter one", "In proportion; on Prolific, in full"),
+        ("Extra, for a worker's first assignment", amount(pay.first_bonus_cents)),
+        ("An assignment that fails the check", "The same" if pay.pay_failed_gold else "Nothing"),
+        ("An assignment that is left unfinished", "Nothing"),
+    ]
+    blocks: list[Block] = [
+        Table("What workers earn", pd.DataFrame(rows, columns=["For", "Pay"]), text_columns=2)
+    ]
+    if pay.hourly_floor_cents:
+        minutes = 60 * pay.assignment_cents / pay.hourly_floor_cents
+        blocks.append(
+            f"Staff are warned when median pay falls under {amount(pay.hourly_floor_cents)} an "
+            f"hour, which is when a full assignment takes more than {minutes:.1f} minutes."
+        )
+    if pay.budget_cents is not None:
+        budget = money(pay.budget_cents, pay.currency)
+        blocks.append(f"No work is handed out that the budget of {budget} could not pay for.")
+    return blocks
+
+
+def _withdrawal() -> list[Block]:
+    return [
+        "A worker can stop at any time by closing the page. To withdraw, they follow the link on "
+        "their pages and confirm, giving no reason, or ask the study's owner to do it for them.",
+        "That erases at once all that the table above marks as erased, and can't be undone. What "
+        "they earned stays on record under the pseudonym. One who has not been paid yet is warned "
+        "first, since the study will no longer know who they are.",
+        "Withdrawal does not reach backups, exports and payout sheets that were made before it.",
+    ]

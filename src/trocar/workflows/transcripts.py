@@ -1,0 +1,81 @@
+"""Bringing a surgeon's narration into a study, as instructions on a procedure's timeline."""
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from trocar.dataset import Cue
+from trocar.errors import InputError
+from trocar.formats.phase_tables import END_SLACK_S
+from trocar.formats.subtitles import read_cues
+from trocar.study.answers import check_instruction
+from trocar.study.folder import Study
+from trocar.study.passages import passages
+from trocar.study.schema.frames import Source
+from trocar.study.sources import frames_from, list_sources
+from trocar.study.timeline_edits import take_transcript
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ImportedTranscript:
+    """`frames` are those that the study has under these `instructions` so far."""
+
+    procedure: str
+    instructions: int
+    frames: int
+
+
+def import_transcript(
+    study: str | Path, path: str | Path, *, procedure: str | None = None
+) -> ImportedTranscript:
+    """Make each cue of a WebVTT or SRT file the instruction of the frames that it covers.
+
+    The file's name says which `procedure` it is about, unless that is given. Frames that are
+    sampled later get their sentences too. An earlier transcript of the procedure is replaced.
+    """
+    path = Path(path)
+    cues = read_cues(path)
+    with Study(Path(study)) as opened:
+        sources = _sources(opened, path, procedure)
+        owner, duration_s = sources[0].procedure, sources[-1].start_s + sources[-1].duration_s
+        if cues[-1].start_s > duration_s + END_SLACK_S:
+            raise InputError(
+                f"{path} has a cue at {cues[-1].start_s:g} s, but '{owner.name}' ends at "
+                f"{duration_s:.1f} s. Is it the transcript of another video?"
+            )
+        if not (spoken := _spoken(cues, path, duration_s)):
+            raise InputError(f"{path} has no cue that can be an instruction.")
+        take_transcript(opened, owner.id, spoken)
+        times_s = {frame.id: frame.time_s or 0 for frame in frames_from(opened, sources)}
+        return ImportedTranscript(owner.name, len(spoken), len(passages(spoken, times_s)))
+
+
+def _sources(study: Study, path: Path, procedure: str | None) -> list[Source]:
+    """`case-7.vtt` and `case-7.en.vtt` are about `case-7`."""
+    known = {own[0].procedure.name: own for own in list_sources(study).values()}
+    for name in [procedure] if procedure else [path.stem, Path(path.stem).stem]:
+        for match in (name, *(other for other in known if other.casefold() == name.casefold())):
+            if match in known:
+                return known[match]
+    if not known:
+        raise InputError("The study has no video yet. Add it with `trocar timeline STUDY VIDEO`.")
+    raise InputError(
+        f"The study has no video called '{procedure or path.stem}'. "
+        f"Name one of these with --procedure: {', '.join(known)}."
+    )
+
+
+def _spoken(cues: list[Cue], path: Path, duration_s: float) -> list[Cue]:
+    """Without pauses and noises, such as `[suction]`."""
+    spoken = []
+    for cue in cues:
+        is_noise = cue.text[:1] + cue.text[-1:] in ("", "[]", "()")
+        if is_noise or cue.start_s >= (end_s := min(cue.end_s, duration_s)):
+            continue
+        try:
+            spoken.append(replace(cue, end_s=end_s, text=check_instruction(cue.text)))
+        except InputError as error:
+            log.warning("%s: the cue at %g s is passed over. %s", path, cue.start_s, error)
+    return spoken
