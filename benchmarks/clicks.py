@@ -3,12 +3,10 @@
 The real clicks are Chang and Alfaro's (2016), in the folder `points` of TROCAR_DATA.
 """
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
+from benchmarks.data import DATA
 from trocar.crowd.clicks import METHODS, merge_clicks
 
 CROWDS = {
@@ -89,10 +87,7 @@ def main(seeds=range(10)):
         for name, crowd in CROWDS.items()
     }
     print("Simulated workers", pd.DataFrame(rows).T.round(2), sep="\n", end="\n\n")
-    if data := os.environ.get("TROCAR_DATA"):
-        report_real(Path(data, "points"), seeds[0])
-    else:
-        print("Set TROCAR_DATA to measure real clicks too.")
+    report_real(DATA / "points", seeds[0])
 
 
 if __name__ == "__main__":

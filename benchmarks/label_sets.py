@@ -3,11 +3,9 @@
 Li, Rubinstein and Cohn (2019) collected them from several published studies.
 """
 
-import os
-import sys
-from pathlib import Path
-
 import pandas as pd
+
+from benchmarks.data import DATA
 
 DEVELOPMENT = ["bird", "dog", "CF", "ZC_us", "web"]
 """Methods and settings are chosen on these alone."""
@@ -16,9 +14,7 @@ HELD_OUT = ["face", "MS", "SP_amt", "product", "trec"]
 
 def load(name):
     """A set's table of item, worker and label, and its truth by item."""
-    if not os.environ.get("TROCAR_DATA"):
-        sys.exit("Set TROCAR_DATA to the folder of real data.")
-    folder = Path(os.environ["TROCAR_DATA"], "crowd", name)
+    folder = DATA / "crowd" / name
     table, truth = (pd.read_csv(folder / file, dtype=str) for file in ("labels.csv", "truth.csv"))
     return table, truth.set_index("item")["label"]
 

@@ -1,8 +1,8 @@
 """Accuracy of each way to merge labels, with the truth unseen. Majority splits its ties evenly."""
 
 import pandas as pd
-from label_sets import DEVELOPMENT, HELD_OUT, accuracy, load
 
+from benchmarks.label_sets import DEVELOPMENT, HELD_OUT, accuracy, load
 from trocar.crowd.agreement import agreement
 from trocar.crowd.labels import DEFAULT, infer_labels
 

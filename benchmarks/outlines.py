@@ -6,14 +6,14 @@ case is for choosing the preset's widths, which `--fit` does. The other cases ar
 
 import argparse
 import math
-import os
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pandas as pd
-from derived_keypoints import SIZE, iou, read_case
 
+from benchmarks.data import DATA
+from benchmarks.derived_keypoints import SIZE, iou, read_case
 from trocar.crowd.marks import merge_marks
 from trocar.crowd.outline import outline
 from trocar.dataset import Annotation, Mark, Record
@@ -123,9 +123,7 @@ def main():
     parser.add_argument("--fit", action="store_true", help="search for better widths")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    cases = sorted(Path(os.environ.get("TROCAR_DATA", ""), "cataract/polygons").glob("*.json"))
-    if not cases:
-        parser.error("set TROCAR_DATA to the folder that holds cataract/polygons")
+    cases = sorted(DATA.glob("cataract/polygons/*.json"))
     half = cases[0::2] if options.fit else cases[1::2]
     examples = [example for case in half for example in read_case(case)]
     if options.fit:

@@ -1,6 +1,6 @@
 """Trocar's caption scores beside pycocoevalcap's: speed, tokens and SPICE.
 
-    TROCAR_DATA=/path/to/data python benchmarks/scoring.py
+    python -m benchmarks.scoring
 
 Needs the `metrics` extra, Java, spaCy's English model and WordNet.
 """
@@ -8,8 +8,6 @@ Needs the `metrics` extra, Java, spaCy's English model and WordNet.
 import contextlib
 import io
 import json
-import os
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -21,6 +19,7 @@ from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
+from benchmarks.data import DATA
 from trocar.cli.output import print_table
 from trocar.scoring import score, tokenize
 from trocar.scoring.bleu import bleu
@@ -104,14 +103,11 @@ def spice(folder: Path) -> Iterator[Row]:
 
 
 def main() -> None:
-    if not os.environ.get("TROCAR_DATA"):
-        sys.exit("Set TROCAR_DATA to the folder of real data.")
-    data = Path(os.environ["TROCAR_DATA"])
-    print_table(["", "Trocar, ms", "pycocoevalcap, ms", "ratio"], speed(data / "scores/thumb"))
+    print_table(["", "Trocar, ms", "pycocoevalcap, ms", "ratio"], speed(DATA / "scores/thumb"))
     print()
-    print_table(["tokeniser", "sentences", "as PTB gives them"], tokens(data))
+    print_table(["tokeniser", "sentences", "as PTB gives them"], tokens(DATA))
     print()
-    print_table(["SPICE", "items", "Pearson", "mean", "Java's mean"], spice(data / "scores/spice"))
+    print_table(["SPICE", "items", "Pearson", "mean", "Java's mean"], spice(DATA / "scores/spice"))
 
 
 if __name__ == "__main__":

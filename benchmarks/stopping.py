@@ -1,8 +1,8 @@
 """Replay real labels in random order through the stopping rule, against nine labels an item."""
 
 import pandas as pd
-from label_sets import accuracy, load
 
+from benchmarks.label_sets import accuracy, load
 from trocar.crowd.agreement import agreement
 from trocar.crowd.labels import infer_labels
 from trocar.crowd.stopping import labels_wanted

@@ -1,18 +1,17 @@
 """What Trocar brings to staff's notice: unusual frames for clearing, and doubtful sentences.
 
-    TROCAR_DATA=... python -m benchmarks.triage
+    python -m benchmarks.triage
 
 Foreign pictures and sentences are planted among real ones. No setting was fitted to these sets.
 """
 
 import json
-import os
 import random
 import statistics
-from pathlib import Path
 
 from PIL import Image, ImageDraw
 
+from benchmarks.data import DATA
 from trocar.crowd.screening import Doubt, screen
 from trocar.formats.images import read_image
 from trocar.protocol import Privacy
@@ -21,7 +20,6 @@ from trocar.video.reader import Video
 from trocar.video.recording import Recording, Reel
 from trocar.web.clearing import SCREENFUL
 
-DATA = Path(os.environ["TROCAR_DATA"])
 FRAMES, PLANTED, DRAWS = 95, 5, 10
 
 

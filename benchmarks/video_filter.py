@@ -1,6 +1,6 @@
 """How many spoilt frames the filter drops, and how many untouched ones it keeps.
 
-    TROCAR_DATA=... python benchmarks/video_filter.py [--tuning]
+    python -m benchmarks.video_filter [--tuning]
 
 In each real clip, 0.6 s of every 2 s get camera shake or defocus of a known size, and the result is
 encoded as H.264. The filter sees only that file, and adapts its limits to it. Its constants were
@@ -10,7 +10,6 @@ Untouched frames count as sharp, even where the real camera moves.
 
 import cmath
 import math
-import os
 import sys
 import tempfile
 from collections import defaultdict
@@ -22,6 +21,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from benchmarks.data import DATA
 from trocar.protocol import Privacy
 from trocar.video.filter import Filter, Limits, look_at
 from trocar.video.reader import Video
@@ -43,7 +43,7 @@ MOST_JUDGED = 250
 
 
 def read_half(name, half):
-    with av.open(Path(os.environ["TROCAR_DATA"]) / "video" / f"{name}.mp4") as file:
+    with av.open(DATA / "video" / f"{name}.mp4") as file:
         stream = file.streams.video[0]
         count, (left, top, right, bottom) = stream.frames // 2, CLIPS[name]
         rows = slice(*(2 * round(edge * stream.height / 2) for edge in (top, bottom)))

@@ -1,13 +1,12 @@
 """How fast `sample` takes 100 frames from a 10-minute 720p video, against one plain decode.
 
-    TROCAR_DATA=... python benchmarks/video_speed.py [CASE...]
+    python -m benchmarks.video_speed [CASE...]
 
 The videos are the laparoscopy clip, enlarged, repeated, and encoded as H.264 at 4 Mbit/s. They are
 made once, and kept in the temporary folder. Times are processor seconds of all threads.
 """
 
 import multiprocessing
-import os
 import resource
 import sys
 import tempfile
@@ -18,6 +17,7 @@ from pathlib import Path
 
 import av
 
+from benchmarks.data import DATA
 from trocar.workflows.sampling import sample_frames
 from trocar.workflows.studies import init_study
 
@@ -28,7 +28,7 @@ CASES = ["25.mp4", "250.mp4", "15000.mp4", "25.ts", "25.avi", "memory"]
 
 
 def encode(path, distance, frames):
-    source = Path(os.environ["TROCAR_DATA"]) / "video" / "laparoscopy.mp4"
+    source = DATA / "video" / "laparoscopy.mp4"
     options = {"preset": "superfast", "x264-params": f"keyint={distance}:scenecut=0"}
     with av.open(path, "w") as file:
         stream = file.add_stream("h264", FPS, options, width=1280, height=720, bit_rate=4_000_000)

@@ -87,7 +87,7 @@ def mirrored(image, marks):
 def folder(data, tmp_path):
     """Four frames of the video to annotate, and all the references that the preset asks for."""
     study = init_study(tmp_path / "study", preset="cholecystectomy")
-    edit_protocol(study, workers_per_frame=3)
+    edit_protocol(study, workers_per_frame=3, required="false")
     rows = [("CalotTriangleDissection", (at - 0.5) / 25, (at + 0.5) / 25) for at in GRASPERS]
     pd.DataFrame(rows, columns=["phase", "start", "end"]).to_csv(tmp_path / "phases.csv")
     video = data / "video/laparoscopy.mp4"

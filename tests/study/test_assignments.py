@@ -8,6 +8,7 @@ from trocar.dataset import Mark, category
 from trocar.study.folder import Study
 from trocar.study.records import read_records
 from trocar.study.schema.work import Annotation
+from trocar.study.sentences import list_sentences
 
 
 def moved(frame, keypoint, dx):
@@ -100,7 +101,7 @@ def test_answers_outlast_the_server(study):
     worker = Worker(study)
     worker.fill(worker.claim()["frames"][:3])
     with Study(study.folder) as restarted:
-        worker.client.app.state.study = restarted
+        worker.reconnect(restarted)
         assert sum(frame["marks"] is not None for frame in worker.claim()["frames"]) == 3
 
 
@@ -137,6 +138,6 @@ def test_workers_write_instructions_once_the_marks_are_done(tmp_path):
         assert assignment["task"] == "instructions"
         for frame in assignment["frames"]:
             assert worker.client.put(frame["url"], json={"instruction": " . "}).status_code == 422
-            worker.client.put(frame["url"], json={"instruction": " Cut\nhere. "})
+            worker.client.put(frame["url"], json={"instruction": " Cut\nthe cornea. "})
         assert worker.finish(assignment).json() == {"passed": True, "earned_cents": 50}
-        assert [r.sentences for r in read_records(study) if r.sentences] == [("Cut here.",)] * 2
+        assert [each.text for each in list_sentences(study)] == ["Cut the cornea."] * 2

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.studies import Worker, add_frame, client_for, mark_of
+from tests.support.studies import Worker, add_frame, client_for, edit_protocol, mark_of
+from trocar import init_study
 from trocar.errors import InputError, NotAllowedError
 from trocar.study import links
 from trocar.study.catalogue import get_frame, list_frames
@@ -33,7 +34,8 @@ def test_a_new_study_says_what_it_lacks_and_admits_nobody(tmp_path):
 
 
 def test_a_frame_with_two_instruments_stands_for_one_of_them(tmp_path):
-    with Study.create(tmp_path / "study", "cataract") as study:
+    edit_protocol(init_study(tmp_path / "study"), required="false")
+    with Study(tmp_path / "study") as study:
         phaco, utrata = mark_of(study.protocol, "phaco"), mark_of(study.protocol, "utrata")
         add_frame(study, (phaco, utrata), Use.QUALIFICATION)
         assert len(missing(study)) == 13

@@ -83,6 +83,11 @@ class Worker:
     def id(self):
         return links.signed_for(self.study, *self.client.cookies.values())
 
+    def reconnect(self, study):
+        """Go on with a server that has been started again."""
+        cookies, self.client = self.client.cookies, client_for(study)
+        self.client.cookies = cookies
+
     def progress(self):
         return self.client.get("/api/progress").json()
 

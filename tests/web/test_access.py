@@ -164,7 +164,7 @@ def test_consent_is_recorded_and_asked_again_when_the_text_changes(study):
     path = study.folder / "study.toml"
     path.write_text(path.read_text().replace("show blood", "show a lot of blood"))
     with Study(study.folder) as edited:
-        worker.client.app.state.study = edited
+        worker.reconnect(edited)
         assert worker.progress()["step"] == "consent"
         assert (
             worker.client.post("/api/consent", json={"version": consent.version}).status_code == 403

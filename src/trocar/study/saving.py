@@ -1,15 +1,18 @@
-"""Saving one answer. A study does this most of all, so the usual case is three ready statements.
+"""Saving answers. A study does this most of all, so those that wait together share one commit.
 
 Nothing is graded on saving, so no reply can tell a gold frame from another.
 """
 
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from datetime import timedelta
 
-from sqlalchemy import bindparam, insert, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, bindparam, insert, select, tuple_, update
 
-from trocar.dataset import Marks
-from trocar.errors import InputError, NotFoundError
+from trocar.dataset import Marks, Size
+from trocar.errors import InputError, NotFoundError, TrocarError
 from trocar.study.answers import check_instruction, check_marks
 from trocar.study.assignments import unfinished
 from trocar.study.claims import renew
@@ -19,84 +22,153 @@ from trocar.study.schema.frames import Frame
 from trocar.study.schema.people import Consent, Person, Standing
 from trocar.study.schema.work import Annotation, Assignment, Slot, State, Task
 
+MOST_IN_A_COMMIT = 200
+
 _RENEW = (
     update(Assignment)
-    .where(Assignment.id == bindparam("assignment"), Assignment.worker_id == bindparam("worker"))
+    .where(Assignment.id.in_(bindparam("assignments")))
+    .where(tuple_(Assignment.id, Assignment.worker_id).in_(bindparam("holders")))
     .where(Assignment.state == State.OPEN, Assignment.expires_at > bindparam("now"))
     .where(
         select(Person.id)
         .join(Consent)
-        .where(Person.id == bindparam("worker"), Consent.version == bindparam("consent"))
+        .where(Person.id == Assignment.worker_id, Consent.version == bindparam("consent"))
         .where((Person.standing == Standing.TRAINED) | (Person.standing == Standing.QUALIFIED))
         .exists()
     )
     .values(expires_at=bindparam("until"))
+    .returning(Assignment.id, Assignment.worker_id)
 )
-_PLACE = (
-    select(Slot.id, Assignment.task, Frame.id, Frame.width, Frame.height, Annotation.id)
+_PLACES = (
+    select(Slot.assignment_id, Slot.position, Slot.id, Annotation.id)
+    .add_columns(Assignment.task, Frame.id, Frame.width, Frame.height)
     .join_from(Slot, Assignment)
     .join_from(Slot, Frame)
     .outerjoin_from(Slot, Annotation)
-    .where(Slot.assignment_id == bindparam("assignment"), Slot.position == bindparam("position"))
+    .where(Slot.assignment_id.in_(bindparam("assignments")))
+    .where(tuple_(Slot.assignment_id, Slot.position).in_(bindparam("places")))
 )
 _ADD = insert(Annotation)
 _REPLACE = update(Annotation).where(Annotation.id == bindparam("earlier"))
 
 
-def save_answer(
-    study: Study,
-    worker_id: int,
-    assignment_id: int,
-    position: int,
-    marks: Marks | None = None,
-    instruction: str | None = None,
-) -> None:
-    """Store the answer for one frame, in place of any earlier one. It is on disk on return."""
-    moment = now()
+@dataclass
+class Save:
+    """One frame's answer, which takes the place of any earlier one."""
+
+    worker_id: int
+    assignment_id: int
+    position: int
+    marks: Marks | None = None
+    instruction: str | None = None
+    done: Future[None] = field(default_factory=Future)
+    """Resolves once the answer is on disk, or holds the reason why it is not."""
+
+
+class Saver:
+    """One thread that commits whatever has come in while it was writing. No save waits for more."""
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._waiting: deque[Save] = deque()
+        self._thread = ThreadPoolExecutor(1, "saver")
+
+    def submit(self, save: Save) -> Future[None]:
+        save.done.set_running_or_notify_cancel()  # A request that is cut off can't take it back.
+        self._waiting.append(save)
+        self._thread.submit(self._commit_waiting)
+        return save.done
+
+    def _commit_waiting(self) -> None:
+        saves = [self._waiting.popleft() for _ in range(min(len(self._waiting), MOST_IN_A_COMMIT))]
+        try:
+            if saves:
+                _commit(self._study, saves)
+        except Exception as error:
+            _answer(saves, error)
+
+
+def _commit(study: Study, saves: Sequence[Save]) -> None:
+    with study.db.writing(shared=True) as session:
+        held = _renew_leases(study, session.connection(), saves)
+        in_time = [save for save in saves if (save.assignment_id, save.worker_id) in held]
+        _store(study, session.connection(), in_time)
+    _answer(in_time)
+    for save in saves:
+        if not save.done.done():
+            _commit_late(study, save)
+
+
+def _commit_late(study: Study, save: Save) -> None:
+    """The lease ran out, and resuming touches the pool; or the worker must be told why not."""
+    try:
+        with study.db.writing() as session:
+            assignment = unfinished(study, session, save.worker_id, save.assignment_id)
+            if _store(study, session.connection(), [save]):
+                renew(session, assignment, study.protocol)
+    except TrocarError as error:
+        _answer([save], error)
+    _answer([save])
+
+
+def _renew_leases(
+    study: Study, connection: Connection, saves: Sequence[Save]
+) -> set[tuple[int, int]]:
+    """Renewing locks an assignment's row, so a request sent to two servers takes turns."""
+    moment, holders = now(), {(save.assignment_id, save.worker_id) for save in saves}
     lease = {
-        "assignment": assignment_id,
-        "worker": worker_id,
+        "assignments": [assignment_id for assignment_id, _ in holders],
+        "holders": [*holders],
         "consent": study.protocol.consent.version,
         "now": moment,
         "until": moment + timedelta(minutes=study.protocol.rules.lease_minutes),
     }
-    answer = (worker_id, assignment_id, position, marks, instruction)
-    with study.db.writing(shared=True) as session:
-        # Renewing locks the assignment's row, so a worker's repeated requests take turns.
-        if session.connection().execute(_RENEW, lease).rowcount:
-            _store(study, session, *answer)
-            return
-    # The lease ran out, and resuming touches the pool; or the worker must be told why not.
-    with study.db.writing() as session:
-        assignment = unfinished(study, session, worker_id, assignment_id)
-        _store(study, session, *answer)
-        renew(session, assignment, study.protocol)
+    return {(row.id, row.worker_id) for row in connection.execute(_RENEW, lease)}
 
 
-def _store(
-    study: Study,
-    session: Session,
-    worker_id: int,
-    assignment_id: int,
-    position: int,
-    marks: Marks | None,
-    instruction: str | None,
-) -> None:
-    connection = session.connection()
-    place = connection.execute(_PLACE, {"assignment": assignment_id, "position": position}).first()
-    if place is None:
-        raise NotFoundError("That frame is no longer in your assignment. Reload the page to go on.")
-    slot_id, task, frame_id, width, height, earlier = place
-    values: dict[str, object] = {"saved_at": now()}
+def _store(study: Study, connection: Connection, saves: Sequence[Save]) -> int:
+    """Write the good answers and count them. A bad one is refused at once, and spoils no other."""
+    places = [(save.assignment_id, save.position) for save in saves]
+    asked = {"assignments": [assignment_id for assignment_id, _ in places], "places": places}
+    found = {(row[0], row[1]): row[2:] for row in connection.execute(_PLACES, asked)}
+    added, replaced = {}, {}
+    for place, save in zip(places, saves, strict=True):
+        try:
+            if place not in found:
+                raise NotFoundError(
+                    "That frame is no longer in your assignment. Reload the page to go on."
+                )
+            slot_id, earlier, task, frame_id, width, height = found[place]
+            answer = _checked(study, save, task, (width, height))
+        except TrocarError as error:
+            _answer([save], error)
+            continue
+        if earlier is None:
+            owners = {"slot_id": slot_id, "frame_id": frame_id, "worker_id": save.worker_id}
+            added[place] = answer | owners
+        else:
+            replaced[place] = answer | {"earlier": earlier}
+    for statement, rows in ((_ADD, added), (_REPLACE, replaced)):
+        if rows:
+            connection.execute(statement, [*rows.values()])
+    return len(added) + len(replaced)
+
+
+def _checked(study: Study, save: Save, task: Task, size: Size) -> dict[str, object]:
+    marks = instruction = None
     if task is Task.INSTRUCTIONS:
-        values["instruction"] = check_instruction(instruction or "")
-    elif marks is None:
+        instruction = check_instruction(save.instruction or "")
+    elif save.marks is None:
         raise InputError("The answer needs marks. An empty list means no instrument.")
     else:
-        values["marks"] = check_marks(marks, study.protocol, (width, height))
-    if earlier is None:
-        connection.execute(
-            _ADD, values | {"slot_id": slot_id, "frame_id": frame_id, "worker_id": worker_id}
-        )
-    else:
-        connection.execute(_REPLACE, values | {"earlier": earlier})
+        marks = check_marks(save.marks, study.protocol, size)
+    return {"marks": marks, "instruction": instruction, "saved_at": now()}
+
+
+def _answer(saves: Sequence[Save], error: Exception | None = None) -> None:
+    """The first answer that a save gets stands."""
+    for save in (save for save in saves if not save.done.done()):
+        if error:
+            save.done.set_exception(error)
+        else:
+            save.done.set_result(None)

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 
 from trocar.errors import TrocarError
 from trocar.study.folder import Study
+from trocar.study.saving import Saver
 from trocar.web import (
     approval,
     clearing,
@@ -39,7 +40,8 @@ _USUAL_LIMITS = Limits()
 def create_app(study: Study, limits: Limits | None = _USUAL_LIMITS) -> FastAPI:
     """With `limits=None` nobody is slowed down, which simulated workers need."""
     app = FastAPI(openapi_url=None)
-    app.state.study, app.state.passes, app.state.preparing = study, Passes(), Preparing()
+    app.state.study, app.state.saver = study, Saver(study)
+    app.state.passes, app.state.preparing = Passes(), Preparing()
     for routes in _ROUTES:
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -4,7 +4,9 @@ Anybody without a worker's pass gets 403, as does a worker who is not at the rig
 worker's assignment is 404.
 """
 
-from fastapi import APIRouter, Response
+import asyncio
+
+from fastapi import APIRouter, Request, Response
 
 from trocar.protocol import Protocol
 from trocar.study import assignments, claims, practice, saving, sentences, workers
@@ -94,10 +96,11 @@ def frame_clip(
 
 
 @router.put("/assignments/{assignment_id}/frames/{position}", status_code=204)
-def save_answer(
-    study: TheStudy, worker_id: WorkerId, assignment_id: Number, position: Number, answer: Answer
+async def save_answer(
+    request: Request, worker_id: WorkerId, assignment_id: Number, position: Number, answer: Answer
 ) -> None:
-    saving.save_answer(study, worker_id, assignment_id, position, answer.marks, answer.instruction)
+    save = saving.Save(worker_id, assignment_id, position, answer.marks, answer.instruction)
+    await asyncio.wrap_future(request.app.state.saver.submit(save))
 
 
 @router.post("/assignments/{assignment_id}/finish")
