@@ -1,40 +1,75 @@
-"""CIDEr-D of a recipe over three seeds, beside the baselines.
+"""CIDEr-D of the fast recipe on sentences alone, over three seeds and beside the baselines.
 
-    python benchmarks/quality.py RUNS_FOLDER [RECIPE [DATASET...]]
-
-Data sets are named from TROCAR_DATA. Finished runs in the folder are scored and not trained again.
+python -m benchmarks.quality [seen] [unseen] [ucm] [fp32] [cold]
 """
 
 import os
-import statistics
+import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
 
-import trocar
-from trocar.formats.run import RunFolder
+import numpy as np
 
-DATASETS = ("cholect50/captions.json", "cholect50/captions-unseen.json", "ucm/captions.json")
+from benchmarks.seeds import (
+    DATA,
+    FAST,
+    SEEDS,
+    SEEN,
+    UCM,
+    UNSEEN,
+    ciders,
+    records_of,
+    run_parts,
+    summary,
+    trained,
+)
 
 
-def measure(dataset, run, recipe, seed):
-    trocar.train(Path(os.environ["TROCAR_DATA"], dataset), run, recipe=recipe, seed=seed)
-    history, test = RunFolder(run).read_history(), trocar.evaluate(run, metrics=["cider"])
-    best = {}
-    for epoch in history:
-        best[f"val, {epoch.stage}"] = max(best.get(f"val, {epoch.stage}", 0), epoch.val_cider_d)
-    baselines = {name: scores["cider_d"] for name, scores in test.baselines.items()}
-    seconds = sum(epoch.seconds for epoch in history)
-    return best | {"test": test.scores["cider_d"], **baselines, "seconds of training": seconds}
+def measure(name, dataset, recipe=FAST):
+    tests, bests, seconds = {}, {}, []
+    for seed in SEEDS:
+        run = trained(name, records_of(dataset), recipe, seed)
+        data, history = run.folder.read_data(), run.folder.read_history()
+        for system, answers in run.predict(data, data.split("test")).items():
+            tests.setdefault(system, []).append(ciders(data.split("test"), answers))
+        for stage in dict.fromkeys(epoch.stage for epoch in history):
+            best = max(epoch.validation for epoch in history if epoch.stage == stage)
+            bests.setdefault(stage, []).append(best)
+        seconds.append(sum(epoch.seconds for epoch in history))
+    for system, table in tests.items():
+        print(f"  test, {system}: {summary(table)}")
+    for stage, values in bests.items():
+        print(f"  validation, best {stage} epoch: {np.mean(values):.2f}")
+    print(f"  training: {np.mean(seconds):.0f} s")
+
+
+def seen():
+    measure("seen", SEEN)
+
+
+def unseen():
+    measure("unseen", UNSEEN)
+
+
+def ucm():
+    measure("ucm", UCM)
+
+
+def fp32():
+    """What bf16 costs, on a processor that has it: compare with `seen`."""
+    measure("seen-fp32", SEEN, FAST.changed({"precision": "fp32"}))
+
+
+def cold():
+    """The whole command, from an empty cache of features. The backbone is downloaded already."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [Path(sys.executable).with_name("trocar"), "train", DATA / SEEN]
+        began, environment = time.perf_counter(), os.environ | {"TROCAR_CACHE": folder}
+        subprocess.run([*command, "-o", Path(folder, "run")], env=environment, check=True)
+        print(f"  trocar train: {time.perf_counter() - began:.0f} s")
 
 
 if __name__ == "__main__":
-    folder, recipe, *datasets = sys.argv[1:] if len(sys.argv) > 2 else [sys.argv[1], "fast"]
-    for dataset in datasets or DATASETS:
-        name = f"{Path(recipe).stem}-{dataset.removesuffix('.json').replace('/', '-')}"
-        runs = [measure(dataset, Path(folder, f"{name}-{seed}"), recipe, seed) for seed in range(3)]
-        print(dataset)
-        for key in runs[0]:
-            values = [run[key] for run in runs]
-            print(
-                f"  {key}: {statistics.mean(values):.2f} ({min(values):.2f} to {max(values):.2f})"
-            )
+    run_parts(seen, unseen, ucm, fp32, cold)

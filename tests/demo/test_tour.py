@@ -1,13 +1,18 @@
 import json
+from functools import partial
 
 import pytest
 
+from tests.support.runs import write_backbone, write_recipe
 from tests.support.studies import Worker
 from trocar.demo import tour
 from trocar.demo.phantom import FRAMES, SIZE, Phantom
 from trocar.errors import InputError, MissingDependencyError
 from trocar.study.answers import check_marks
+from trocar.study.catalogue import list_frames
+from trocar.study.clearing import counts
 from trocar.study.folder import Study
+from trocar.study.schema.frames import Clearance
 from trocar.workflows import models
 
 
@@ -20,21 +25,30 @@ def test_the_phantoms_answers_fit_the_preset(protocol, seed):
     }
 
 
-def test_the_demo_runs_a_study_and_leaves_it_open(tmp_path, monkeypatch, caplog):
-    """With fewer videos and workers, and as on a machine that can't get the backbone."""
+def test_the_demo_runs_a_study_and_leaves_it_open(tmp_path, monkeypatch):
+    """With fewer videos and workers, and a tiny model."""
+    recipe = write_recipe(tmp_path / "tiny.toml", write_backbone(tmp_path / "backbone"), epochs=2)
+    monkeypatch.setattr(models, "train", partial(models.train, recipe=recipe))
+    monkeypatch.setattr(tour, "VIDEOS", 3)
+    monkeypatch.setattr(tour, "WORKERS", 4)
+    done = tour.run_demo(tmp_path / "demo")
+    assert {moment.source.name for moment in done.instructions} == {"phantom-4.mp4"}
+    for page in (done.report, "run/report.html", "instructions/phantom-4.instructions.html"):
+        assert tour.NOTICE in (tmp_path / "demo" / page).read_text()
+    exported = json.loads((tmp_path / "demo/dataset/annotations.json").read_text())
+    assert "simulated" in exported["info"]["description"]
+    with Study(done.study) as study:
+        assert counts(study)[Clearance.PENDING] == 0
+        assert sum(frame.procedure.name == "phantom-4" for frame in list_frames(study)) == 10
+        assert len(Worker(study).claim()["frames"]) == 30
+    with pytest.raises(InputError, match="not empty"):
+        tour.run_demo(tmp_path / "demo")
 
+
+def test_the_demo_goes_on_where_the_backbone_can_not_be_had(tmp_path, monkeypatch, caplog):
     def train(*_, **__):
         raise MissingDependencyError("No backbone.")
 
     monkeypatch.setattr(models, "train", train)
-    monkeypatch.setattr(tour, "VIDEOS", 3)
-    monkeypatch.setattr(tour, "WORKERS", 4)
-    done = tour.run_demo(tmp_path / "demo")
+    assert tour._train_and_instruct(tmp_path, tmp_path / "run", tmp_path / "a.mp4", 0) == []
     assert "goes on without a model" in caplog.text
-    assert "simulated" in done.report.read_text()
-    exported = json.loads((tmp_path / "demo/dataset/annotations.json").read_text())
-    assert "simulated" in exported["info"]["description"]
-    with Study(done.study) as study:
-        assert len(Worker(study).claim()["frames"]) == 30
-    with pytest.raises(InputError, match="not empty"):
-        tour.run_demo(tmp_path / "demo")

@@ -10,8 +10,11 @@ from trocar.errors import InputError
 from trocar.formats.images import images_under, read_image
 from trocar.formats.run import Example
 from trocar.instruct.cleaning import clean, is_slide
+from trocar.instruct.judging import is_right, score_sentences
 from trocar.instruct.recipe import load_recipe
 from trocar.instruct.splits import split_examples
+from trocar.instruct.writer import Answer
+from trocar.workflows.holdout import split_by_procedure
 
 EXAMPLES = [
     Example(image=Path(f"{n}.png"), digest=str(n), sentences=("cut",), procedure=f"p{n // 20}")
@@ -34,6 +37,26 @@ def test_a_passage_never_straddles_a_split(how, seed):
     examples = split_examples(narrated, how, seed)
     assert {example.split for example in examples} == {"train", "val", "test"}
     assert len({(example.passage, example.split) for example in examples}) == 50
+
+
+def test_an_export_keeps_a_passage_in_one_split():
+    records = [
+        Record(Path(f"{n}.png"), procedure=f"p{n // 8}", passage=str(n // 4)) for n in range(40)
+    ]
+    placed = split_by_procedure(records, val=0.2, test=0.2, seed=0)
+    assert {record.split for record in placed} == {"train", "val", "test"}
+    assert len({(record.passage, record.split) for record in placed}) == 10
+
+
+def test_scoring_counts_every_reference_of_an_image():
+    sentences = [("cut the cystic duct", "divide it with care"), ("wash it out now", "rinse well")]
+    examples = [
+        e.model_copy(update={"sentences": s}) for e, s in zip(EXAMPLES[:2], sentences, strict=True)
+    ]
+    answers = [Answer("divide it with care"), Answer("rinse well")]
+    assert all(map(is_right, examples, answers))
+    found = score_sentences(examples, {"model": [a.sentence for a in answers]}, ["bleu"], 0)
+    assert found["model"].values["bleu_2"] == pytest.approx(1)
 
 
 def test_a_given_split_that_divides_a_passage_is_refused():

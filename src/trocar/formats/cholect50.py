@@ -14,6 +14,8 @@ from trocar.formats.images import images_under, read_image
 from trocar.progress import track
 
 ABSENT = -1
+_MOST_FRACTION = 1.5
+"""A box may overhang the picture a little."""
 
 
 class _Row(NamedTuple):
@@ -78,12 +80,12 @@ def with_labels(records: Sequence[Record], labels: Path) -> list[Record]:
     labelled = []
     for record in track(records, "Reading labels"):
         file = files.get(record.procedure or "")
+        where = f"{labels / f'{record.procedure}.json'}, frame {record.index}"
         try:
-            labelled.append(_labelled(record, file) if file else record)
+            labelled.append(_labelled(record, file, where) if file else record)
         except KeyError as error:
             raise InputError(
-                f"{labels / f'{record.procedure}.json'}, frame {record.index}: its categories "
-                f"have no instrument or phase {error}."
+                f"{where}: its categories have no instrument or phase {error}."
             ) from None
     if labelled == list(records):
         raise InputError(
@@ -93,9 +95,11 @@ def with_labels(records: Sequence[Record], labels: Path) -> list[Record]:
     return labelled
 
 
-def _labelled(record: Record, file: _File) -> Record:
+def _labelled(record: Record, file: _File, where: str) -> Record:
     if record.index is None or (rows := file.annotations.get(record.index)) is None:
         return record
+    if any(max(row.left, row.top, row.width, row.height) > _MOST_FRACTION for row in rows):
+        raise InputError(f"{where}: a box must be in fractions of the picture, not in pixels.")
     width, height = size = read_image(record.image).size
 
     def mark(row: _Row) -> Mark:

@@ -15,6 +15,7 @@ from torch import Tensor
 from trocar.formats.run import Example
 from trocar.instruct.checkpoint import read_tensors, write_tensors
 from trocar.instruct.features import FeatureCache
+from trocar.scoring.statistics import Floats
 
 FAMILIAR_SHARE = 0.99
 MOST_KNOWN = 4096
@@ -60,11 +61,11 @@ def fit_scaling(log_probabilities: Sequence[float], right: Sequence[bool]) -> tu
     logits = np.array([_logit(log_p) for log_p in log_probabilities])
     signs = np.where(right, 1, -1)
 
-    def surprise(line: Sequence[float]) -> float:
+    def surprise(line: Floats, /) -> float:
         prior = np.square(np.subtract(line, (1, 0)) / _PRIOR_DEVIATIONS).sum() / 2
         return float(prior - log_expit(signs * (line[0] * logits + line[1])).sum())
 
-    slope, intercept = minimize(surprise, (1, 0), bounds=[(0.05, None), (None, None)]).x  # type: ignore[call-overload]
+    slope, intercept = minimize(surprise, (1, 0), bounds=[(0.05, None), (None, None)]).x
     return float(slope), float(intercept)
 
 

@@ -1,13 +1,16 @@
 """A finished run, loaded to be scored or to look at new pictures."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import torch
 from PIL import Image
 from torch import Tensor
 
+from trocar.dataset import Size
 from trocar.errors import InputError
 from trocar.formats.run import Data, Evaluation, Example, RunFolder, Stage
 from trocar.instruct import baselines
@@ -18,7 +21,7 @@ from trocar.instruct.features import FeatureCache
 from trocar.instruct.hardware import find_accelerator
 from trocar.instruct.judging import score_labels, score_sentences
 from trocar.instruct.sight import Glimpse, Loader, Sight
-from trocar.instruct.writer import Answer, Writer
+from trocar.instruct.writer import BATCH, Answer, Writer
 
 
 class Verdict(NamedTuple):
@@ -27,6 +30,12 @@ class Verdict(NamedTuple):
     answer: Answer
     confidence: float
     familiar: bool
+
+
+class Watched(NamedTuple):
+    time_s: float
+    size: Size
+    verdict: Verdict
 
 
 class TrainedRun:
@@ -54,25 +63,19 @@ class TrainedRun:
         self.cache = FeatureCache(self.backbone)
 
     def look(self, image: Image.Image) -> Verdict:
-        return self._judge(self.backbone([image]), [])
+        return self._judge(self.backbone([image]))[0]
 
     def doubt(self, image: Image.Image) -> float:
         """One less the confidence, and 1 more for a picture unlike any that the model knows."""
         verdict = self.look(image)
         return 1 - verdict.confidence + (not verdict.familiar)
 
-    def watcher(self) -> Callable[[float, Image.Image], Verdict]:
-        """A `look` for one procedure's frames in order of time, which remembers those before."""
-        past = self.writer.recipe.past
-        earlier: deque[tuple[float, Tensor]] = deque(maxlen=past.frames)
-
-        def watch(time_s: float, image: Image.Image) -> Verdict:
-            features = self.backbone([image])
-            glimpses = [Glimpse(mean, time_s - then_s) for then_s, mean in earlier]
-            earlier.appendleft((time_s, features[0].float().mean(0)))
-            return self._judge(features, [g for g in glimpses if g.gap_s <= past.seconds])
-
-        return watch
+    def watch(self, frames: Iterable[tuple[float, Image.Image]]) -> Iterator[Watched]:
+        """`look` at one procedure's (time_s, frame) in order of time, remembering those before."""
+        seen = self._with_pasts(frames)
+        while batch := list(islice(seen, BATCH)):
+            times_s, sizes, features, pasts = zip(*batch, strict=True)
+            yield from map(Watched, times_s, sizes, self._judge(torch.cat(features), pasts))
 
     def answer_all(self, data: Data, examples: Sequence[Example]) -> list[Answer]:
         past = self.writer.recipe.past
@@ -110,11 +113,24 @@ class TrainedRun:
             raise InputError(f"The run in {self.folder.path} has no '{split}' images.")
         return held_out
 
-    def _judge(self, features: Tensor, glimpses: Sequence[Glimpse]) -> Verdict:
-        sight = Sight.of(features, [glimpses], self.writer.recipe.past.frames)
-        (answer,) = self.writer.answer(sight)
-        familiar = self.calibration.is_familiar(features[0].float().mean(0))
-        return Verdict(answer, self.calibration.confidence(answer.log_probability), familiar)
+    def _with_pasts(
+        self, frames: Iterable[tuple[float, Image.Image]]
+    ) -> Iterator[tuple[float, Size, Tensor, list[Glimpse]]]:
+        past = self.writer.recipe.past
+        earlier: deque[tuple[float, Tensor]] = deque(maxlen=past.frames)
+        for time_s, image in frames:
+            features = self.backbone([image])
+            glimpses = [Glimpse(mean, time_s - then_s) for then_s, mean in earlier]
+            earlier.appendleft((time_s, features[0].float().mean(0)))
+            yield time_s, image.size, features, [g for g in glimpses if g.gap_s <= past.seconds]
+
+    def _judge(self, features: Tensor, pasts: Sequence[Sequence[Glimpse]] = ()) -> list[Verdict]:
+        answers = self.writer.answer(Sight.of(features, pasts, self.writer.recipe.past.frames))
+        confidence, is_familiar = self.calibration.confidence, self.calibration.is_familiar
+        return [
+            Verdict(answer, confidence(answer.log_probability), is_familiar(mean))
+            for answer, mean in zip(answers, features.float().mean(1), strict=True)
+        ]
 
 
 def _sentences(

@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 
 from trocar.dataset import Record
 from trocar.protocol import Protocol
-from trocar.report.blocks import Note, Section, Table
+from trocar.report.blocks import Block, Note, Section, Table
 from trocar.report.page import Page, write_page
 from trocar.report.plots import BLUE, GREY, ORANGE, plot
 from trocar.report.run.labels import MEANING, SCORES, label_cells
@@ -53,7 +53,7 @@ def write_sensitivity_report(
 ) -> Path:
     currency, keys = protocol.pay.currency, [key for key in _PLOTTED if key in levels[0].scores]
     referenced = sum(record.reference is not None for record in tested)
-    blocks = [
+    blocks: list[Block] = [
         f"With {counted(enough_workers(levels), 'worker')} a frame, the model names instruments "
         f"within {100 * NEAR_ENOUGH:.0f} points of the best that any crowd here achieves.",
         plot(

@@ -98,11 +98,9 @@ def _describe_video(
 ) -> list[Instruction]:
     recording = Recording([Video(path)], run.setup.privacy)
     _, indices = np.unique((recording.edges_s[:-1] + SLACK_S) // every_s, return_index=True)
-    moments, watch, size = [], run.watcher(), (0, 0)
-    for time_s, image in _pictures(recording, indices.tolist()):
-        size = image.size
-        moment = _instruction(path, watch(time_s, image), size, abstain)
-        moments.append(replace(moment, time_s=round(time_s, 3)))
+    moments, size = [], (0, 0)
+    for time_s, size, verdict in run.watch(_pictures(recording, indices.tolist())):
+        moments.append(replace(_instruction(path, verdict, size, abstain), time_s=round(time_s, 3)))
     moments, end_s = _steadied(moments), round(float(recording.edges_s[-1]), 3)
     if stem:
         write_timed(stem, moments, size, end_s)
