@@ -4,7 +4,6 @@ python -m benchmarks.abstention [strangers] [confidence]
 """
 
 import numpy as np
-from scipy.stats import binomtest
 
 from benchmarks.seeds import (
     DATA,
@@ -21,28 +20,28 @@ from trocar.dataset import Record
 from trocar.formats.images import images_under
 from trocar.instruct.cleaning import clean
 from trocar.instruct.judging import is_right
-from trocar.workflows.instructing import write_instructions
 from trocar.workflows.sampling import CANDIDATES
 
 BINS = 5
 
 
 def strangers():
-    """The test of novelty reads the frozen backbone's features, so it is the same for any seed."""
-    run = with_heads(SEEDS[0])
+    """The share of images on which the model abstains."""
+    runs = list(map(with_heads, SEEDS))
+    data, cache = runs[0].folder.read_data(), runs[0].cache
     eyes = [Record(path, sentences=("eye",)) for path in images_under(DATA / "cataract")]
     sets = {
-        "validation operation": run.folder.read_data().split("val"),
-        "unseen operations": run.folder.read_data().split("test"),
+        "validation operation": data.split("val"),
+        "unseen operations": data.split("test"),
         "cataract images": clean(eyes, FAST).examples,
         "UCM": clean(records_of(UCM), FAST).examples,
     }
     for name, examples in sets.items():
-        run.cache.fill(examples)
-        _print_share(name, [not run.calibration.is_familiar(run.cache.mean(e)) for e in examples])
-    for video in sorted((DATA / "video").glob("*.mp4")):
-        moments = write_instructions(run.folder.path, [video])
-        _print_share(video.name, [moment.abstained for moment in moments])
+        cache.fill(examples)
+        table = [
+            [not r.calibration.is_familiar(cache.load([e])[0]) for e in examples] for r in runs
+        ]
+        print(f"  {name}, {len(examples)} images: {summary(table, '.1%')}")
 
 
 def confidence():
@@ -68,12 +67,6 @@ def confidence():
 def _calibration_error(confidences, right):
     gaps = np.subtract(confidences, right)[np.argsort(confidences)]
     return sum(abs(part.sum()) for part in np.array_split(gaps, BINS)) / len(gaps)
-
-
-def _print_share(name, abstained):
-    test = binomtest(sum(abstained), len(abstained))
-    low, high = test.proportion_ci()
-    print(f"  {name}: {test.k} of {test.n}, {test.statistic:.1%} ({low:.1%} to {high:.1%})")
 
 
 if __name__ == "__main__":

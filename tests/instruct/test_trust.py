@@ -35,12 +35,12 @@ def test_the_limit_of_novelty_allows_for_a_new_procedure():
     examples = [
         Example(image=Path(), digest=str(n), sentences=(), procedure=str(n % 7)) for n in range(70)
     ]
-    means = {e: surgery + looks[int(e.procedure)] + 0.01 * torch.randn(32) for e in examples}
-    cache = SimpleNamespace(mean=means.get, direction=lambda e: means[e] / means[e].norm())
+    cells = {e: surgery + looks[int(e.procedure)] + 0.01 * torch.randn(4, 32) for e in examples}
+    cache = SimpleNamespace(load=lambda some: [cells[example] for example in some])
     train, val = ([e for e in examples if e.procedure in names] for names in ("01234", "56"))
-    calibration = Calibration(1, 0, *fit_novelty(train, val, cache))
-    assert calibration.is_familiar(surgery + 0.2 * torch.randn(32))
-    assert not calibration.is_familiar(torch.randn(32))
+    calibration = Calibration(1, 0, *fit_novelty(train, val, cache, seed=0))
+    assert calibration.is_familiar(surgery + 0.2 * torch.randn(4, 32))
+    assert not calibration.is_familiar(torch.randn(4, 32))
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -192,6 +192,8 @@ def print_instructions(instructions: "list[Instruction]") -> None:
         for first in (next(stretch) for _, stretch in stretches)
     ]
     headings = [key for key in rows[0] if any(row[key] is not None for row in rows)]
+    if len({instruction.source for instruction in instructions}) == 1:
+        headings.remove("source")
     print_table(headings, ([row[key] for key in headings] for row in rows))
     typer.echo(instructions[0].notice)
 

@@ -1,6 +1,7 @@
 """How far to trust an answer, and when to give none."""
 
 import math
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +12,15 @@ import torch
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from trocar.formats.run import Example
 from trocar.instruct.checkpoint import read_tensors, write_tensors
 from trocar.instruct.features import FeatureCache
 from trocar.scoring.statistics import Floats
 
-FAMILIAR_SHARE = 0.99
-MOST_KNOWN = 4096
+FAMILIAR_SHARE = 0.975
+KNOWN_CELLS, MOST_IMAGES = 4096, 1024
 _PRIOR_DEVIATIONS = np.array([1.0, 3.0])
 
 
@@ -26,8 +28,9 @@ _PRIOR_DEVIATIONS = np.array([1.0, 3.0])
 class Calibration:
     """Platt's scaling, confidence = sigmoid(slope * logit(p) + intercept), and a test of novelty.
 
-    An image's strangeness is the cosine distance from its mean features to the nearest of `known`,
-    which are training images (Sun et al. 2022). Beyond `limit`, the model should abstain.
+    An image's strangeness is the mean over its cells of the cosine distance to the nearest of
+    `known`, which are cells of training images. Beyond `limit`, the model should abstain. Whole
+    images are told apart less well: an eye and a belly are both a red disc on black.
     """
 
     slope: float
@@ -39,17 +42,17 @@ class Calibration:
     def read(cls, path: Path) -> Self:
         parts = read_tensors(path)
         slope, intercept, limit = parts["numbers"].tolist()
-        return cls(slope, intercept, parts["known"], limit)
+        return cls(slope, intercept, parts["known"].float(), limit)
 
     def write(self, path: Path) -> None:
         numbers = torch.tensor([self.slope, self.intercept, self.limit])
-        write_tensors(path, {"numbers": numbers, "known": self.known})
+        write_tensors(path, {"numbers": numbers, "known": self.known.half()})
 
     def confidence(self, log_probability: float) -> float:
         return float(expit(self.slope * _logit(log_probability) + self.intercept))
 
-    def is_familiar(self, mean: Tensor) -> bool:
-        return float(_distances(mean, self.known).min()) <= self.limit
+    def is_familiar(self, cells: Tensor) -> bool:
+        return _strangeness(_distances(cells, self.known)) <= self.limit
 
 
 def fit_scaling(log_probabilities: Sequence[float], right: Sequence[bool]) -> tuple[float, float]:
@@ -70,29 +73,38 @@ def fit_scaling(log_probabilities: Sequence[float], right: Sequence[bool]) -> tu
 
 
 def fit_novelty(
-    train: Sequence[Example], val: Sequence[Example], cache: FeatureCache
+    train: Sequence[Example], val: Sequence[Example], cache: FeatureCache, seed: int
 ) -> tuple[Tensor, float]:
-    """The known images, and the strangeness that few frames of a new procedure would exceed.
+    """The known cells, and the strangeness that few frames of a new procedure would exceed.
 
     Each image is measured against the other procedures only. Against its own, in which it has near
     copies, the limit would be so tight that the model abstained on every new operation. Without
     two procedures to train on, the validation images are measured against all.
     """
-    chosen = train[:: math.ceil(len(train) / MOST_KNOWN)]
-    known = torch.stack([cache.direction(example) for example in chosen])
-    procedures = np.array([example.procedure or "" for example in chosen])
-    if len(set(procedures)) < 2:
-        nearest = [_distances(cache.mean(example), known).min() for example in val]
-    else:
-        nearest = [
-            _distances(cache.mean(e), known)[procedures != (e.procedure or "")].min()
-            for e in (*chosen, *val)
-        ]
-    return known, float(torch.stack(nearest).quantile(FAMILIAR_SHARE))
+    rng = random.Random(seed)
+    train, val = (rng.sample(each, min(len(each), MOST_IMAGES)) for each in (train, val))
+    cells, owners = [], []
+    for example in train:
+        grid = cache.load([example])[0]
+        chosen = rng.sample(range(len(grid)), min(len(grid), KNOWN_CELLS // len(train)))
+        cells.append(normalize(grid[chosen].float()))
+        owners += [example.procedure or ""] * len(chosen)
+    known, procedures = torch.cat(cells), np.array(owners)
+    apart = len(set(owners)) > 1
+    found = []
+    for example in [*train, *val] if apart else val:
+        distances = _distances(cache.load([example])[0], known)
+        others = procedures != (example.procedure or "")
+        found.append(_strangeness(distances[:, others] if apart else distances))
+    return known, float(np.quantile(found, FAMILIAR_SHARE))
 
 
-def _distances(mean: Tensor, known: Tensor) -> Tensor:
-    return 1 - known @ torch.nn.functional.normalize(mean, dim=0)
+def _distances(cells: Tensor, known: Tensor) -> Tensor:
+    return 1 - normalize(cells.float()) @ known.T
+
+
+def _strangeness(distances: Tensor) -> float:
+    return float(distances.amin(1).mean())
 
 
 def _logit(log_probability: float) -> float:

@@ -64,18 +64,18 @@ def train_run(
         Trainer(run, writer, data, cache, accelerator, seed).fit()
     if accelerator.is_main_process and not run.finished:
         writer.network.load_state_dict(read_tensors(run.weights()))
-        _calibrate(writer, data, cache).write(run.calibration)
+        _calibrate(writer, data, cache, seed).write(run.calibration)
     accelerator.wait_for_everyone()
     return bool(accelerator.is_main_process)
 
 
-def _calibrate(writer: Writer, data: Data, cache: FeatureCache) -> Calibration:
+def _calibrate(writer: Writer, data: Data, cache: FeatureCache, seed: int) -> Calibration:
     judged = data.fullest("val")
     answers = writer.answer_all(judged, Loader(data.examples, cache, writer.recipe.past))
     scaling = fit_scaling(
         [answer.log_probability for answer in answers], list(map(is_right, judged, answers))
     )
-    return Calibration(*scaling, *fit_novelty(data.split("train"), data.split("val"), cache))
+    return Calibration(*scaling, *fit_novelty(data.split("train"), data.split("val"), cache, seed))
 
 
 def _has_other_files(folder: Path) -> bool:

@@ -128,8 +128,8 @@ class TrainedRun:
         answers = self.writer.answer(Sight.of(features, pasts, self.writer.recipe.past.frames))
         confidence, is_familiar = self.calibration.confidence, self.calibration.is_familiar
         return [
-            Verdict(answer, confidence(answer.log_probability), is_familiar(mean))
-            for answer, mean in zip(answers, features.float().mean(1), strict=True)
+            Verdict(answer, confidence(answer.log_probability), is_familiar(cells))
+            for answer, cells in zip(answers, features, strict=True)
         ]
 
 
