@@ -2,7 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 BIOME := npx --yes @biomejs/biome@2.6.11
 
-.PHONY: demo test lint format
+QUICK := labels labels_speed stopping clicks marks_speed outlines scoring triage
+SLOWER := video_filter video_speed expert_effort serving quality ablation supervision sensitivity \
+	abstention model_speed instruct_speed
+
+.PHONY: demo test lint format bench
 
 demo: .venv/installed
 	$(BIN)/trocar demo
@@ -21,6 +25,15 @@ format: .venv/installed
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 	$(BIOME) check --write
+
+bench: $(addprefix bench-,$(QUICK) $(if $(SLOW),$(SLOWER)))
+
+bench-%: .venv/bench-installed
+	$(BIN)/python -m benchmarks.$*
+
+.venv/bench-installed: .venv/installed
+	$(BIN)/pip install --constraint constraints.txt --editable '.[bench]'
+	touch $@
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,8 +1,9 @@
 """The server under load and faults, on SQLite and PostgreSQL. The workers are simulated.
 
-    python -m benchmarks.serving [speed] [claims] [kills] [disk]
+    python -m benchmarks.serving [paced] [flat] [claims] [kills] [disk]
 
-`disk` fills a small tmpfs, so it needs root. Everything runs on loopback, and stops by itself.
+`disk` fills a small tmpfs, so it needs root and is otherwise passed over.
+Everything runs on loopback, and stops by itself.
 """
 
 import os
@@ -51,7 +52,7 @@ def measure(server, tokens, protocol, pause_s=0.0, seconds=SECONDS):
     return crowd, rate, 1000 * statistics.quantiles(times_s, n=20)[-1]
 
 
-def speed(kind):
+def paced(kind):
     processes = 1 if kind == "sqlite" else 2
     with database(kind) as (folder, _):
         study, tokens = large_study(folder / "paced", 20_000, WORKERS)
@@ -59,13 +60,19 @@ def speed(kind):
         errors = sum(status >= 500 for status in crowd.statuses)
         print(f"{kind}: {WORKERS} workers, {rate:.0f} saves/s, p95 {p95_ms:.0f} ms, {errors} 5xx")
         print(f"  {audit(study, crowd)}")
-        url = study.db.engine.url.render_as_string(hide_password=False)
-        bare = Server(sys.executable, "-m", "benchmarks.bare_route", url, processes)
-        _, ours, _ = measure(Server.of(study, processes), tokens[:40], study.protocol)
-        _, theirs, _ = measure(bare, tokens[:40], study.protocol)
-        print(
-            f"  flat out: {ours:.0f} saves/s, a bare route {theirs:.0f}, ratio {ours / theirs:.2f}"
-        )
+
+
+def flat_out(kind):
+    """The bare route claims and grades nothing. Assignments of 1,000 frames come nearest to it."""
+    processes = 1 if kind == "sqlite" else 2
+    for name, length in (("saves alone", 1_000), ("with claims and grading", 30)):
+        with database(kind) as (folder, _):
+            study, tokens = large_study(folder / "study", 20_000, 40, length)
+            url = study.db.engine.url.render_as_string(hide_password=False)
+            bare = Server(sys.executable, "-m", "benchmarks.bare_route", url, processes)
+            _, ours, _ = measure(Server.of(study, processes), tokens, study.protocol)
+            _, theirs, _ = measure(bare, tokens, study.protocol)
+        print(f"{kind}, {name}: {ours:.0f} saves/s, bare {theirs:.0f}, ratio {ours / theirs:.2f}")
 
 
 def claim_times(kind):
@@ -106,6 +113,9 @@ def kills(kind):
 
 
 def full_disk(kind):
+    if os.geteuid():
+        print(f"{kind}: a full disk needs root")
+        return
     with tempfile.TemporaryDirectory() as disk:
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=160m", "tmpfs", disk], check=True)
         try:
@@ -134,7 +144,13 @@ def full_disk(kind):
 
 if __name__ == "__main__":
     os.environ.pop(URL_VARIABLE, None)
-    parts = {"speed": speed, "claims": claim_times, "kills": kills, "disk": full_disk}
-    for part in sys.argv[1:] or ["speed", "claims", "kills"]:
+    parts = {
+        "paced": paced,
+        "flat": flat_out,
+        "claims": claim_times,
+        "kills": kills,
+        "disk": full_disk,
+    }
+    for part in sys.argv[1:] or parts:
         for kind in ("sqlite", "postgresql"):
             parts[part](kind)

@@ -1,12 +1,9 @@
-import shutil
-
 import pytest
 
 from tests.support.openapi import Description
 from tests.support.prolific import PROJECT, TOKEN, MockProlific, Participant, serving
 from tests.support.studies import make_study
 from trocar.recruit.prolific import TOKEN_VARIABLE, URL_VARIABLE
-from trocar.study.folder import Study
 from trocar.workflows import recruiting
 
 
@@ -27,23 +24,10 @@ def mock(description, monkeypatch):
     assert not mock.violations
 
 
-def paid_study(folder):
-    """The test pays 50 cents, an assignment 100, and the first 10 more."""
-    return make_study(folder, qualification_cents=50)
-
-
-@pytest.fixture(scope="session")
-def original(tmp_path_factory):
-    with paid_study(tmp_path_factory.mktemp("original") / "study") as made:
-        return made.folder
-
-
 @pytest.fixture
-def study(request, original, tmp_path):
-    """A copy, which is quicker. A test of each kind of database gets a new one."""
-    folder = tmp_path / "study"
-    anew = "database" in request.fixturenames
-    with paid_study(folder) if anew else Study(shutil.copytree(original, folder)) as opened:
+def study(tmp_path):
+    """The test pays 50 cents, an assignment 100, and the first 10 more."""
+    with make_study(tmp_path / "study", qualification_cents=50) as opened:
         yield opened
 
 

@@ -27,12 +27,12 @@ from trocar.study.schema.work import Annotation, Assignment, Quota, Slot, Task
 PATIENCE_S = 120
 
 
-def large_study(folder, frames, workers):
+def large_study(folder, frames, workers, assignment=30):
     """A study with the paper's numbers, and a link for each of its qualified workers.
 
     Its ordinary frames are rows without images, which claiming and saving never open.
     """
-    study = make_study(folder, frames=0, workers_per_frame=9, frames_per_assignment=30)
+    study = make_study(folder, frames=0, workers_per_frame=9, frames_per_assignment=assignment)
     tokens = [links.personal_token(study, Role.WORKER) for _ in range(workers)]
     consent, rng = study.protocol.consent, random.Random(0)
     with study.db.writing() as session:

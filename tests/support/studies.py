@@ -1,7 +1,12 @@
 """Small studies made of plain coloured frames, and people who use them over HTTP."""
 
+import os
 import re
+import shutil
+import tempfile
 from dataclasses import asdict
+from functools import cache
+from pathlib import Path
 
 from fastapi.testclient import TestClient
 from PIL import Image
@@ -14,6 +19,7 @@ from trocar.study.frames import add_imported
 from trocar.study.references import save_reference
 from trocar.study.schema.frames import Use
 from trocar.study.schema.people import Role
+from trocar.study.storage import URL_VARIABLE
 from trocar.web.app import create_app
 from trocar.web.clearing import SCREENFUL
 
@@ -47,8 +53,23 @@ def add_frame(study, marks=None, use=None):
 def make_study(folder, frames=6, gold=2, **settings):
     """An open study: three workers a frame, four frames an assignment, no clearing, unless set."""
     usual = {"workers_per_frame": 3, "frames_per_assignment": 4, "required": "false"}
+    if os.environ.get(URL_VARIABLE):
+        return _build(folder, frames, gold, usual | settings)
+    shutil.copytree(_original(frames, gold, *(usual | settings).items()).name + "/study", folder)
+    return Study(folder)
+
+
+@cache
+def _original(frames, gold, *settings):
+    """Copying is far quicker than building. The folder goes when the tests end."""
+    scratch = tempfile.TemporaryDirectory()
+    with _build(Path(scratch.name, "study"), frames, gold, dict(settings)):
+        return scratch
+
+
+def _build(folder, frames, gold, settings):
     with Study.create(folder, "cataract", seed=1):
-        edit_protocol(folder, **usual | settings)
+        edit_protocol(folder, **settings)
     study = Study(folder)
     for instrument in study.protocol.taught:
         add_frame(study, (mark_of(study.protocol, instrument.id, dx=0.1),), Use.TRAINING)

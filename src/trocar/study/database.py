@@ -55,7 +55,8 @@ class Database:
     def writing(self, *, shared: bool = False) -> Iterator[Session]:
         """A transaction that takes the write lock first, so what it reads stays true.
 
-        `shared` writers may run beside each other. Each must touch one worker's rows only.
+        `shared` writers may run beside each other. They may touch only rows of assignments
+        that they have locked.
         """
         with self._turn, self._session("shared" if shared else "write") as session:
             yield session

@@ -24,6 +24,7 @@ from trocar.study.schema.work import Annotation, Assignment, Slot, State, Task
 
 MOST_IN_A_COMMIT = 200
 
+# SQLite uses no index for a list of pairs, so each statement names the single values too.
 _RENEW = (
     update(Assignment)
     .where(Assignment.id.in_(bindparam("assignments")))
@@ -45,7 +46,7 @@ _PLACES = (
     .join_from(Slot, Assignment)
     .join_from(Slot, Frame)
     .outerjoin_from(Slot, Annotation)
-    .where(Slot.assignment_id.in_(bindparam("assignments")))
+    .where(Slot.assignment_id.in_(bindparam("assignments")), Slot.position.in_(bindparam("at")))
     .where(tuple_(Slot.assignment_id, Slot.position).in_(bindparam("places")))
 )
 _ADD = insert(Annotation)
@@ -129,7 +130,8 @@ def _renew_leases(
 def _store(study: Study, connection: Connection, saves: Sequence[Save]) -> int:
     """Write the good answers and count them. A bad one is refused at once, and spoils no other."""
     places = [(save.assignment_id, save.position) for save in saves]
-    asked = {"assignments": [assignment_id for assignment_id, _ in places], "places": places}
+    assignment_ids, positions = {place[0] for place in places}, {place[1] for place in places}
+    asked = {"assignments": [*assignment_ids], "at": [*positions], "places": places}
     found = {(row[0], row[1]): row[2:] for row in connection.execute(_PLACES, asked)}
     added, replaced = {}, {}
     for place, save in zip(places, saves, strict=True):
