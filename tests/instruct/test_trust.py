@@ -54,3 +54,7 @@ def test_steadying_finds_the_cheapest_sequence_there_is(seed):
         return sum(1 - len(a & b) / len(a | b) for a, b in pairs) + CHANGE_COST * changes
 
     assert cost(steady(texts)) == pytest.approx(min(map(cost, product(set(texts), repeat=7))))
+
+
+def test_a_video_with_no_answer_has_nothing_to_steady():
+    assert steady([]) == []

@@ -10,7 +10,7 @@ from trocar.formats.documents import read_json
 from trocar.formats.images import image_finder
 from trocar.formats.karpathy import read_karpathy, read_split
 from trocar.formats.sentences import CocoCaptions
-from trocar.formats.table import read_table
+from trocar.formats.table import read_table, require_filled
 
 COLUMNS = {
     "image": ["image", "filename", "file", "path"],
@@ -36,8 +36,11 @@ def read_captions(path: Path, images: Path | None = None) -> list[Record]:
 def _merge(group: list[Record], path: Path) -> Record:
     splits = {record.split for record in group if record.split}
     procedures = {record.procedure for record in group if record.procedure}
-    if len(splits) > 1 or len(procedures) > 1:
-        raise InputError(f"{path} puts {group[0].image.name} in more than one split or procedure.")
+    if clash := next((" and ".join(sorted(s)) for s in (splits, procedures) if len(s) > 1), None):
+        raise InputError(
+            f"{path} puts {group[0].image.name} in more than one split or procedure: {clash}. "
+            "Keep one."
+        )
     return replace(
         group[0],
         sentences=tuple(sentence for record in group for sentence in record.sentences),
@@ -70,8 +73,7 @@ def _read_table(path: Path, images: Path | None) -> list[Record]:
     table = read_table(path, COLUMNS, OPTIONAL).reindex(
         columns=[*COLUMNS, *OPTIONAL], fill_value=""
     )
-    if (blank := table.index[table["image"] == ""]).size:
-        raise InputError(f"{path}, row {blank[0]}: the image is missing.")
+    require_filled(table, ["image"], path)
     find = image_finder(path, images)
     return [
         Record(

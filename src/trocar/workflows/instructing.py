@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 from statistics import fmean
 
@@ -142,21 +141,19 @@ def _instruction(source: Path, verdict: Verdict, size: Size, abstain: bool) -> I
 
 
 def _steadied(moments: Sequence[Instruction]) -> list[Instruction]:
-    """Steady the sentences and the phases between abstentions, which are never papered over.
+    """Steady the sentences and the phases. An abstention is never papered over.
 
     A moment whose sentence gave way has the mean confidence of those that wrote the one it now has.
     """
-    steadied = []
-    for _, group in groupby(moments, key=lambda moment: moment.abstained):
-        stretch, confidences = list(group), dict[str | None, list[float]]()
-        for moment in stretch:
-            confidences.setdefault(moment.instruction, []).append(moment.confidence)
-        sentences = steady([moment.instruction or "" for moment in stretch])
-        phases = steady([moment.phase or "" for moment in stretch])
-        for moment, sentence, phase in zip(stretch, sentences, phases, strict=True):
-            if sentence and sentence != moment.instruction:
-                moment = replace(
-                    moment, instruction=sentence, confidence=fmean(confidences[sentence])
-                )
-            steadied.append(replace(moment, phase=phase or None))
+    answered = {at: moment for at, moment in enumerate(moments) if not moment.abstained}
+    confidences: dict[str | None, list[float]] = {}
+    for moment in answered.values():
+        confidences.setdefault(moment.instruction, []).append(moment.confidence)
+    sentences = steady([moment.instruction or "" for moment in answered.values()])
+    phases = steady([moment.phase or "" for moment in answered.values()])
+    steadied = list(moments)
+    for (at, moment), sentence, phase in zip(answered.items(), sentences, phases, strict=True):
+        if sentence and sentence != moment.instruction:
+            moment = replace(moment, instruction=sentence, confidence=fmean(confidences[sentence]))
+        steadied[at] = replace(moment, phase=phase or None)
     return steadied

@@ -88,8 +88,7 @@ def sample_frames(
         if opened.protocol.context.enabled:
             total = sum(len(each.drawn) for each in footage)
             _run("Cutting clips", [each.cut_clips for each in footage], jobs, total)
-        if opened.protocol.clearing.required:
-            clearing.rank(opened)
+        clearing.rank(opened)
         return [frame for each in footage for frame in _account_for(each, per_phase)]
 
 
@@ -113,8 +112,7 @@ def _add_doubtful(
     footage: Footage, doubt: Doubt, per_phase: int, limits: Limits, seed: int
 ) -> None:
     recording, pool = footage.recording, CANDIDATES * per_phase
-    excluded = [recording.between(*times_s) for times_s in footage.timeline().excluded_s]
-    drawn = Draw(recording, footage.stretches, pool, limits, seed, excluded).frames()
+    drawn = Draw(recording, footage.stretches, pool, limits, seed, footage.excluded()).frames()
     asked = track(drawn, f"Weighing {footage.procedure.name}", pool * len(_phases(footage)))
     for index in most_doubtful(asked, doubt, per_phase):
         footage.add(index)
@@ -136,6 +134,8 @@ def _footage(
         elif name in from_file:
             each.stretches = from_file[name]
             take_phases(study, each.procedure.id, from_file[name])
+        else:
+            each.stretches = timeline.stretches or None
     return list(footage.values())
 
 
