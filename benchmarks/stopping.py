@@ -6,7 +6,9 @@ from benchmarks.label_sets import accuracy, load
 from trocar.crowd.agreement import agreement
 from trocar.crowd.labels import infer_labels
 from trocar.crowd.stopping import labels_wanted
+from trocar.protocol import Adaptive
 
+RULE = Adaptive()
 SETS = ["bird", "dog", "face", "SP_amt"]
 """Those with about nine labels an item, or more. The rule was chosen on the first two."""
 MOST = 9
@@ -15,7 +17,7 @@ MOST = 9
 def labels_used(labels):
     """How many of an item's labels, in this order, the rule asks for."""
     used = 0
-    while (wanted := min(labels_wanted(labels[:used], MOST).wanted, len(labels))) > used:
+    while (wanted := min(labels_wanted(labels[:used], MOST, RULE).wanted, len(labels))) > used:
         used = wanted
     return used
 

@@ -4,7 +4,7 @@ import hashlib
 import math
 import re
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
@@ -42,9 +42,13 @@ def plain_name(name: str) -> str:
 
 
 def _refuse_repeats(names: Iterable[str], what: str) -> None:
-    for name, count in Counter(name.casefold() for name in names).items():
-        if count > 1:
-            raise ValueError(f"{count} {what} are called '{name}'")
+    """Files are matched by `plain_name`, so names must differ in more than punctuation."""
+    alike = defaultdict(list)
+    for name in names:
+        alike[plain_name(name)].append(name)
+    for first, *others in alike.values():
+        if others:
+            raise ValueError(f"{1 + len(others)} {what} are called '{first}', or nearly so")
 
 
 def _check_box(box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
@@ -151,8 +155,7 @@ class PhaseNames(Section):
 
     @model_validator(mode="after")
     def _one_rule_a_name(self) -> Self:
-        names = map(plain_name, [*self.rename, *self.by_occurrence, *self.ignore])
-        _refuse_repeats(names, "entries")
+        _refuse_repeats([*self.rename, *self.by_occurrence, *self.ignore], "entries")
         return self
 
 

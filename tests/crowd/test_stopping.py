@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from trocar.crowd.stopping import Demand, annotations_wanted, labels_wanted
 from trocar.dataset import Annotation, Mark
+from trocar.protocol import Adaptive
 
 SIZE = (640, 480)
 
@@ -37,18 +38,21 @@ def wanted(protocol, answers, size=SIZE):
     ],
 )
 def test_labels(labels, most, expected):
-    assert labels_wanted(labels, most) == expected
+    assert labels_wanted(labels, most, Adaptive()) == expected
 
 
 rules = st.fixed_dictionaries(
-    {"most": st.integers(1, 12), "first": st.integers(1, 6), "lead": st.integers(1, 5)}
+    {
+        "most": st.integers(1, 12),
+        "rule": st.builds(Adaptive, first=st.integers(1, 6), lead=st.integers(1, 5)),
+    }
 )
 
 
 @given(st.text("abc", max_size=14), rules)
 def test_the_number_wanted_stays_within_bounds(labels, rule):
     demand = labels_wanted(labels, **rule)
-    assert min(max(rule["first"], len(labels)), rule["most"]) <= demand.wanted <= rule["most"]
+    assert min(max(rule["rule"].first, len(labels)), rule["most"]) <= demand.wanted <= rule["most"]
     assert not demand.disputed or len(labels) >= rule["most"]
 
 

@@ -9,6 +9,7 @@ from pycocotools.coco import COCO
 from trocar.dataset import Mark, Record
 from trocar.errors import InputError
 from trocar.formats.coco import read_coco, write_coco
+from trocar.formats.landmarks import keypoint_ids
 
 CANNULA = Mark("ac_cannula", {"tip": (100, 200), "limbus": None, "exit": (640, 200)})
 
@@ -66,3 +67,8 @@ def test_faults_are_named(tmp_path, protocol, part, at, change, cause):
     path.write_text(json.dumps(document))
     with pytest.raises(InputError, match=cause):
         read_coco(path, protocol)
+
+
+def test_one_unknown_name_does_not_move_the_known_ones(protocol):
+    names = ["Exit", "bend", "tip"]
+    assert keypoint_ids(names, protocol.instrument("cystotome")) == ["exit", "limbus", "tip"]

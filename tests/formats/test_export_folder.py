@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from trocar.errors import InputError
 from trocar.formats.export_folder import LISTING, replacing
 
 
@@ -38,3 +39,11 @@ def test_a_listing_cannot_remove_files_outside_its_folder(tmp_path):
     (tmp_path / "out" / LISTING).write_text(json.dumps({"a.json": ["../mine"]}))
     export(tmp_path / "out/a.json")
     assert (tmp_path / "mine").exists()
+
+
+def test_a_file_of_the_users_is_never_replaced(tmp_path):
+    (tmp_path / "a_train.json").write_text("mine")
+    with pytest.raises(InputError, match=r"would replace .*a_train\.json"):
+        export(tmp_path / "a.json", "a_train.json")
+    assert names_in(tmp_path) == {"a_train.json"}
+    assert (tmp_path / "a_train.json").read_text() == "mine"

@@ -137,3 +137,8 @@ def test_the_published_files_of_cataract_101(data, protocol):
     found = read_phases(folder, protocol, edges_s)
     assert len(found) == 101
     assert found["case_269"][1] == Stretch("capsulorhexis", 1228 / 25, 2118 / 25)
+
+
+def test_two_procedures_can_not_take_the_same_rows(read):
+    with pytest.raises(InputError, match="row 2 fits both 'left_1' and 'right_1'"):
+        read("procedure,phase,start,end\n1,suturing,0,5", "left_1", "right_1")

@@ -44,6 +44,7 @@ def test_cues_are_plain_words_in_order(tmp_path, text, encoding, newline):
     [
         ("Open the capsule.", "has no cue"),
         ("1\n00:00:05,000 --> 00:00:04,000\nCut.", "line 2: the cue ends before"),
+        ("0:01 --> 0:02\nCut.\n\n0:03 -> 0:04\nStop.", "line 4: write the times"),
         ("WEBVTT\n\n5 --> 9\nCut.", "line 3: write the times"),
     ],
 )
@@ -51,6 +52,11 @@ def test_a_fault_is_named_with_its_line(tmp_path, text, reason):
     (path := tmp_path / "cues.srt").write_text(text)
     with pytest.raises(InputError, match=reason):
         read_cues(path)
+
+
+def test_words_between_angle_brackets_are_no_markup(tmp_path):
+    (path := tmp_path / "cues.srt").write_text("0:01 --> 0:02\nKeep it <normal and flow >20")
+    assert read_cues(path) == [Cue(1, 2, "Keep it <normal and flow >20")]
 
 
 def test_ffmpeg_reads_the_times_that_were_written(tmp_path):

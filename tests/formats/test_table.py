@@ -93,7 +93,8 @@ def test_a_doubtful_number_is_refused_with_its_row(cell):
 def test_what_is_written_reads_back_but_runs_no_formula(tmp_path):
     labels = ["007", 'a "b", é', "-1", "=1+1", "-x"]
     write_table(path := tmp_path / "a.csv", pd.DataFrame({"item": range(5), "label": labels}))
-    assert read_table(path, COLUMNS)["label"].tolist() == [*labels[:3], "'=1+1", "'-x"]
+    assert path.read_text().splitlines()[-3:] == ["2,-1", "3,'=1+1", "4,'-x"]
+    assert read_table(path, COLUMNS)["label"].tolist() == labels
 
 
 def test_a_stray_far_cell_is_refused_before_the_sheet_is_read(tmp_path):

@@ -25,3 +25,11 @@ def test_what_is_not_a_text_file_is_refused(tmp_path, name, message):
     (tmp_path / "raw").write_bytes(b"\x81\x8d\x90")
     with pytest.raises(InputError, match=message):
         read_text(tmp_path / name, max_mb=1)
+
+
+@pytest.mark.parametrize("label", ["✓", "≥2", "😀"])
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path, label):
+    (path := tmp_path / "a.csv").write_bytes(
+        (text := f"item,label\n1,{label}\n2,{label}\n").encode()
+    )
+    assert read_text(path) == text

@@ -41,7 +41,7 @@ def test_a_manifest_joins_files_in_its_order(folder):
         ("a/V1.MP4,y,1", "same file"),
         ("a/V2.mov,X,1", "same procedure and order"),
         ("a/V3.mov,x,2", "there is no"),
-        ("a/V2.mov,,2", "procedure is missing"),
+        ("a/V2.mov,,2", "procedure is empty"),
         ("a/V2.mov,x,second", "not a number"),
         ("V1.MP4,x,2", "could be"),
     ],

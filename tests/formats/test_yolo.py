@@ -108,3 +108,10 @@ def test_faults_are_named(written, protocol, tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=cause):
         read_yolo_pose(tmp_path / "data.yaml", protocol)
+
+
+def test_images_without_a_folder_of_labels_are_not_called_empty(written, protocol, tmp_path):
+    written()
+    (tmp_path / "labels").rename(tmp_path / "elsewhere")
+    with pytest.raises(InputError, match="no folder 'labels'"):
+        read_yolo_pose(tmp_path / "data.yaml", protocol)

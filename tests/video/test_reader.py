@@ -7,7 +7,7 @@ import pytest
 from tests.support.videos import HEIGHT, WIDTH, index_in, picture, write_video
 from trocar.errors import InputError
 from trocar.protocol import Privacy
-from trocar.video.picture import View, upright
+from trocar.video.picture import View
 from trocar.video.reader import Video
 
 PICTURES = [picture(index) for index in range(80)]
@@ -133,7 +133,7 @@ def test_files_that_are_no_video_are_named(tmp_path):
 
 def first_picture(path):
     video = Video(path)
-    return upright(next(video.frames([0]))[1], video.pixel_aspect)
+    return View(video.pixel_aspect, Privacy()).picture(next(video.frames([0]))[1])
 
 
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trocar.crowd.grading import passes
+from trocar.crowd.grading import agree
 from trocar.crowd.matching import match_marks
 from trocar.dataset import Annotation, Marks, Size, category
 from trocar.protocol import Protocol
@@ -19,13 +19,11 @@ class Camp:
 
 def camps(annotations: Sequence[Annotation], size: Size, protocol: Protocol) -> list[Camp]:
     """Largest first. Each gathers round the annotation that most of the rest agree with."""
-
-    def agree(one: Annotation, other: Annotation) -> bool:
-        pairs = (one.marks, other.marks), (other.marks, one.marks)
-        return all(passes(*pair, protocol, size, tips_only=True) for pair in pairs)
-
     left = sorted(annotations, key=lambda given: (category(given.marks), given.worker))
-    allies = {one.worker: {other.worker for other in left if agree(one, other)} for one in left}
+    allies = {
+        one.worker: {b.worker for b in left if agree(one.marks, b.marks, protocol, size)}
+        for one in left
+    }
     found = []
     while left:
         members = max(([a for a in left if a.worker in allies[b.worker]] for b in left), key=len)

@@ -8,10 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from trocar.crowd.votes import Codes, Floats
 from trocar.errors import InputError
-
-Floats = NDArray[np.float64]
-Codes = NDArray[np.intp]
 
 DEFAULT = "weighted"
 

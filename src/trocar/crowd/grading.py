@@ -84,6 +84,12 @@ def passes(
     return not mistakes(marks, reference, protocol, size, tips_only=tips_only)
 
 
+def agree(one: Marks, other: Marks, protocol: Protocol, size: Size) -> bool:
+    """On instruments and tips, each way round, so that a hidden tip differs from a visible one."""
+    pairs = (one, other), (other, one)
+    return all(passes(*pair, protocol, size, tips_only=True) for pair in pairs)
+
+
 def mistakes(
     marks: Marks, reference: Marks, protocol: Protocol, size: Size, *, tips_only: bool = False
 ) -> set[Mistake]:

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from math import isnan
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
+from trocar.crowd.votes import Floats
 from trocar.dataset import Annotation, Mark, Record, instruments_in
 from trocar.errors import InputError
 from trocar.protocol import Instrument, Protocol
-
-Floats = NDArray[np.float64]
 
 _HIDDEN = (np.nan, np.nan)
 _UNSEEN_PX = 100

@@ -15,11 +15,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from trocar.dataset import Mark, Point, Size
+from trocar.dataset import Mark, Polygon, Size
 from trocar.errors import InputError
 from trocar.protocol import Instrument, Outline, frame_scale
 
-Polygon = list[Point]
 _Cloud = NDArray[np.complex128]
 
 _CIRCLE: _Cloud = np.exp(2j * np.pi * np.arange(24) / 24)

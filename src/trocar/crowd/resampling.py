@@ -31,9 +31,9 @@ class Draws:
     def deviation(self, figure: str) -> float | None:
         return _defined(self.values[figure].std())
 
-    def interval(self, figure: str, level: float = 0.95) -> tuple[float, float] | None:
-        """The percentile interval."""
-        low, high = self.values[figure].quantile([(1 - level) / 2, (1 + level) / 2])
+    def interval(self, figure: str) -> tuple[float, float] | None:
+        """The 95% percentile interval."""
+        low, high = self.values[figure].quantile([0.025, 0.975])
         return None if math.isnan(low) else (float(low), float(high))
 
 

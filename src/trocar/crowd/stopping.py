@@ -9,12 +9,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trocar.crowd.grading import passes
-from trocar.dataset import Annotation, Marks, Size, category
-from trocar.protocol import Protocol
+import pandas as pd
 
-FIRST = 3
-LEAD = 3
+from trocar.crowd.grading import agree
+from trocar.dataset import Annotation, Marks, Size, category
+from trocar.protocol import Adaptive, Protocol
+
 LEAST_LEAD = 2
 """A lead of one settles nothing: a single worker could undo it."""
 
@@ -27,33 +27,24 @@ class Demand:
     disputed: bool
 
 
-def labels_wanted(
-    labels: Sequence[str], most: int, *, first: int = FIRST, lead: int = LEAD
-) -> Demand:
+def labels_wanted(labels: Sequence[str], most: int, rule: Adaptive) -> Demand:
     """Ask for `first` labels, then until the commonest is `lead` ahead of the next, up to `most`.
 
     The lead needed falls, as far as LEAST_LEAD, to half the labels that could still be asked for:
     by then they would seldom change the answer.
 
-    >>> [labels_wanted(labels, most=9).wanted for labels in ("", "aaa", "aab", "aabab")]
+    >>> [labels_wanted(labels, 9, Adaptive()).wanted for labels in ("", "aaa", "aab", "aabab")]
     [3, 3, 5, 6]
     """
     ahead, behind, *_ = *sorted(Counter(labels).values(), reverse=True), 0, 0
-    for total in range(max(len(labels), min(first, most)), max(len(labels), most) + 1):
-        needed = min(lead, most, max(LEAST_LEAD, math.ceil((most - total) / 2)))
+    for total in range(max(len(labels), min(rule.first, most)), max(len(labels), most) + 1):
+        needed = min(rule.lead, most, max(LEAST_LEAD, math.ceil((most - total) / 2)))
         if ahead - behind + total - len(labels) >= needed:
             return Demand(min(total, most), disputed=False)
     return Demand(most, disputed=len(labels) >= most)
 
 
-def annotations_wanted(
-    annotations: Sequence[Annotation],
-    size: Size,
-    protocol: Protocol,
-    *,
-    first: int = FIRST,
-    lead: int = LEAD,
-) -> Demand:
+def annotations_wanted(annotations: Sequence[Annotation], size: Size, protocol: Protocol) -> Demand:
     """`labels_wanted` for a frame's instruments, and more while its tips are in doubt.
 
     Among those who name the leading instruments, the tips are settled when the workers within
@@ -61,26 +52,26 @@ def annotations_wanted(
     """
     most = protocol.rules.workers_per_frame
     labels = [category(annotation.marks) for annotation in annotations]
-    demand = labels_wanted(labels, most, first=first, lead=lead)
+    demand = labels_wanted(labels, most, protocol.adaptive)
     if demand.disputed or demand.wanted > len(labels):
         return demand
     leader = max(sorted(set(labels)), key=labels.count)
     answers = [given.marks for given in annotations if category(given.marks) == leader]
-    short = min(LEAST_LEAD, lead, most) - _tip_lead(answers, size, protocol)
+    short = min(LEAST_LEAD, protocol.adaptive.lead, most) - _tip_lead(answers, size, protocol)
     if short <= 0:
         return demand
     return Demand(min(len(labels) + short, most), disputed=len(labels) >= most)
 
 
-def _tip_lead(answers: Sequence[Marks], size: Size, protocol: Protocol) -> int:
-    def agree(one: Marks, other: Marks) -> bool:
-        """Each way round, so that a hidden tip disagrees with a visible one."""
-        pairs = (one, other), (other, one)
-        return all(passes(*pair, protocol, size, tips_only=True) for pair in pairs)
+def first_labels(labels: pd.DataFrame, rule: Adaptive) -> pd.DataFrame:
+    """Those to measure agreement on. Stopping early gives hard frames more, which biases kappa."""
+    return labels.groupby("item").head(rule.first) if rule.enabled else labels
 
+
+def _tip_lead(answers: Sequence[Marks], size: Size, protocol: Protocol) -> int:
     together = 0
     for one in answers:
-        together = max(together, sum(agree(one, other) for other in answers))
+        together = max(together, sum(agree(one, other, protocol, size) for other in answers))
         if together == len(answers):
             break
     return together - (len(answers) - together)

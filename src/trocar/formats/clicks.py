@@ -12,10 +12,9 @@ from trocar.formats.crowd_table import (
     read_columns,
     read_work,
     reference_headings,
-    require_filled,
     require_unique,
 )
-from trocar.formats.table import Source, columns_in, name_of, numbers, write_table
+from trocar.formats.table import Source, columns_in, name_of, numbers, require_filled, write_table
 
 _CLICK = ["keypoint", "x", "y"]
 _NO_VALUE = ["", "NA", "NaN", "nan"]

@@ -1,6 +1,6 @@
 """COCO key points, polygons and captions. An instrument is a category, a mark an annotation."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -59,7 +59,8 @@ def read_coco(path: Path, protocol: Protocol, images: Path | None = None) -> lis
     categories = {str(category.id): category for category in file.categories}
     listed = {str(image.id) for image in file.images}
     if len(listed) < len(file.images):
-        raise InputError(f"{path} gives two images the same id.")
+        ((twice, _),) = Counter(str(image.id) for image in file.images).most_common(1)
+        raise InputError(f"{path} gives two images the same id, {twice}. Give each its own.")
     marks: dict[str, list[Mark]] = defaultdict(list)
     for number, annotation in enumerate(file.annotations, start=1):
         where = f"{path}, annotation {number}"

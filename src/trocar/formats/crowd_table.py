@@ -8,7 +8,14 @@ from pathlib import Path
 import pandas as pd
 
 from trocar.errors import InputError
-from trocar.formats.table import Columns, MissingColumnError, Source, name_of, take_columns
+from trocar.formats.table import (
+    Columns,
+    MissingColumnError,
+    Source,
+    name_of,
+    require_filled,
+    take_columns,
+)
 
 HEADINGS = {
     "item": ("item", "item_id", "task", "task_id", "image", "frame", "HITId"),
@@ -86,19 +93,6 @@ def headings(names: list[str], chosen: Chosen) -> Columns:
 
 def reference_headings(names: list[str], chosen: Chosen) -> Columns:
     return {name: (*first, *HEADINGS[name]) for name, first in headings(names, chosen).items()}
-
-
-def blank(column: "pd.Series[str]") -> "pd.Series[bool]":
-    return column.isna() | (column == "")
-
-
-def require_filled(table: pd.DataFrame, names: list[str], source: Source) -> None:
-    for name in names:
-        if (empty := blank(table[name])).any():
-            raise InputError(
-                f"{name_of(source)}, row {empty.idxmax()}: the {name} is empty. "
-                "Fill it in, or delete the row."
-            )
 
 
 def require_unique(table: pd.DataFrame, key: list[str], source: Source) -> None:

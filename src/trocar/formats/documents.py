@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,27 +29,28 @@ def write_json(path: Path, document: Any) -> None:
 
 
 def read_toml(path: Path, shape: type[T]) -> T:
-    try:
-        return TypeAdapter(shape).validate_python(tomllib.loads(read_text(path, max_mb=1)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply.") from None
-    except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}.") from None
+    return _read_settings(path, shape, "TOML", tomllib.loads, str(path))
 
 
 def read_yaml(path: Path, shape: type[T], what: str) -> T:
-    try:
-        return TypeAdapter(shape).validate_python(yaml.safe_load(read_text(path, max_mb=1)))
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply.") from None
-    except ValidationError as error:
-        raise InputError(f"{path} is not {what}: {explain(error)}.") from None
+    return _read_settings(path, shape, "YAML", yaml.safe_load, f"{path} is not {what}")
 
 
 def write_yaml(path: Path, document: Any) -> None:
     text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
     write_atomically(path, text.encode())
+
+
+def _read_settings(
+    path: Path, shape: type[T], language: str, parse: Callable[[str], object], misfit: str
+) -> T:
+    text = read_text(path, max_mb=1)
+    try:
+        return TypeAdapter(shape).validate_python(parse(text))
+    except ValidationError as error:
+        raise InputError(f"{misfit}: {explain(error)}.") from None
+    except (ValueError, yaml.YAMLError) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"{path} is not valid {language}: {cause}.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply.") from None

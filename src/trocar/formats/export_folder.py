@@ -3,8 +3,10 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from filecmp import cmp
 from pathlib import Path
 
+from trocar.errors import InputError
 from trocar.formats.documents import read_json, write_json
 
 LISTING = ".trocar-exports"
@@ -30,6 +32,9 @@ def _publish(draft: Path, folder: Path, name: str) -> None:
         exports = read_json(listing, dict[str, set[str]], "a list of exported files")
     new = {path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file()}
     old, others = exports.pop(name, set()), {key: sorted(own) for key, own in exports.items()}
+    for relative in sorted(new.difference(old, {name}, *exports.values())):
+        if (theirs := folder / relative).exists() and not cmp(theirs, draft / relative, False):
+            raise InputError(f"The export would replace {theirs}. Move it, or name another folder.")
     # Listed before they move, so that the next export clears up after an interrupted one.
     write_json(listing, others | {name: sorted(old | new)})
     for relative in new:

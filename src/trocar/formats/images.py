@@ -60,6 +60,8 @@ def read_image(path: Path) -> Image.Image:
         raise InputError(f"{path} has more than the limit of {MAX_PIXELS:,} pixels.") from None
     except (OSError, SyntaxError, ValueError) as error:
         raise InputError(f"{path} can't be read as an image: {error}.") from None
+    if image.mode == "F":
+        raise InputError(f"{path} holds floating-point values. Save it with 8 or 16 bits.")
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
     return image.convert("RGB")

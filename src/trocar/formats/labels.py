@@ -7,14 +7,12 @@ import pandas as pd
 from trocar.errors import InputError
 from trocar.formats.crowd_table import (
     Chosen,
-    blank,
     read_columns,
     read_work,
     reference_headings,
-    require_filled,
     require_unique,
 )
-from trocar.formats.table import Source, name_of, write_table
+from trocar.formats.table import Source, blank, name_of, require_filled, write_table
 
 _TRUTH_HEADINGS = ("truth", "true_label", "reference", "gold")
 

@@ -35,10 +35,16 @@ def keypoint_called(name: str, instrument: Instrument, where: str) -> str:
 
 
 def keypoint_ids(names: Sequence[str], instrument: Instrument) -> list[str]:
-    """Our id for each of a file's key points: by name where it uses ours, else by their order."""
+    """Our id for each of a file's key points: by name where it uses ours, else by their order.
+
+    Order decides only among the names that are left over.
+    """
     ours = {plain_name(keypoint.id): keypoint.id for keypoint in instrument.keypoints}
     theirs = [plain_name(name) for name in names]
-    return [ours[name] for name in (theirs if sorted(theirs) == sorted(ours) else ours)]
+    if not len(set(theirs)) == len(theirs) == len(ours):
+        return list(ours.values())
+    left_over = (own for name, own in ours.items() if name not in theirs)
+    return [ours.get(name) or next(left_over) for name in theirs]
 
 
 def bones(instrument: Instrument) -> list[tuple[int, int]]:

@@ -13,13 +13,35 @@ import pandas as pd
 
 from trocar.dataset import Stretch
 from trocar.errors import InputError
-from trocar.formats.phase_tables import PER_FRAME, Edges, Layout, Row, read_phase_table
-from trocar.formats.table import MissingColumnError, as_csv
+from trocar.formats.phase_tables import PER_FRAME, Edges, Row, read_phase_table
+from trocar.formats.table import MissingColumnError, as_csv, require_filled
 from trocar.protocol import Protocol, plain_name
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
 
 log = logging.getLogger(__name__)
+
+
+class _File:
+    """A phase file, with the places of the rows under each name in its `procedure` column."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.layout, self.table = read_phase_table(path)
+        self.rows: dict[str, list[int]] = {}
+        if "procedure" in self.table:
+            require_filled(self.table, ["procedure"], path)
+            for place, name in enumerate(self.table["procedure"].str.casefold()):
+                self.rows.setdefault(name, []).append(place)
+
+    def names_for(self, procedure: str) -> list[str]:
+        """Rows name a procedure as it is, or with a file's ending, or as 269 for `case_269`."""
+        wanted = procedure.casefold()
+        patterns = [rf"{re.escape(wanted)}(\.[a-z]\w{{1,3}})?"]
+        if number := re.fullmatch(r"\D*?0*(\d+)", wanted):
+            patterns.append(f"0*{number[1]}")
+        found = (list(filter(re.compile(pattern).fullmatch, self.rows)) for pattern in patterns)
+        return next(filter(None, found), [])
 
 
 def read_phases(
@@ -29,15 +51,20 @@ def read_phases(
 
     Rows of other procedures are passed over. Times and frames run across a procedure's files.
     """
-    read = cache(read_phase_table)
+    read, folder = cache(_File), _files_in(path) if path.is_dir() else None
     stretches = {}
+    owners: dict[tuple[_File, int], str] = {}
     for procedure, edges in edges_s.items():
-        file = _file_of(procedure, path, read) if path.is_dir() else path
-        layout, table = read(file)
-        is_its_own = len(edges_s) == 1 or (path.is_dir() and _is_named_after(file, procedure))
-        rows = layout.rows(file, _rows_of(procedure, file, table, is_its_own), edges)
-        rows.sort(key=lambda row: row.start_s)
-        stretches[procedure] = _stretches(file, rows, protocol, numbered=layout is PER_FRAME)
+        file = read(path) if folder is None else _file_of(procedure, path, folder, read)
+        is_its_own = len(edges_s) == 1 or bool(folder and _is_named_after(file.path, procedure))
+        table = _rows_of(procedure, file, is_its_own)
+        if (owner := owners.setdefault((file, table.index[0]), procedure)) != procedure:
+            raise InputError(
+                f"{file.path}, row {table.index[0]} fits both '{owner}' and '{procedure}'. "
+                "Write the procedures' full names there."
+            )
+        rows = sorted(file.layout.rows(file.path, table, edges), key=lambda row: row.start_s)
+        stretches[procedure] = _stretches(file.path, rows, protocol, file.layout is PER_FRAME)
     return stretches
 
 
@@ -51,21 +78,23 @@ def as_phase_table(stretches: Mapping[str, Sequence[Stretch]]) -> str:
     return as_csv(pd.DataFrame(rows, columns=["procedure", "phase", "start", "end"]))
 
 
-def _file_of(
-    procedure: str, folder: Path, read: Callable[[Path], tuple[Layout, pd.DataFrame]]
-) -> Path:
-    """The phase file that is named after the procedure, or else one that lists procedures."""
-    files = sorted(
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(
         file
         for file in folder.rglob("*")
         if file.suffix.lower() in SUFFIXES and not file.name.startswith((".", "~$"))
     )
+
+
+def _file_of(
+    procedure: str, folder: Path, files: Sequence[Path], read: Callable[[Path], _File]
+) -> _File:
+    """The phase file that is named after the procedure, or else one that lists procedures."""
     named = [file for file in files if _is_named_after(file, procedure)]
     found = []
     for file in named or [file for file in files if file.parent == folder]:
         with suppress(MissingColumnError):
-            table = read(file)[1]
-            if named or ("procedure" in table and _is_about(procedure, table["procedure"]).any()):
+            if read(file).names_for(procedure) or named:
                 found.append(file)
     if len(found) > 1:
         raise InputError(f"Both {found[0]} and {found[1]} give phases of '{procedure}'. Keep one.")
@@ -74,7 +103,7 @@ def _file_of(
             f"{folder} has no phase file for '{procedure}'. Its name must begin with that name, "
             "and it needs the columns 'phase', 'start' and 'end', or a data set's."
         )
-    return found[0]
+    return read(found[0])
 
 
 def _is_named_after(file: Path, procedure: str) -> bool:
@@ -82,30 +111,20 @@ def _is_named_after(file: Path, procedure: str) -> bool:
     return bool(re.fullmatch(rf"{re.escape(procedure)}([\W_]\D*)?", file.stem, re.IGNORECASE))
 
 
-def _is_about(procedure: str, names: "pd.Series[str]") -> "pd.Series[bool]":
-    """Rows name a procedure as it is, or with a file's ending, or as 269 for `case_269`."""
-    names, wanted = names.str.casefold(), procedure.casefold()
-    by_name = (names == wanted) | (names.str.replace(r"\.[a-z]\w{1,3}$", "", regex=True) == wanted)
-    if by_name.any() or not (number := re.fullmatch(r"\D*?0*(\d+)", wanted)):
-        return by_name
-    return names.str.fullmatch(f"0*{number[1]}")
-
-
-def _rows_of(procedure: str, path: Path, table: pd.DataFrame, is_its_own: bool) -> pd.DataFrame:
-    if "procedure" not in table:
+def _rows_of(procedure: str, file: _File, is_its_own: bool) -> pd.DataFrame:
+    path, table = file.path, file.table
+    if not file.rows:
         if is_its_own:
             return table
         raise InputError(
             f"{path} needs a 'procedure' column to tell the videos apart. "
             "Or name a folder that has a phase file for each."
         )
-    names = table["procedure"]
-    if (blank := table.index[names == ""]).size:
-        raise InputError(f"{path}, row {blank[0]}: the procedure is missing.")
-    if (is_about := _is_about(procedure, names)).any():
-        return table[is_about]
-    if is_its_own and names.nunique() == 1:
-        log.warning("%s is about '%s', and is used for '%s'.", path, names.iloc[0], procedure)
+    if names := file.names_for(procedure):
+        return table.iloc[sorted(place for name in names for place in file.rows[name])]
+    if is_its_own and len(file.rows) == 1:
+        about = table["procedure"].iloc[0]
+        log.warning("%s is about '%s', and is used for '%s'.", path, about, procedure)
         return table
     raise InputError(
         f"{path} has no row for '{procedure}', which is named by its video's file or the manifest."
@@ -131,7 +150,8 @@ def _stretches(path: Path, rows: list[Row], protocol: Protocol, numbered: bool) 
     for (earlier, _), (later, _) in pairwise(kept):
         if later.start_s < earlier.end_s:
             raise InputError(
-                f"{path}, row {later.number}: it starts before row {earlier.number} ends."
+                f"{path}, row {later.number}: it starts before row {earlier.number} ends. "
+                "Phases may not overlap, so change one of the times."
             )
     return [Stretch(phase, row.start_s, row.end_s) for row, phase in kept]
 

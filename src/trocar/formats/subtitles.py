@@ -19,13 +19,14 @@ MAX_FILE_MB = 16
 
 _TIME = r"(?:(\d{1,4}):)?([0-5]?\d):([0-5]\d)(?:[.,](\d{1,6}))?"
 _TIMING = re.compile(rf"{_TIME}\s*-->\s*{_TIME}(?:\s.*)?")
-_MARKUP = re.compile(r"</?[a-zA-Z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\}")
+_MEANT_AS_TIMING = re.compile(rf"\d.*-->|{_TIME}\W+{_TIME}$")
+_MARKUP = re.compile(r"</?(?:[bciuv]|font|lang|ruby|rt)\b[^<>]*>|<[\d:.]+>|\{\\[^{}]*\}", re.I)
 
 
 def read_cues(path: Path) -> list[Cue]:
     """The cues in order of time, each as one line of plain text, without speaker or style."""
     lines = [line.strip() for line in read_text(path, MAX_FILE_MB).splitlines()]
-    heads = [at for at, line in enumerate(lines) if "-->" in line and line[:1].isdecimal()]
+    heads = [at for at, line in enumerate(lines) if _MEANT_AS_TIMING.match(line)]
     if not heads:
         raise InputError(f"{path} has no cue: no line such as 00:00:01.000 --> 00:00:04.000.")
     cues = []

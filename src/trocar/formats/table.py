@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, cast
@@ -14,6 +14,7 @@ import pandas as pd
 from trocar.errors import InputError
 from trocar.formats.files import write_atomically
 from trocar.formats.text import check_file, read_text
+from trocar.protocol import plain_name
 
 HEADER_WITHIN_ROWS = 30
 SEPARATORS = ",;\t|"
@@ -40,7 +41,7 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
     """
     cells = _read_cells(path, required)
     places = _place_columns(list(cells.iloc[0]), {**required, **(optional or {})}, path)
-    table = pd.DataFrame({name: cells.iloc[:, at].str.strip() for name, at in places.items()})
+    table = pd.DataFrame({name: _as_typed(cells.iloc[:, at]) for name, at in places.items()})
     table = table[(table != "").any(axis=1) & (table != table.iloc[0]).any(axis=1)]
     if table.empty:
         raise InputError(f"{path} has a header but no rows.")
@@ -68,6 +69,19 @@ def columns_in(source: Source, required: Columns, optional: Columns) -> set[str]
 def name_of(source: Source) -> str:
     """What to call a table at the start of a message."""
     return str(source) if isinstance(source, Path) else "The table"
+
+
+def blank(column: "pd.Series[str]") -> "pd.Series[bool]":
+    return column.isna() | (column == "")
+
+
+def require_filled(table: pd.DataFrame, names: Iterable[str], source: Source) -> None:
+    for name in names:
+        if (empty := blank(table[name])).any():
+            raise InputError(
+                f"{name_of(source)}, row {empty.idxmax()}: the {name} is empty. "
+                "Fill it in, or delete the row."
+            )
 
 
 def numbers(column: "pd.Series[str]", path: Path) -> "pd.Series[float]":
@@ -101,18 +115,22 @@ def _as_text(cell: object) -> object:
     return cell
 
 
-def _plain(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading.casefold())
+def _as_typed(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """Without spaces around, and without the apostrophe that `as_csv` adds."""
+    return cells.str.strip().str.replace(r"^'([-+=@])", r"\1", regex=True)
 
 
 def _find_columns(row: Sequence[str], columns: Columns) -> dict[str, list[int]]:
     """For each column that is there, every place in `row` that has its best heading."""
-    headings = [_plain(cell) for cell in row]
+    headings = [plain_name(cell) for cell in row]
     places = {}
     for name, spellings in columns.items():
         for spelling in spellings:
-            fits = str.startswith if spelling.endswith("*") else str.__eq__
-            if found := [at for at, text in enumerate(headings) if fits(text, _plain(spelling))]:
+            fits, plain = (
+                str.startswith if spelling[-1:] == "*" else str.__eq__,
+                plain_name(spelling),
+            )
+            if found := [at for at, text in enumerate(headings) if fits(text, plain)]:
                 places[name] = found
                 break
     return places
@@ -175,7 +193,7 @@ def _read_csv(path: Path, required: Columns, rows: int | None) -> pd.DataFrame:
         cause = str(error).strip().rpartition(": ")[2]
         raise InputError(
             f"{path} is not a regular table (counting from its header: {cause}). "
-            f"Put quotes around any cell that contains {separator!r}."
+            f"Put quotes around any cell that contains {separator!r}, and end no row with one."
         ) from None
     return cells.set_axis(cells.index + above + 1)
 

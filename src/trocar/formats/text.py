@@ -7,6 +7,8 @@ import charset_normalizer
 from trocar.errors import InputError
 
 MAX_FILE_MB = 1024
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""Best first: what is valid UTF-8 is UTF-8, however unusual its characters."""
 
 
 def check_file(path: Path, max_mb: int = MAX_FILE_MB) -> None:
@@ -20,8 +22,7 @@ def check_file(path: Path, max_mb: int = MAX_FILE_MB) -> None:
 def read_text(path: Path, max_mb: int = MAX_FILE_MB) -> str:
     """Read UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark."""
     check_file(path, max_mb)
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=10).best()
-    if text is None:
+    readings = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=10)
+    if not readings:
         raise InputError(f"{path} is not text that Trocar can read. Save it as UTF-8.")
-    return str(text)
+    return str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding)))

@@ -1,13 +1,14 @@
 """Which video files make up which procedure: by their names, or by a manifest."""
 
 import logging
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from trocar.errors import InputError
-from trocar.formats.table import numbers, read_table
+from trocar.formats.table import numbers, read_table, require_filled
 
 SUFFIXES = {
     *(".avi", ".m2ts", ".m2v", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf"),
@@ -62,10 +63,11 @@ def _videos_at(path: Path) -> list[Path]:
 
 def _read_manifest(path: Path, videos: list[Path]) -> dict[str, list[Path]]:
     table = read_table(path, MANIFEST)
-    for column in MANIFEST:
-        if (blank := table.index[table[column] == ""]).size:
-            raise InputError(f"{path}, row {blank[0]}: the {column} is missing.")
-    files = {row: _find(name, path, videos, row) for row, name in table["file"].items()}
+    require_filled(table, MANIFEST, path)
+    by_name = defaultdict(list)
+    for video in videos:
+        by_name[video.name.casefold()].append(video)
+    files = {row: _find(name, path, by_name, row) for row, name in table["file"].items()}
     table["file"] = pd.Series(files)
     table["order"] = numbers(table["order"], path)
     table["patient"] = table["procedure"].str.normalize("NFKC").str.casefold()
@@ -84,12 +86,12 @@ def _read_manifest(path: Path, videos: list[Path]) -> dict[str, list[Path]]:
     return procedures
 
 
-def _find(name: str, manifest: Path, videos: list[Path], row: object) -> Path:
+def _find(name: str, manifest: Path, by_name: Mapping[str, list[Path]], row: object) -> Path:
     """A file is where the manifest says, from its own folder, or else among the videos named."""
     relative = Path(name.replace("\\", "/"))
     if (beside := manifest.parent / relative).is_file():
         return beside.resolve()
-    ending = f"/{relative.as_posix().casefold()}"
+    ending, videos = f"/{relative.as_posix().casefold()}", by_name.get(relative.name.casefold(), [])
     found = [video for video in videos if video.absolute().as_posix().casefold().endswith(ending)]
     if len(found) > 1:
         raise InputError(

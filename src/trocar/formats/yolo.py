@@ -51,6 +51,8 @@ def read_yolo_pose(path: Path, protocol: Protocol) -> list[Record]:
         )
     names = data.names if isinstance(data.names, dict) else dict(enumerate(data.names))
     classes = {at: instrument_called(name, protocol, str(path)) for at, name in names.items()}
+    if missing := [name for name in ("images", "labels") if not (path.parent / name).is_dir()]:
+        raise InputError(f"{path} has no folder '{missing[0]}' beside it. Put it there.")
     records = []
     for image in images_under(path.parent / "images"):
         labels, size = (

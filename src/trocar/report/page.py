@@ -37,18 +37,21 @@ class Page:
     sections: Sequence[Section]
 
 
-def write_page(path: Path, page: Page, tables: Mapping[str, pd.DataFrame]) -> Path:
+def write_page(path: Path, page: Page, tables: Mapping[str, pd.DataFrame | None]) -> Path:
     """Write `path`, and each table as `STEM-NAME.csv` or, beside an `index.html`, `NAME.csv`.
 
     The page's links hold the CSV files themselves, so they still work when it is sent on alone.
+    For a table that is None, an earlier report's file is removed.
     """
     prefix = "" if path.stem == "index" else f"{path.stem}-"
-    files = {name: path.with_name(f"{prefix}{name}.csv") for name in tables}
-    for name, file in files.items():
-        write_table(file, tables[name])
-    downloads = {
-        name: (file.name, data_uri(file.read_bytes(), "text/csv")) for name, file in files.items()
-    }
+    downloads = {}
+    for name, table in tables.items():
+        file = path.with_name(f"{prefix}{name}.csv")
+        if table is None:
+            file.unlink(missing_ok=True)
+        else:
+            write_table(file, table)
+            downloads[name] = file.name, data_uri(file.read_bytes(), "text/csv")
     html = TEMPLATES.get_template("page.html").render(
         page=page, version=__version__, downloads=downloads
     )

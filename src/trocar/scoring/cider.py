@@ -8,6 +8,7 @@ that n-gram). For a candidate c and a reference r, the score is
 and an item's score is the mean over its references.
 """
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -18,6 +19,8 @@ from trocar.scoring.statistics import Floats, Statistics, averaged, ratio
 
 SIGMA = 6.0
 _UNSEEN = -1
+
+log = logging.getLogger(__name__)
 
 
 class CiderD:
@@ -58,6 +61,8 @@ class CiderD:
 def cider_d(candidates: Sequence[Tokens], references: Sequence[Sequence[Tokens]]) -> Statistics:
     """CIDEr-D as papers report it: weighted by the very references that it is scored against."""
     _require_corpus(len(references))
+    if len({frozenset(map(tuple, own)) for own in references}) == 1:
+        log.warning("All items have the same references, so CIDEr-D's weights and scores are 0.")
     corpus = Corpus(candidates, references)
     return averaged(_scores(corpus, ((n, _weights(n, corpus)) for n in corpus.ngrams())))
 

@@ -58,7 +58,7 @@ def score_systems(
     system_words = [[split(only_text(item, system[item])) for item in ids] for system in given]
     measured, unavailable = _measure(named, system_words, reference_words)
 
-    resampler = Resampler.of(ids, by_text_id(groups or {}), seed)
+    resampler = Resampler.of(ids, by_text_id({} if groups is None else groups), seed)
     signature = _signature(measured, reference_words, tokenized, resampler)
     return {
         name: Scores(

@@ -1,14 +1,18 @@
 """One picture of what a draw kept and dropped, so that a person can check the filter."""
 
 import math
+from pathlib import Path
 
-from PIL import Image, ImageDraw
+import matplotlib
+from PIL import Image, ImageDraw, ImageFont
 
 from trocar.video.sampling import THUMBNAIL_PX, Draw, PhaseDraw, Tile
 
 COLUMNS = 6
 TITLE_PX, CAPTION_PX = 30, 38
 KEPT, DROPPED = "#14532d", "#b3400c"
+_FONT = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")
+"""Pillow's own has too few letters for a lab's names of phases."""
 
 
 def contact_sheet(draw: Draw) -> Image.Image:
@@ -37,7 +41,7 @@ def _block(title: str, tiles: list[Tile]) -> Image.Image:
     size = (COLUMNS * THUMBNAIL_PX, TITLE_PX + row_px * math.ceil(len(tiles) / COLUMNS))
     block = Image.new("RGB", size, "white")
     pen = ImageDraw.Draw(block)
-    pen.text((4, 6), title, "black", font_size=17)
+    pen.text((4, 6), title, "black", ImageFont.truetype(_FONT, 16))
     for place, tile in enumerate(sorted(tiles, key=lambda tile: (tile.fault or "", tile.time_s))):
         left, top = place % COLUMNS * THUMBNAIL_PX, TITLE_PX + place // COLUMNS * row_px
         strip = (left, top, left + THUMBNAIL_PX - 2, top + CAPTION_PX)

@@ -38,7 +38,7 @@ def _problem(container: InputContainer) -> str | None:
     if streams[0].codec_context is None:
         return "is in a codec that FFmpeg can't decode. Export it as H.264."
     if streams[0].width * streams[0].height > MAX_PIXELS:
-        return f"has more than {MAX_PIXELS:,} pixels in a frame."
+        return f"has more than {MAX_PIXELS:,} pixels in a frame. Scale it down."
     return None
 
 

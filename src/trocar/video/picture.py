@@ -86,11 +86,6 @@ class View:
         return np.ascontiguousarray(turned[y0 : max(y1, y0 + 1), x0 : max(x1, x0 + 1)]), (x0, y0)
 
 
-def upright(frame: av.VideoFrame, pixel_aspect: Fraction) -> Picture:
-    """The whole of one frame, with nothing hidden."""
-    return View(pixel_aspect, Privacy()).picture(frame)
-
-
 def _scaled(box: Box, pixels: Pixels) -> tuple[float, float, float, float]:
     height, width = pixels.shape[:2]
     return box[0] * width, box[1] * height, box[2] * width, box[3] * height

@@ -24,14 +24,13 @@ class Video:
         self.path = path
         with open_video(path) as container:
             stream = container.streams.video[0]
-            self.size = (stream.width, stream.height)
             self.pixel_aspect = Fraction(stream.sample_aspect_ratio or 1)
             tick_s = float(stream.time_base or 0)
             frame_s = 1 / float(stream.guessed_rate or 25)
             promised_s = _promised_s(container)
         self._timetable = read_timetable(path)
         if len(self) == 0:
-            raise InputError(f"{path} has no frame that can be decoded.")
+            raise InputError(f"{path} has no frame that can be decoded. Does a player open it?")
         self.key_indices = self._timetable.key_indices()
         self.times_s = self._timetable.times_s(tick_s, frame_s)
         self.duration_s = float(self.times_s[-1]) + frame_s

@@ -15,6 +15,7 @@ from trocar.crowd.consensus import label_table, reference_labels
 from trocar.crowd.labels import DEFAULT, infer_labels
 from trocar.crowd.pixel_error import error_table
 from trocar.crowd.resampling import bootstrap
+from trocar.crowd.stopping import first_labels
 from trocar.dataset import NO_INSTRUMENT, Record
 from trocar.protocol import Protocol
 
@@ -58,15 +59,14 @@ def analyse(
 ) -> Analysis:
     """`method` gives the consensus, which stands in where a frame has no reference.
 
-    Stopping early gives hard frames more workers than easy ones, which biases kappa. So under
-    adaptive redundancy, agreement, accuracy and confusion use each frame's first annotations only.
+    Under adaptive redundancy, agreement, accuracy and confusion use `first_labels` only.
     """
     every, truth, adaptive = label_table(records), reference_labels(records), protocol.adaptive
-    labels = every.groupby("item").head(adaptive.first) if adaptive.enabled else every
+    labels = first_labels(every, adaptive)
     consensus = infer_labels(every, method, truth)
     errors = error_table(records, protocol)
     frames = frame_table(records, consensus.items, errors, protocol)
-    figures, against = agreement(labels, truth), pointing.yardstick(errors)
+    figures, against = agreement(labels, truth), pointing.measured_against(errors)
     drawing = naming.Drawing(naming.sizes_for(labels), with_replacement, seed)
     instruments = [*(instrument.id for instrument in protocol.instruments), NO_INSTRUMENT]
     return Analysis(

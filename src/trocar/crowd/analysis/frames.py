@@ -9,7 +9,7 @@ import pandas as pd
 from trocar.crowd.agreement import agreement
 from trocar.crowd.stopping import annotations_wanted
 from trocar.dataset import Record, category, instruments_in
-from trocar.protocol import Protocol, frame_scale
+from trocar.protocol import Protocol
 
 _COLUMNS = {
     "frame": "int64",
@@ -81,8 +81,8 @@ def names(label: str, instrument: str) -> bool:
 
 def most_disputed(frames: pd.DataFrame) -> pd.DataFrame:
     """Frames with any disagreement: ties first, then by least agreement and by most stray tips."""
-    disputed = frames[(frames["agreement"] < 1) | (frames["stray_tips"] > 0)]
-    return disputed.sort_values(
+    differ = (frames["agreement"] < 1) | (frames["stray_tips"] > 0)
+    return frames[differ | (frames["state"] == "disputed")].sort_values(
         ["tie", "agreement", "stray_tips", "image"], ascending=[False, True, False, True]
     )
 
@@ -116,10 +116,7 @@ def _row(record: Record, protocol: Protocol) -> tuple[object, ...]:
 
 
 def _state(record: Record, protocol: Protocol) -> str:
-    rule = protocol.adaptive
-    demand = annotations_wanted(
-        record.annotations, record.size, protocol, first=rule.first, lead=rule.lead
-    )
+    demand = annotations_wanted(record.annotations, record.size, protocol)
     if demand.disputed:
         return "disputed"
     return "open" if demand.wanted > len(record.annotations) else "settled"
@@ -128,15 +125,11 @@ def _state(record: Record, protocol: Protocol) -> str:
 def _stray_tips(
     records: Sequence[Record], errors: pd.DataFrame, protocol: Protocol
 ) -> "pd.Series[int]":
-    tolerances_px = {
-        (instrument.id, keypoint.id): keypoint.tolerance_px or protocol.rules.tolerance_px
-        for instrument in protocol.instruments
-        for keypoint in instrument.keypoints
-    }
+    keypoints = {(i.id, point.id): point for i in protocol.instruments for point in i.keypoints}
     tips = errors.loc[errors["tip"], ["frame", "instrument", "keypoint", "error_px"]]
     strays = Counter(
         place
         for place, instrument, keypoint, error_px in tips.itertuples(index=False)
-        if error_px >= tolerances_px[instrument, keypoint] * frame_scale(records[place].size)
+        if error_px >= protocol.tolerance_px(keypoints[instrument, keypoint], records[place].size)
     )
     return pd.Series(strays, dtype="int64")

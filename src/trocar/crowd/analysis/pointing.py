@@ -26,7 +26,7 @@ def keypoint_table(errors: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
     return order.merge(figures.reset_index(), on=["instrument", "keypoint"])
 
 
-def yardstick(errors: pd.DataFrame) -> str:
+def measured_against(errors: pd.DataFrame) -> str:
     """What the headline error is measured against: "reference" if it can be, else "others"."""
     return "reference" if len(tip_errors(errors, "reference")) else "others"
 

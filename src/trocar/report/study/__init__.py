@@ -43,11 +43,12 @@ def write_study_report(
         **people_tables(analysis, summary),
     }
     writers = writers_table(analysis.records, analysis.drawing.seed)
-    optional = {"experts": yardstick, "writers": writers}
-    tables |= {name: table for name, table in optional.items() if table is not None}
-    if compared:
-        other, comparison = compared
-        tables |= {"comparison": comparison, "overall-other": other.overall}
+    optional = {
+        "experts": yardstick,
+        "writers": writers,
+        "comparison": compared[1] if compared else None,
+        "overall-other": compared[0].overall if compared else None,
+    }
     sections = [
         headline_section(analysis),
         *([replication_section(analysis, *compared)] if compared else []),
@@ -65,5 +66,5 @@ def write_study_report(
         "How far the crowd agrees, and how often it is right. The analysis follows Kim et al., "
         f"with the consensus method '{analysis.method}' and the seed {analysis.drawing.seed}."
     )
-    write_page(path, Page(protocol.title, subtitle, protocol.notice, sections), tables)
-    return tables
+    write_page(path, Page(protocol.title, subtitle, protocol.notice, sections), tables | optional)
+    return tables | {name: table for name, table in optional.items() if table is not None}

@@ -32,7 +32,8 @@ def experts_section(yardstick: pd.DataFrame | None) -> Section:
         Table(
             "Against the first expert's reference",
             cells,
-            "In brackets are 95% intervals, from resampling frames.",
+            "In brackets are 95% intervals, from resampling frames. With fewer than ten, single "
+            "answers are resampled for the first two figures.",
             csv="experts",
         ),
     ]

@@ -10,9 +10,13 @@ from trocar.crowd.analysis import Analysis
 from trocar.report.blocks import Block, Section, Table
 from trocar.report.plots import bars, plot
 from trocar.report.wording import counted, money, number
-from trocar.study.summary import Payment, Summary, WorkerSummary
+from trocar.study.summary import Earning, Summary, WorkerSummary
 
-_REASONS = {"assignment": "Assignments", "first_bonus": "Bonuses for a first assignment"}
+_REASONS = {
+    "qualification": "Qualifications",
+    "assignment": "Assignments",
+    "first_bonus": "Bonuses for a first assignment",
+}
 
 
 def people_tables(analysis: Analysis, summary: Summary) -> dict[str, pd.DataFrame]:
@@ -21,7 +25,7 @@ def people_tables(analysis: Analysis, summary: Summary) -> dict[str, pd.DataFram
     return {
         "workers": workers.sort_values("annotations", ascending=False, kind="stable"),
         "funnel": pd.DataFrame(summary.funnel.items(), columns=["step", "workers"]),
-        "pay": _as_table(summary.payments, Payment),
+        "pay": _as_table(summary.earnings, Earning),
     }
 
 
@@ -54,11 +58,11 @@ def recruitment_section(summary: Summary, annotations: int) -> Section:
             height_in=2.4,
         )
     ]
-    if summary.payments:
+    if summary.earnings:
         cells = pd.DataFrame(
             [
-                (_REASONS.get(p.reason, p.reason), f"{p.entries:,}", money(p.cents, p.currency))
-                for p in summary.payments
+                (_REASONS[p.reason], f"{p.entries:,}", money(p.cents, p.currency))
+                for p in summary.earnings
             ],
             columns=["For", "Number", "Earned"],
         )
@@ -86,8 +90,8 @@ def _worker_cells(row: dict[Any, Any], currency: str) -> dict[str, str]:
 
 def _cost(summary: Summary, annotations: int) -> str:
     totals: Counter[str] = Counter()
-    for payment in summary.payments:
-        totals[payment.currency] += payment.cents
+    for earning in summary.earnings:
+        totals[earning.currency] += earning.cents
     total = " and ".join(money(cents, currency) for currency, cents in totals.items())
     text = (
         f"Workers have earned {total} in all, before any platform's fee. The study has "
