@@ -2,10 +2,11 @@ import pytest
 from PIL import Image
 
 from tests.support.archives import make_archive, switch_context_on, take
-from tests.support.studies import Worker, clear, client_for, make_study
+from tests.support.studies import Worker, clear, client_for, edit_protocol, make_study
 from tests.support.videos import picture
-from trocar import sample_frames, study_status
+from trocar import sample_frames, serve, study_status
 from trocar.dataset import Record
+from trocar.errors import InputError
 from trocar.study import clearing
 from trocar.study.catalogue import get_frame, list_frames
 from trocar.study.folder import Study
@@ -50,6 +51,7 @@ def test_a_refusal_reaches_the_assignment_in_hand_which_can_still_be_finished(
         shown = next(s for s in assignment["frames"] if bool(worker.frame(s).use) == gold)
         clear(study, [refused := worker.frame(shown)], cleared=False)
         assert worker.client.get(shown["url"]).status_code == 404
+        assert worker.answer(shown, ()).status_code == 404
         left = worker.claim()["frames"]
         assert len(left) == 3
         worker.fill(left)
@@ -79,3 +81,36 @@ def test_a_picture_unlike_its_procedure_comes_first(tmp_path):
             add_imported(study, Record(path, procedure="case"))
         clearing.rank(study)
         assert clearing.screenful(study, Clearance.PENDING, 0, 20)[0].imported_as == "7.png"
+
+
+def test_a_screenful_that_was_shown_before_a_refusal_does_not_undo_it(study):
+    seen = list_frames(study)[-1]
+    clear(study, [seen], cleared=False)
+    clear(study, [seen])
+    assert get_frame(study, seen.id).clearance is Clearance.REFUSED
+    clear(study, [get_frame(study, seen.id)])
+    assert get_frame(study, seen.id).clearance is Clearance.CLEARED
+
+
+@pytest.mark.parametrize("refused", [False, True])
+def test_nobody_fails_on_a_gold_frame_that_is_withdrawn_in_their_hands(study, refused):
+    clear(study, list_frames(study))
+    assignment = (worker := Worker(study)).claim()
+    (gold,) = (frame for frame in map(worker.frame, assignment["frames"]) if frame.use)
+    worker.fill(assignment["frames"], lambda _: ())
+    if refused:
+        clear(study, [gold], cleared=False)
+    else:
+        client_for(study, Role.EXPERT).put(f"/api/references/{gold.id}", json={"marks": []})
+    assert worker.finish(assignment).json()["passed"]
+
+
+@pytest.mark.usefixtures("database")
+def test_frames_that_lack_a_new_mask_are_not_served_until_they_are_cut_again(tmp_path):
+    with make_archive(tmp_path) as study:
+        take(client_for(study, Role.STUDENT), 50)
+    edit_protocol(study.folder, masks="[[0, 0, 0.4, 0.1]]")
+    with pytest.raises(InputError, match="lack the crop and masks"):
+        serve(study.folder, port=0)
+    sample_frames(study.folder, per_phase=1)
+    assert not any("masks" in alert.text for alert in study_status(study.folder).warnings)

@@ -69,6 +69,7 @@ def test_withdrawing_leaves_only_the_pseudonym_and_the_money(study):
     after = all_rows(study)
     assert "Lovelace" in str(before)
     assert "Lovelace" not in str(after)
+    assert not any(b"Lovelace" in file.read_bytes() for file in study.folder.glob("study.db*"))
     assert {row.worker_id for row in after["annotations"] + after["consents"]} == {other.id}
     assert after[LedgerEntry.__tablename__] == before[LedgerEntry.__tablename__]
     assert places_taken(study) == 3

@@ -12,9 +12,10 @@ GOOD = ["Advance the phaco probe.", "Aspirate the cortex gently.", "Hold the pro
 @pytest.fixture
 def study(tmp_path):
     """Three frames whose marks are done, and which each want two sentences."""
-    settings = {"written_by": '"workers"', "per_frame": 2, "workers_per_frame": 1}
+    settings = {"written_by": '"workers"', "per_frame": 2, "workers_per_frame": 2}
     with make_study(tmp_path / "study", frames=3, **settings) as opened:
-        Worker(opened).sit(lambda _: (mark_of(opened.protocol, "phaco"),))
+        for _ in range(2):
+            Worker(opened).sit(lambda _: (mark_of(opened.protocol, "phaco"),))
         yield opened
 
 
@@ -58,3 +59,9 @@ def test_doubted_sentences_wait_for_the_expert_who_accepts_edits_or_rejects(stud
     assert accepted(study) == [(GOOD[0],), (GOOD[0], GOOD[1]), ("Withdraw it.", GOOD[2])]
     write(study, [GOOD[2]])
     assert accepted(study)[0] == (GOOD[0], GOOD[2])
+
+
+def test_rejecting_a_sentence_does_not_let_its_copy_through(study):
+    write(study, [GOOD[0], GOOD[0], GOOD[1]])
+    client_for(study, Role.EXPERT).delete(f"/api/sentences/{list_sentences(study)[0].id}")
+    assert [sentence.doubt for sentence in list_sentences(study)] == ["pasted", None]

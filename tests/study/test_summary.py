@@ -6,7 +6,7 @@ from tests.support.studies import Worker
 from trocar.study import links
 from trocar.study.schema.people import Role
 from trocar.study.schema.work import Assignment, Task
-from trocar.study.summary import Payment, summarise
+from trocar.study.summary import Earning, summarise
 
 
 def test_the_funnel_gold_and_pay_follow_what_workers_did(study):
@@ -25,9 +25,9 @@ def test_the_funnel_gold_and_pay_follow_what_workers_did(study):
         (w.standing, w.assignments, w.gold_passed, w.gold_frames, w.earned_cents)
         for w in summary.workers[-3:]
     ] == [("qualified", 0, 0, 0, 0), ("revoked", 1, 0, 1, 110), ("qualified", 2, 2, 2, 210)]
-    assert summary.payments == [
-        Payment("assignment", "USD", 3, 300),
-        Payment("first_bonus", "USD", 2, 20),
+    assert summary.earnings == [
+        Earning("assignment", "USD", 3, 300),
+        Earning("first_bonus", "USD", 2, 20),
     ]
 
 

@@ -51,6 +51,7 @@ def test_the_timeline_gives_the_frames_that_its_phase_table_gives(study, staff, 
     drawn = [(frame.phase, frame.index) for frame in sample(study.folder)]
     from_file = sample(init_study(tmp_path / "other"), tmp_path / "case.mp4", phases=table)
     assert drawn == [(frame.phase, frame.index) for frame in from_file]
+    assert sample(tmp_path / "other") == from_file
     assert [phase for phase, index in drawn if 10 <= index < 40] == ["capsulorhexis"] * 6
     assert [phase for phase, index in drawn if index >= 60] == ["suturing"] * 6
 
@@ -119,7 +120,8 @@ def test_a_transcript_replaces_the_last_one_and_keeps_what_was_typed(study, staf
     mark(staff, entry("instruction", 5, 6, "Typed."))
     (old := tmp_path / "CASE.en.vtt").write_text("WEBVTT\n\n00:00.000 --> 00:01.000\nOld.\n")
     (new := tmp_path / "case.srt").write_text(
-        "1\n00:00:00,000 --> 00:00:01,000\n[suction]\n\n2\n00:00:01,000 --> 00:00:02,000\nNew.\n"
+        "1\n00:00:00,000 --> 00:00:01,000\n[suction]\n\n"
+        "2\n00:00:01,000 --> 00:00:02,000\n[a] New. [b]"
     )
     assert import_transcript(study.folder, old).frames == 1
     assert import_transcript(study.folder, new).instructions == 1

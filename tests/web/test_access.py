@@ -103,7 +103,7 @@ def test_a_known_pass_costs_no_query(study, monkeypatch):
     monkeypatch.setattr(access, "RECHECK_S", 3600)
     client = client_for(study, Role.WORKER)
     monkeypatch.delattr(links, "holder")
-    monkeypatch.delattr(links, "endings")
+    monkeypatch.delattr(links, "ended_passes")
     assert pseudonym(client)
 
 

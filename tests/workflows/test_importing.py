@@ -9,8 +9,10 @@ from trocar.dataset import Annotation, Record
 from trocar.errors import InputError
 from trocar.formats.coco import write_coco
 from trocar.formats.marks_csv import write_annotations
+from trocar.study import links
 from trocar.study.catalogue import list_frames
 from trocar.study.records import read_records
+from trocar.study.references import save_reference
 from trocar.study.schema.frames import Use
 from trocar.workflows.exporting import export_dataset
 from trocar.workflows.importing import import_frames
@@ -84,3 +86,12 @@ def test_references_from_coco_for_practice(study, tmp_path):
     assert import_frames(study.folder, tmp_path / "a.json", use="practice").new_frames == 1
     frame = list_frames(study)[-1]
     assert (frame.use, frame.reference) == (Use.PRACTICE, record.reference)
+
+
+def test_importing_again_undoes_no_correction(study, tmp_path):
+    export_dataset(study.folder, tmp_path / "out", labels="references")
+    import_frames(study.folder, tmp_path / "out/annotations.json")
+    corrected = (mark_of(study.protocol, "utrata"),)
+    save_reference(study, links.expert_called(study, "staff"), 1, corrected, None, None)
+    import_frames(study.folder, tmp_path / "out/annotations.json")
+    assert list_frames(study)[0].reference == corrected

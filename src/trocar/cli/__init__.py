@@ -5,9 +5,11 @@ Each command imports its workflow when it runs, so that `--help` loads nothing h
 
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
+from trocar import __version__
 from trocar.cli import (
     backup,
     captions,
@@ -47,6 +49,21 @@ for commands in (
     model,
 ):
     app.add_typer(commands.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _shared_options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Options that come before any command."""
 
 
 def main() -> None:

@@ -22,7 +22,8 @@ def init(
 
     folder = init_study(study, preset=preset)
     typer.echo(
-        f"Made the study. Read {folder / 'study.toml'}, then add frames with `trocar sample`."
+        f"Made the study. Read {folder / 'study.toml'}, then add videos with `trocar timeline`, "
+        "or draw frames at once with `trocar sample`."
     )
 
 

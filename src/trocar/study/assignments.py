@@ -14,7 +14,7 @@ from trocar.study import ledger, quotas
 from trocar.study.claims import WHOLE, drop_withheld, renew, shown_slots
 from trocar.study.folder import Study
 from trocar.study.schema.base import now
-from trocar.study.schema.frames import open_to_workers
+from trocar.study.schema.frames import Use, open_to_workers
 from trocar.study.schema.people import Standing
 from trocar.study.schema.work import Annotation, Assignment, Slot, State, Task
 from trocar.study.workers import Step, admit, attempts_left
@@ -112,12 +112,18 @@ def _grade(assignment: Assignment, protocol: Protocol) -> None:
         raise InputError(f"{unanswered} of the frames still need an answer.")
     tips_only = assignment.task is Task.MARKS and protocol.rules.gold_keypoints == "tips"
     for slot in assignment.slots:
-        if slot.graded and slot.annotation:
+        if slot.graded and slot.annotation and not _is_withdrawn(slot, assignment, protocol):
             marks, reference = slot.annotation.marks or (), slot.frame.reference or ()
             slot.passed = passes(marks, reference, protocol, slot.frame.size, tips_only=tips_only)
-    passed = all(slot.passed for slot in assignment.slots if slot.graded)
+    passed = all(slot.passed is not False for slot in assignment.slots)
     assignment.state = State.PASSED if passed else State.FAILED
     assignment.finished_at = now()
+
+
+def _is_withdrawn(slot: Slot, assignment: Assignment, protocol: Protocol) -> bool:
+    """Staff can take a frame out of gold, or refuse it, while it is in a worker's hands."""
+    in_force = slot.frame.use is Use.GOLD and slot.frame.clearance in open_to_workers(protocol)
+    return assignment.task is Task.MARKS and not in_force
 
 
 def _settle(study: Study, session: Session, assignment: Assignment) -> None:

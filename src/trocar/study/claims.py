@@ -40,11 +40,11 @@ def renew(session: Session, assignment: Assignment, protocol: Protocol) -> None:
     """
     if assignment.state is State.LAPSED:
         quotas.retake(session, assignment)
-        assignment.slots = [s for s in assignment.slots if s.graded or s.in_quota or s.annotation]
-        shorter = ledger.price_cents(
-            protocol, assignment.worker, assignment.task, len(assignment.slots)
-        )
-        assignment.pays_cents = min(assignment.pays_cents, shorter)
+        drop_withheld(session, assignment, protocol)
+        kept = [s for s in assignment.slots if s.graded or s.in_quota or s.annotation]
+        if kept != assignment.slots:
+            shorter = ledger.price_cents(protocol, assignment.worker, assignment.task, len(kept))
+            assignment.slots, assignment.pays_cents = kept, min(assignment.pays_cents, shorter)
     assignment.state = State.OPEN
     assignment.expires_at = now() + timedelta(minutes=protocol.rules.lease_minutes)
 

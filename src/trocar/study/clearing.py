@@ -50,6 +50,7 @@ def rule(study: Study, staff_id: int, rulings: Sequence[Ruling]) -> None:
         frames = [find_frame(session, ruling.frame) for ruling in rulings]
         for frame, ruling in zip(frames, rulings, strict=True):
             if not ruling.cleared:
+                frame.edition += frame.clearance is not Clearance.REFUSED
                 frame.clearance, frame.ruled_by = Clearance.REFUSED, staff_id
             elif ruling.edition == frame.edition:
                 clearance = Clearance.EXCLUDED if is_excluded(session, frame) else Clearance.CLEARED
@@ -58,7 +59,9 @@ def rule(study: Study, staff_id: int, rulings: Sequence[Ruling]) -> None:
 
 
 def rank(study: Study) -> None:
-    """Work out the oddness of waiting frames, in each procedure that has a new one."""
+    """Work out the oddness of the waiting frames that have none, if clearing is required."""
+    if not study.protocol.clearing.required:
+        return
     waiting = Frame.clearance == Clearance.PENDING
     unranked = select(Frame.procedure_id).where(waiting, Frame.oddness.is_(None)).distinct()
     with study.db.reading() as session:
@@ -67,7 +70,7 @@ def rank(study: Study) -> None:
         own = select(Frame).filter_by(procedure_id=procedure_id)
         with study.db.reading() as session:
             typical = session.scalars(own.order_by(Frame.digest).limit(USUAL_FRAMES)).all()
-            frames = session.scalars(own.where(waiting)).all()
+            frames = session.scalars(own.where(waiting, Frame.oddness.is_(None))).all()
         usual = Usual([look_of(read_image(study.image_path(frame))) for frame in typical])
         ranks = [
             {"id": f.id, "oddness": max(usual.oddness(look_of(p)) for p in _pictures(study, f))}

@@ -62,6 +62,12 @@ class Database:
             yield session
             session.commit()
 
+    def forget_deleted(self) -> None:
+        """Empty SQLite's log, which still holds the pages of rows that were deleted."""
+        if self.engine.dialect.name == "sqlite":
+            with self._turn, self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     @contextmanager
     def _session(self, kind: str) -> Iterator[Session]:
         try:

@@ -95,7 +95,7 @@ class Footage:
 
     def draw(self, per_phase: int, limits: Limits, seed: int) -> Writes:
         """A draw that an earlier run finished is looked up, and not made again."""
-        files, excluded = [source.fingerprint for source in self.sources], self._excluded()
+        files, excluded = [source.fingerprint for source in self.sources], self.excluded()
         settings = files, self.stretches, excluded, self.recording.privacy, per_phase, limits, seed
         key = hashlib.sha256(repr(settings).encode()).hexdigest()
         if ids := set((self.procedure.last_draw or {}).get(key, ())):
@@ -113,11 +113,11 @@ class Footage:
         """For every frame from this recording that has none, whichever draw it is from."""
         frames = self.own([f for f in frames_from(self.study, self.sources) if not f.has_clip])
         seconds = self.study.protocol.context.seconds
-        for index, clip in cut_clips(self.recording, frames, seconds, self._excluded()):
+        for index, clip in cut_clips(self.recording, frames, seconds, self.excluded()):
             jpeg = encode_jpeg(clip.image, quality=80)
             yield partial(add_clip, self.study, frames[index], jpeg, clip.before_s, clip.after_s)
 
-    def _excluded(self) -> list[range]:
+    def excluded(self) -> list[range]:
         return [self.recording.between(*times_s) for times_s in self.timeline().excluded_s]
 
     def _store(self, index: int, still: Still) -> None:

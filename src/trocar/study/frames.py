@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sqlalchemy import exists, func, or_, select
+from sqlalchemy import Text, cast, exists, func, or_, select
 from sqlalchemy.orm import Session
 
 from trocar.dataset import Record, Size
@@ -16,6 +16,7 @@ from trocar.protocol import Privacy
 from trocar.study import quotas
 from trocar.study.folder import Study
 from trocar.study.schema.frames import (
+    BARRED,
     Clearance,
     Draft,
     Frame,
@@ -50,7 +51,10 @@ def add_sampled(study: Study, source: Source, index: int, time_s: float, still: 
     with study.db.writing() as session:
         timeline = read_timeline(session, source.procedure_id, Kind.PHASE, Kind.EXCLUDED)
         if timeline.excludes(time_s, time_s):
-            raise NotAllowedError(f"The frame at {time_s:.2f} s is in a stretch that is excluded.")
+            raise NotAllowedError(
+                f"The frame at {time_s:.2f} s is in a stretch that is excluded. If that was marked "
+                "just now, sample again."
+            )
         known = session.scalar(select(Frame).filter_by(source_id=source.id, source_index=index))
         return known or _add(
             study,
@@ -101,6 +105,21 @@ def outdated_frames(study: Study) -> list[Frame]:
     with study.db.reading() as session:
         frames = session.scalars(select(Frame).where(Frame.source_id.is_not(None)))
         return [frame for frame in frames if _privacy_of(frame) != study.protocol.privacy]
+
+
+def outdated_warning(study: Study) -> str | None:
+    """A sentence for staff, if workers could get frames that lack the protocol's crop or masks."""
+    cut_with = cast(Frame.privacy, Text)
+    query = select(cut_with, func.count()).where(Frame.source_id.is_not(None))
+    with study.db.reading() as session:
+        rows = session.execute(query.where(Frame.clearance.not_in(BARRED)).group_by(cut_with))
+        wanted = study.protocol.privacy
+        if not (count := sum(n for text, n in rows if Privacy.model_validate_json(text) != wanted)):
+            return None
+    return (
+        f"Frames that lack the crop and masks that study.toml now has: {count:,}. "
+        "Run `trocar sample STUDY` to cut them again, or put the old settings back."
+    )
 
 
 def check_crop(study: Study, outdated: Sequence[Frame]) -> None:

@@ -122,7 +122,7 @@ def signed_for(study: Study, signed_pass: str) -> int | None:
     return signed[0] if signed else None
 
 
-def endings(study: Study) -> int:
+def ended_passes(study: Study) -> int:
     """A count that rises whenever a pass stops being good."""
     revoked = select(func.count(Link.revoked_at)).scalar_subquery()
     withdrawn = select(func.count(Person.id)).filter_by(standing=Standing.WITHDRAWN)

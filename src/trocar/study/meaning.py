@@ -11,7 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from trocar.protocol import Instrument, Protocol
-from trocar.study.schema.frames import Draft, Opinion, Reference
+from trocar.study.schema.frames import Draft, Frame, Opinion, Reference
 from trocar.study.schema.work import Annotation, Assignment
 
 Terms = dict[str, Any]
@@ -23,6 +23,7 @@ def terms_of(protocol: Protocol) -> Terms:
         "instruments": {item.id: _landmarks(item) for item in protocol.instruments},
         "max_instruments": protocol.rules.max_instruments,
         "currency": protocol.pay.currency,
+        "context_s": protocol.context.seconds,
     }
 
 
@@ -53,6 +54,10 @@ def objections(session: Session, old: Terms, new: Terms) -> Iterator[str]:
         select(Assignment.id).where(Assignment.pays_cents > 0).limit(1)
     ):
         yield f"pay has been promised in {old['currency']}. Set the currency back to that"
+    if old["context_s"] != new["context_s"] and session.scalar(
+        select(Frame.id).where(Frame.has_clip).limit(1)
+    ):
+        yield f"clips have been cut for context.seconds = {old['context_s']:g}. Set it back to that"
 
 
 def _landmarks(instrument: Instrument) -> dict[str, list[str]]:

@@ -8,8 +8,9 @@ from sqlalchemy.orm import Session
 from trocar import dataset
 from trocar.crowd.stopping import Demand, annotations_wanted, labels_wanted
 from trocar.protocol import Protocol
+from trocar.study.schema.base import now
 from trocar.study.schema.frames import Frame, open_to_workers
-from trocar.study.schema.work import Annotation, Assignment, Quota, Slot, Task
+from trocar.study.schema.work import Annotation, Assignment, Quota, Slot, State, Task
 
 
 def open_for(session: Session, protocol: Protocol, frame: Frame) -> None:
@@ -44,9 +45,7 @@ def review(session: Session, protocol: Protocol, *frames: Frame) -> None:
         is_work = _is_work(frame, protocol)
         demand = Demand(wanted[quota.task] * is_work, disputed=False)
         if quota.task is Task.MARKS and is_work and frame.id in answers:
-            found = annotations_wanted(
-                answers[frame.id], frame.size, protocol, first=adaptive.first, lead=adaptive.lead
-            )
+            found = annotations_wanted(answers[frame.id], frame.size, protocol)
             demand = found if adaptive.enabled else Demand(demand.wanted, found.disputed)
         quota.wanted, quota.disputed = demand.wanted, demand.disputed
 
@@ -74,6 +73,12 @@ def release(session: Session, assignment: Assignment) -> None:
     """Give the assignment's places back to the pool."""
     for slot in assignment.slots:
         give_up(session, slot, assignment.task)
+
+
+def cut_short(session: Session, assignment: Assignment) -> None:
+    """End it for good, ungraded and unpaid."""
+    release(session, assignment)
+    assignment.state, assignment.finished_at = State.LAPSED, now()
 
 
 def give_up(session: Session, slot: Slot, task: Task) -> None:
@@ -124,7 +129,7 @@ def _wanted(protocol: Protocol) -> dict[Task, int]:
         protocol.adaptive,
         protocol.rules.workers_per_frame,
     )
-    fewest = labels_wanted([], most, first=adaptive.first, lead=adaptive.lead).wanted
+    fewest = labels_wanted([], most, adaptive).wanted
     return {
         Task.MARKS: fewest if adaptive.enabled else most,
         Task.INSTRUCTIONS: instructions.per_frame if instructions.written_by == "workers" else 0,

@@ -28,6 +28,19 @@ def save_reference(
         put_in_force(study, session, expert_id, frame, marks, instruction, use)
 
 
+def import_reference(
+    study: Study, author_id: int, frame_id: int, marks: Marks, use: Use | None
+) -> None:
+    """Marks that were imported before don't come back over an expert's correction."""
+    with study.db.writing() as session:
+        frame = find_frame(session, frame_id)
+        earlier = [answer.marks for answer in frame.references if answer.expert_id == author_id]
+        if check_marks(marks, study.protocol, frame.size) in earlier:
+            _set_aside(study, session, frame, use)
+        else:
+            put_in_force(study, session, author_id, frame, marks, None, use)
+
+
 def put_in_force(
     study: Study,
     session: Session,
@@ -40,9 +53,8 @@ def put_in_force(
     answer = _newest_answer(frame, expert_id)
     answer.marks = None if marks is None else check_marks(marks, study.protocol, frame.size)
     answer.instruction = check_instruction(instruction) if instruction else None
-    _check_use(session, frame, use)
-    frame.use, frame.draft = use, frame.draft if marks is None else None
-    quotas.review(session, study.protocol, frame)
+    frame.draft = frame.draft if marks is None else None
+    _set_aside(study, session, frame, use)
 
 
 def decide(study: Study, expert_id: int, frame_id: int, marks: Marks) -> None:
@@ -66,6 +78,12 @@ def _newest_answer(frame: Frame, expert_id: int) -> Reference:
     frame.references.append(answer)
     answer.saved_at = now()
     return answer
+
+
+def _set_aside(study: Study, session: Session, frame: Frame, use: Use | None) -> None:
+    _check_use(session, frame, use)
+    frame.use = use
+    quotas.review(session, study.protocol, frame)
 
 
 def _check_use(session: Session, frame: Frame, use: Use | None) -> None:

@@ -62,6 +62,7 @@ def withdraw(study: Study, worker_id: int) -> None:
         session.execute(own_links.values(revoked_at=now()))
         _end_sitting(session, worker_id)
         _erase_work(study, session, worker_id)
+    study.db.forget_deleted()
 
 
 def _worker(session: Session, worker_id: int, *standings: Standing) -> Person:
@@ -76,8 +77,7 @@ def _worker(session: Session, worker_id: int, *standings: Standing) -> Person:
 def _end_sitting(session: Session, worker_id: int) -> None:
     unfinished = select(Assignment).filter_by(worker_id=worker_id, finished_at=None)
     if assignment := session.scalar(unfinished):
-        quotas.release(session, assignment)
-        assignment.state, assignment.finished_at = State.LAPSED, now()
+        quotas.cut_short(session, assignment)
 
 
 def _erase_work(study: Study, session: Session, worker_id: int) -> None:

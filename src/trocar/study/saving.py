@@ -18,7 +18,7 @@ from trocar.study.assignments import unfinished
 from trocar.study.claims import renew
 from trocar.study.folder import Study
 from trocar.study.schema.base import now
-from trocar.study.schema.frames import Frame
+from trocar.study.schema.frames import Frame, open_to_workers
 from trocar.study.schema.people import Consent, Person, Standing
 from trocar.study.schema.work import Annotation, Assignment, Slot, State, Task
 
@@ -48,6 +48,7 @@ _PLACES = (
     .outerjoin_from(Slot, Annotation)
     .where(Slot.assignment_id.in_(bindparam("assignments")), Slot.position.in_(bindparam("at")))
     .where(tuple_(Slot.assignment_id, Slot.position).in_(bindparam("places")))
+    .where(Frame.clearance.in_(bindparam("shown")))
 )
 _ADD = insert(Annotation)
 _REPLACE = update(Annotation).where(Annotation.id == bindparam("earlier"))
@@ -131,8 +132,13 @@ def _store(study: Study, connection: Connection, saves: Sequence[Save]) -> int:
     """Write the good answers and count them. A bad one is refused at once, and spoils no other."""
     places = [(save.assignment_id, save.position) for save in saves]
     assignment_ids, positions = {place[0] for place in places}, {place[1] for place in places}
-    asked = {"assignments": [*assignment_ids], "at": [*positions], "places": places}
-    found = {(row[0], row[1]): row[2:] for row in connection.execute(_PLACES, asked)}
+    asked: dict[str, object] = {
+        "assignments": [*assignment_ids],
+        "at": [*positions],
+        "places": places,
+    }
+    rows = connection.execute(_PLACES, asked | {"shown": [*open_to_workers(study.protocol)]})
+    found = {(row[0], row[1]): row[2:] for row in rows}
     added, replaced = {}, {}
     for place, save in zip(places, saves, strict=True):
         try:
@@ -150,9 +156,9 @@ def _store(study: Study, connection: Connection, saves: Sequence[Save]) -> int:
             added[place] = answer | owners
         else:
             replaced[place] = answer | {"earlier": earlier}
-    for statement, rows in ((_ADD, added), (_REPLACE, replaced)):
-        if rows:
-            connection.execute(statement, [*rows.values()])
+    for statement, answers in ((_ADD, added), (_REPLACE, replaced)):
+        if answers:
+            connection.execute(statement, [*answers.values()])
     return len(added) + len(replaced)
 
 

@@ -33,7 +33,7 @@ class Sentence:
 def instruments_seen(study: Study, frame_ids: Sequence[int]) -> dict[int, list[str]]:
     """The instruments that most workers named, for each of these frames that has a clear majority.
 
-    A reference is never told, since its frame may yet become gold.
+    One person's answer is never told, and nor is a reference, whose frame may yet become gold.
     """
     counted = select(Annotation.frame_id, Annotation.marks).where(
         Annotation.frame_id.in_(frame_ids), Annotation.counted_at.is_not(None)
@@ -46,22 +46,25 @@ def instruments_seen(study: Study, frame_ids: Sequence[int]) -> dict[int, list[s
         frame_id: instruments_in(label)
         for frame_id, own in votes.items()
         for label, count in own.items()
-        if 2 * count > own.total()
+        if count > 1 and 2 * count > own.total()
     }
 
 
 def list_sentences(study: Study) -> list[Sentence]:
     """All that are from finished assignments and not rejected, in the order they were written."""
     query = select(Annotation).join(Frame).where(Frame.clearance.not_in(BARRED))
-    query = query.where(Annotation.counted_at.is_not(None), Annotation.instruction.is_not(None))
+    counted_once = Annotation.counted_at.is_not(None) | Annotation.reviewer_id.is_not(None)
+    query = query.where(counted_once, Annotation.instruction.is_not(None))
     with study.db.reading() as session:
         answers = session.scalars(query.order_by(Annotation.id)).all()
         trusted = [*_trusted(session, study.protocol)] if answers else []
-    written = [(each.worker_id, each.correction or each.instruction or "") for each in answers]
+    # What became of a sentence does not change the doubt about a later copy of it.
+    written = [(each.worker_id, each.instruction or "") for each in answers]
     doubts = screen(written, trusted, study.protocol.instructions.prompt)
     return [
-        Sentence(each.id, each.frame_id, worker, text, None if each.reviewer_id else doubt)
-        for each, (worker, text), doubt in zip(answers, written, doubts, strict=True)
+        Sentence(a.id, a.frame_id, worker, a.correction or text, None if a.reviewer_id else doubt)
+        for a, (worker, text), doubt in zip(answers, written, doubts, strict=True)
+        if a.counted_at
     ]
 
 

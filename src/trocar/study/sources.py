@@ -85,7 +85,7 @@ def source_file(source: Source) -> Path:
     if not (path := Path(source.path)).is_file() or fingerprint(path) != source.fingerprint:
         raise NotFoundError(
             f"The video of '{source.procedure.name}' is no longer at {path}. "
-            "Say where it is now with `trocar timeline STUDY VIDEO`."
+            "Say where it is now with `trocar timeline STUDY VIDEO`, or with its --manifest."
         )
     return path
 

@@ -9,11 +9,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from trocar.crowd.agreement import Agreement, agreement
+from trocar.crowd.stopping import first_labels
 from trocar.dataset import category
 from trocar.study import clearing, disputes, gold, readiness, wages
 from trocar.study.folder import Study
 from trocar.study.forecast import Cost, Work, work_and_cost
-from trocar.study.schema.frames import Clearance, Reference
+from trocar.study.frames import outdated_warning
+from trocar.study.schema.frames import BARRED, Clearance, Frame, Reference
 from trocar.study.schema.people import Standing
 from trocar.study.schema.work import Annotation, Assignment, Quota, State, Task
 from trocar.study.summary import summarise
@@ -105,6 +107,8 @@ def gold_alerts(study: Study) -> Iterator[Alert]:
 
 
 def _clearing_alerts(study: Study) -> Iterator[Alert]:
+    if unmasked := outdated_warning(study):
+        yield Alert(unmasked)
     if study.protocol.clearing.required and (waiting := clearing.counts(study)[Clearance.PENDING]):
         yield Alert(
             f"Frames that wait to be cleared: {waiting:,}. Until then no worker gets them, and "
@@ -142,6 +146,7 @@ def _agreement(study: Study, session: Session) -> Agreement:
     counts = Annotation.counted_at.is_not(None) & Annotation.marks.is_not(None)
     answered = select(Annotation.id).where(Annotation.frame_id == Quota.frame_id, counts)
     frames = select(Quota.frame_id).where(Quota.task == Task.MARKS, answered.exists())
+    frames = frames.join(Frame).where(Frame.clearance.not_in(BARRED))
     sample = session.scalars(frames.order_by(Quota.turn).limit(AGREEMENT_FRAMES)).all()
     given = select(Annotation.frame_id, Annotation.worker_id, Annotation.marks)
     given = given.where(Annotation.frame_id.in_(sample), counts)
@@ -150,9 +155,7 @@ def _agreement(study: Study, session: Session) -> Agreement:
         [(frame, worker, category(marks or ())) for frame, worker, marks in rows],
         columns=["item", "worker", "label"],
     )
-    if (adaptive := study.protocol.adaptive).enabled:
-        labels = labels.groupby("item").head(adaptive.first)
     known = select(Reference.frame_id, Reference.marks).where(Reference.frame_id.in_(sample))
     references = session.execute(known.order_by(Reference.saved_at))
     truth = {frame: category(marks) for frame, marks in references if marks is not None}
-    return agreement(labels, pd.Series(truth, dtype=str))
+    return agreement(first_labels(labels, study.protocol.adaptive), pd.Series(truth, dtype=str))

@@ -14,7 +14,7 @@ from trocar.study.folder import Study
 from trocar.study.schema.base import Setting, now
 from trocar.study.schema.money import Stage, Submission
 from trocar.study.schema.people import Person, Standing
-from trocar.study.schema.work import Assignment, State, Task
+from trocar.study.schema.work import Assignment, Task
 
 PROLIFIC = "prolific"
 _ERASED = "erased_submissions"
@@ -89,8 +89,7 @@ def _take_away(session: Session, submission: Submission) -> None:
     submission.open = False
     unfinished = select(Assignment).filter_by(worker_id=submission.worker_id, finished_at=None)
     if (sitting := session.scalar(unfinished)) and _stage_of(sitting) is submission.stage:
-        quotas.release(session, sitting)
-        sitting.state, sitting.finished_at = State.LAPSED, now()
+        quotas.cut_short(session, sitting)
 
 
 def _open(session: Session, worker_id: int, stage: Stage) -> Submission | None:

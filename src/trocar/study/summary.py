@@ -32,7 +32,7 @@ class WorkerSummary:
 
 
 @dataclass(frozen=True)
-class Payment:
+class Earning:
     """All of the ledger's entries for one reason in one currency."""
 
     reason: str
@@ -47,7 +47,7 @@ class Summary:
 
     funnel: dict[str, int]
     workers: list[WorkerSummary]
-    payments: list[Payment]
+    earnings: list[Earning]
     seconds_a_frame: float | None
 
 
@@ -56,7 +56,7 @@ def summarise(study: Study) -> Summary:
         seconds = _seconds(session)
         workers = _workers(session, seconds, study.protocol.pay.currency)
         every = [taken for own in seconds.values() for taken in own]
-        return Summary(_funnel(session, workers), workers, _payments(session), _median(every))
+        return Summary(_funnel(session, workers), workers, _earnings(session), _median(every))
 
 
 def _workers(
@@ -111,10 +111,10 @@ def _funnel(session: Session, workers: list[WorkerSummary]) -> dict[str, int]:
     }
 
 
-def _payments(session: Session) -> list[Payment]:
+def _earnings(session: Session) -> list[Earning]:
     kind = LedgerEntry.reason, LedgerEntry.currency
     query = select(*kind, func.count(), func.sum(LedgerEntry.cents)).group_by(*kind).order_by(*kind)
-    return [Payment(*row) for row in session.execute(query)]
+    return [Earning(*row) for row in session.execute(query)]
 
 
 def _seconds(session: Session) -> dict[int, list[float]]:

@@ -36,7 +36,7 @@ class Passes:
         if links.signed_for(study, signed_pass) is None:
             return None
         if (asked_at := time.monotonic()) - self._checked_at >= RECHECK_S:
-            endings = await run_in_threadpool(links.endings, study)
+            endings = await run_in_threadpool(links.ended_passes, study)
             if endings != self._endings or len(self._holders) > MOST_REMEMBERED:
                 self._holders = {}
             self._endings, self._checked_at = endings, asked_at

@@ -10,6 +10,7 @@ from typing import Literal, get_args
 from trocar.crowd.agreement import Agreement, agreement
 from trocar.crowd.consensus import label_table, merge_annotations, reference_labels
 from trocar.crowd.labels import DEFAULT
+from trocar.crowd.stopping import first_labels
 from trocar.dataset import Placement, Record
 from trocar.errors import InputError
 from trocar.formats import yolo
@@ -130,8 +131,14 @@ def _fitting(records: Sequence[Record], protocol: Protocol, layout: Layout) -> l
     if layout.holds == "outlines" and not any(i.outline for i in protocol.instruments):
         raise InputError("No instrument in study.toml has an outline. Add one, or export points.")
     if not (chosen := [record for record in records if layout.can_hold(record, protocol)]):
-        wanted = "an instruction" if layout.holds == "sentences" else "such labels"
-        raise InputError(f"No frame of the study has {wanted} yet, so there is nothing to export.")
+        wanted, way_out = (
+            ("an instruction", "Write some on a timeline, or set instructions.written_by.")
+            if layout.holds == "sentences"
+            else ("such labels", "`trocar status` says how far the work is.")
+        )
+        raise InputError(
+            f"No frame of the study has {wanted} yet, so there is nothing to export. {way_out}"
+        )
     return chosen
 
 
@@ -158,8 +165,7 @@ def _notes(
 
 
 def _agreement(records: Sequence[Record], protocol: Protocol) -> Agreement:
-    labels, adaptive = label_table(records), protocol.adaptive
-    first = labels.groupby("item").head(adaptive.first) if adaptive.enabled else labels
+    first = first_labels(label_table(records), protocol.adaptive)
     return agreement(first, reference_labels(records))
 
 

@@ -20,7 +20,7 @@ from trocar.study.answers import check_marks
 from trocar.study.earlier import add_annotations
 from trocar.study.folder import Study
 from trocar.study.frames import add_imported
-from trocar.study.references import save_reference
+from trocar.study.references import import_reference
 from trocar.study.schema.frames import Use
 
 
@@ -57,8 +57,11 @@ def import_frames(
         records = _read(Path(path), Path(images) if images else None, opened)
         if not records:
             raise InputError(f"{path} has no images in it.")
-        if use and records[0].reference is None:
-            raise InputError(f"A {use} frame needs a reference, so import a COCO key-point file.")
+        if use and (bare := next((r for r in records if r.reference is None), None)):
+            raise InputError(
+                f"A {use} frame needs a reference, and {bare.image.name} comes with none. Import "
+                "a file of references, or leave out --use."
+            )
         for record in track(records, "Checking images"):
             _check(record, opened.protocol)
         before, annotations = catalogue.count_frames(opened), []
@@ -68,9 +71,8 @@ def import_frames(
             if record.reference is not None:
                 author = links.expert_called(opened, "import")
                 purpose = Use(use) if use else frame.use
-                save_reference(opened, author, frame.id, record.reference, None, purpose)
-        if opened.protocol.clearing.required:
-            clearing.rank(opened)
+                import_reference(opened, author, frame.id, record.reference, purpose)
+        clearing.rank(opened)
         return Imported(
             images=len(records),
             new_frames=catalogue.count_frames(opened) - before,

@@ -26,7 +26,7 @@ class Held:
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Unsettled:
     """A payment whose outcome is unknown, and what can be seen of it."""
 
     payment: Recorded
@@ -39,7 +39,7 @@ class Plan:
 
     transfers: list[Transfer] = field(default_factory=list)
     held: list[Held] = field(default_factory=list)
-    unknown: list[Doubt] = field(default_factory=list)
+    unknown: list[Unsettled] = field(default_factory=list)
     unearned: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     fees_cents: dict[str, int] = field(default_factory=dict)
@@ -63,7 +63,7 @@ def plan_payments(study: str | Path) -> Plan:
             if account.platform != PROLIFIC and account.owed_cents > 0
         )
         doubted = [payment for payment in payments.history(opened) if payment.outcome == "unknown"]
-        plan.unknown.extend(Doubt(payment, _evidence(opened, payment)) for payment in doubted)
+        plan.unknown.extend(Unsettled(payment, _evidence(opened, payment)) for payment in doubted)
         if listed:
             _add_prolific(plan, listed, [a for a in accounts if a.platform == PROLIFIC])
         plan.warnings.extend(filter(None, [wages.floor_warning(opened), *_overpaid(accounts)]))

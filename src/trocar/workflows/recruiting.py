@@ -13,6 +13,7 @@ from trocar.study.folder import Study
 from trocar.study.listing import Listing
 from trocar.study.schema.money import Stage
 from trocar.study.submissions import PROLIFIC
+from trocar.workflows.studies import check_address
 
 __all__ = ["Offer", "Offered", "Regrouped", "entry_link", "offer", "readmit", "update_group"]
 
@@ -96,8 +97,7 @@ def update_group(study: str | Path) -> Regrouped:
 
 
 def _url(address: str, route: str, token: str) -> str:
-    if not address.startswith(("http://", "https://")):
-        raise InputError(f"The address '{address}' must start with https:// or http://.")
+    check_address(address)
     return f"{address.rstrip('/')}/{route}/{token}"
 
 

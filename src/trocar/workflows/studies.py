@@ -11,6 +11,7 @@ from typing import Literal
 from trocar.errors import InputError
 from trocar.study import links, readiness
 from trocar.study.folder import Study
+from trocar.study.frames import outdated_warning
 from trocar.study.schema.people import Role
 from trocar.study.status import Status, read_status
 from trocar.web import server
@@ -54,7 +55,7 @@ def invite(
 
     Inviting a name again gives the same link, or a new one for the same person if it was revoked.
     """
-    _check_address(address)
+    check_address(address)
     for name in names:
         if not name.strip() or not name.isprintable():
             raise InputError(f"{name!r} is no name. Give each person a name or a code on one line.")
@@ -66,13 +67,13 @@ def invite(
 
 def open_link(study: str | Path, *, address: str = LOCAL_ADDRESS) -> str:
     """The link that makes a worker of anybody who follows it. A new one if it was revoked."""
-    _check_address(address)
+    check_address(address)
     with Study(Path(study)) as opened:
         return _link(address, links.open_token(opened))
 
 
 def list_links(study: str | Path, *, address: str = LOCAL_ADDRESS) -> list[ListedLink]:
-    _check_address(address)
+    check_address(address)
     with Study(Path(study)) as opened:
         return [_listed(address, invitation) for invitation in links.invitations(opened)]
 
@@ -94,6 +95,8 @@ def serve(
 ) -> None:
     """Serve the study's pages from `workers` processes, until interrupted."""
     with Study(Path(study)) as opened, server.listen(host, port) as listener:
+        if unmasked := outdated_warning(opened):
+            raise InputError(unmasked)
         port = listener.getsockname()[1]
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         log.info("Serving '%s'. Press Ctrl-C to stop.", opened.protocol.title)
@@ -138,7 +141,7 @@ def _listed(address: str, invitation: links.Invitation) -> ListedLink:
     )
 
 
-def _check_address(address: str) -> None:
+def check_address(address: str) -> None:
     if not re.fullmatch(r"https?://[^/?#\s]+/?", address):
         raise InputError(
             f"The address '{address}' must be https:// or http:// and a host, with no path, "

@@ -1,6 +1,7 @@
 """Bringing a surgeon's narration into a study, as instructions on a procedure's timeline."""
 
 import logging
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from trocar.study.passages import passages
 from trocar.study.schema.frames import Source
 from trocar.study.sources import frames_from, list_sources
 from trocar.study.timeline_edits import take_transcript
+
+_NOISE = re.compile(r"\[[^\[\]]*\]|^\([^()]*\)$")
 
 log = logging.getLogger(__name__)
 
@@ -71,11 +74,11 @@ def _spoken(cues: list[Cue], path: Path, duration_s: float) -> list[Cue]:
     """Without pauses and noises, such as `[suction]`."""
     spoken = []
     for cue in cues:
-        is_noise = cue.text[:1] + cue.text[-1:] in ("", "[]", "()")
-        if is_noise or cue.start_s >= (end_s := min(cue.end_s, duration_s)):
+        words = _NOISE.sub(" ", cue.text).strip()
+        if not words or cue.start_s >= (end_s := min(cue.end_s, duration_s)):
             continue
         try:
-            spoken.append(replace(cue, end_s=end_s, text=check_instruction(cue.text)))
+            spoken.append(replace(cue, end_s=end_s, text=check_instruction(words)))
         except InputError as error:
             log.warning("%s: the cue at %g s is passed over. %s", path, cue.start_s, error)
     return spoken

@@ -94,10 +94,10 @@ class Frame(Numbered):
     clip_before_s: Mapped[float] = mapped_column(default=0)
     clip_after_s: Mapped[float] = mapped_column(default=0)
     edition: Mapped[int] = mapped_column(default=0)
-    """Counts the changes to its image and its clip."""
+    """Counts the changes to its image and its clip, and its refusals."""
     clearance: Mapped[Clearance] = mapped_column(default=Clearance.PENDING)
     ruled_by: Mapped[int | None] = mapped_column(ForeignKey("people.id"))
-    """Who cleared or refused it."""
+    """Who cleared or refused it, kept for an audit."""
     oddness: Mapped[float | None]
     """How unlike the rest of its procedure it looks. See `video.oddness`."""
     use: Mapped[Use | None] = mapped_column(index=True)
