@@ -1,6 +1,6 @@
 """SIG-Former's speed at the paper's size, beside stock PyTorch and transformers' BART.
 
-    python benchmarks/model_speed.py [fp32]
+    python -m benchmarks.model_speed [fp32]
 
 The baseline is `torch.nn.Transformer` in fp32 with no cache, as most captioning code runs. The peer
 is BART of the same size, with its cache and `generate`, at Trocar's precision. Weights are random,

@@ -1,11 +1,10 @@
 """What heads, earlier frames and more references add to CIDEr-D, over three seeds.
 
-python -m benchmarks.supervision [heads] [fold] [past] [references]
+python -m benchmarks.supervision [heads] [past] [references]
 """
 
 import random
 from dataclasses import replace
-from functools import partial
 
 from benchmarks.seeds import (
     FAST,
@@ -27,10 +26,10 @@ PAST = FAST.changed({"past": {"frames": 4, "seconds": 60}})
 BRIEF = FAST.changed({"cross_entropy": {"epochs": 8}, "self_critical": {"epochs": 0}})
 
 
-def compare(arms, splits=("val", "test")):
+def compare(arms):
     """`arms` gives each name's run for a seed. The others are compared with the first."""
     runs = {name: list(map(run_of, SEEDS)) for name, run_of in arms.items()}
-    for split in splits:
+    for split in ("val", "test"):
         base = None
         for name, seeds in runs.items():
             found = [answers_of(run, split) for run in seeds]
@@ -61,21 +60,6 @@ def heads():
             print_labels(data.split("test"), [answers])
 
 
-def fold():
-    """A second validation, with no test frame: VID70 and VID73 change places."""
-    places = {"VID70": "val", "VID73": "train", "VID74": "train"}
-
-    def run_of(name, labelled, seed):
-        known = [r for r in records_of(UNSEEN, labelled) if r.procedure in places]
-        return trained(name, [replace(r, split=places[r.procedure]) for r in known], BRIEF, seed)
-
-    arms = {
-        "sentences alone": partial(run_of, "fold", False),
-        "with heads": partial(run_of, "fold-heads", True),
-    }
-    compare(arms, ["val"])
-
-
 def past():
     def with_past(seed):
         return trained("unseen-past", records_of(UNSEEN, labelled=True), PAST, seed)
@@ -101,4 +85,4 @@ def references():
 
 
 if __name__ == "__main__":
-    run_parts(heads, fold, past, references)
+    run_parts(heads, past, references)

@@ -1,5 +1,9 @@
 """Where the arithmetic runs, and at what precision."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
 import torch
 from accelerate import Accelerator
 
@@ -9,6 +13,20 @@ from trocar.instruct.recipe import Precision
 def find_accelerator() -> Accelerator:
     """CUDA where present. Under torchrun, this process's place among the others."""
     return Accelerator(cpu=not torch.cuda.is_available())
+
+
+@contextmanager
+def thread_a_core() -> Iterator[ThreadPoolExecutor]:
+    """A pool in which each core takes whole images. Cores that share one image wait for each other,
+    and stand idle while a video is decoded."""
+    cores = torch.get_num_threads()
+    torch.set_num_threads(1)
+    pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(cores)
 
 
 def uses_bf16(precision: Precision, device: torch.device) -> bool:

@@ -18,7 +18,7 @@ from trocar.instruct.backbone import Backbone
 from trocar.instruct.calibration import Calibration
 from trocar.instruct.checkpoint import read_tensors
 from trocar.instruct.features import FeatureCache
-from trocar.instruct.hardware import find_accelerator
+from trocar.instruct.hardware import find_accelerator, thread_a_core
 from trocar.instruct.judging import score_labels, score_sentences
 from trocar.instruct.sight import Glimpse, Loader, Sight
 from trocar.instruct.writer import BATCH, Answer, Writer
@@ -72,10 +72,18 @@ class TrainedRun:
 
     def watch(self, frames: Iterable[tuple[float, Image.Image]]) -> Iterator[Watched]:
         """`look` at one procedure's (time_s, frame) in order of time, remembering those before."""
-        seen = self._with_pasts(frames)
-        while batch := list(islice(seen, BATCH)):
-            times_s, sizes, features, pasts = zip(*batch, strict=True)
-            yield from map(Watched, times_s, sizes, self._judge(torch.cat(features), pasts))
+        past = self.writer.recipe.past
+        earlier: deque[tuple[float, Tensor]] = deque(maxlen=past.frames)
+        with thread_a_core() as pool:
+            begun = ((at_s, im.size, pool.submit(self.backbone, [im])) for at_s, im in frames)
+            while batch := list(islice(begun, BATCH)):
+                times_s, sizes, futures = zip(*batch, strict=True)
+                features, pasts = torch.cat([future.result() for future in futures]), []
+                for time_s, cells in zip(times_s, features, strict=True):
+                    glimpses = (Glimpse(mean, time_s - then_s) for then_s, mean in earlier)
+                    pasts.append([g for g in glimpses if g.gap_s <= past.seconds])
+                    earlier.appendleft((time_s, cells.float().mean(0)))
+                yield from map(Watched, times_s, sizes, self._judge(features, pasts))
 
     def answer_all(self, data: Data, examples: Sequence[Example]) -> list[Answer]:
         past = self.writer.recipe.past
@@ -112,17 +120,6 @@ class TrainedRun:
         if not (held_out := data.split(split)):
             raise InputError(f"The run in {self.folder.path} has no '{split}' images.")
         return held_out
-
-    def _with_pasts(
-        self, frames: Iterable[tuple[float, Image.Image]]
-    ) -> Iterator[tuple[float, Size, Tensor, list[Glimpse]]]:
-        past = self.writer.recipe.past
-        earlier: deque[tuple[float, Tensor]] = deque(maxlen=past.frames)
-        for time_s, image in frames:
-            features = self.backbone([image])
-            glimpses = [Glimpse(mean, time_s - then_s) for then_s, mean in earlier]
-            earlier.appendleft((time_s, features[0].float().mean(0)))
-            yield time_s, image.size, features, [g for g in glimpses if g.gap_s <= past.seconds]
 
     def _judge(self, features: Tensor, pasts: Sequence[Sequence[Glimpse]] = ()) -> list[Verdict]:
         answers = self.writer.answer(Sight.of(features, pasts, self.writer.recipe.past.frames))
