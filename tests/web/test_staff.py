@@ -6,6 +6,7 @@ from trocar.study import links
 from trocar.study.catalogue import get_frame, list_frames
 from trocar.study.schema.frames import Frame
 from trocar.study.schema.people import Role
+from trocar.study.sentences import list_sentences
 from trocar.web.server import serving
 
 
@@ -74,3 +75,20 @@ def test_an_expert_gets_a_frames_clip_if_it_has_one(study):
     study.clip_path(frame).write_bytes(b"thirteen tiles")
     assert client.get("/api/frames/20/clip").content == b"thirteen tiles"
     assert "/api/frames/20/clip" in client.get("/staff/frames/20").text
+
+
+def test_an_expert_edits_one_sentence_and_rejects_another_with_keys(tmp_path, open_page):
+    with make_study(tmp_path / "study", frames=2, written_by='"workers"') as study:
+        (worker := Worker(study)).sit()
+        assignment = worker.claim()
+        for shown in assignment["frames"]:
+            worker.client.put(shown["url"], json={"instruction": "Cut"})
+        worker.finish(assignment)
+        with serving(study) as address:
+            page = open_page(f"{address}/join/{links.personal_token(study, Role.EXPERT)}")
+            page.goto(f"{address}/expert/sentences")
+            page.keyboard.press("e")
+            for keys in (" the cornea\n", "r"):
+                with page.expect_navigation():
+                    page.keyboard.type(keys)
+        assert [(s.text, s.doubt) for s in list_sentences(study)] == [("Cut the cornea", None)]
