@@ -43,6 +43,7 @@ class Database:
         self._turn: AbstractContextManager[object] = (
             threading.Lock() if isinstance(place, Path) else nullcontext()
         )
+        self._long_writers = threading.Lock()
         self._migrate()
 
     @contextmanager
@@ -58,7 +59,9 @@ class Database:
         `shared` writers may run beside each other. They may touch only rows of assignments
         that they have locked.
         """
-        with self._turn, self._session("shared" if shared else "write") as session:
+        # The others line up first, so a shared writer waits for one of them and not for all.
+        line = nullcontext() if shared else self._long_writers
+        with line, self._turn, self._session("shared" if shared else "write") as session:
             yield session
             session.commit()
 
