@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.data import DATA
 from trocar.instruct.judging import score_sentences
 from trocar.instruct.recipe import load_recipe
 from trocar.instruct.runs import train_run
 from trocar.instruct.trained import TrainedRun
 from trocar.workflows.datasets import read_dataset
 
-DATA = Path(os.environ["TROCAR_DATA"])
 RUNS = Path(os.environ.get("TROCAR_RUNS") or Path(tempfile.gettempdir(), "trocar-runs"))
 SEEDS, RESAMPLES = range(3), 2000
 FAST = load_recipe("fast")

@@ -25,7 +25,7 @@ from trocar.study.schema.people import Person, Role
 from trocar.study.storage import URL_VARIABLE
 
 WORKERS = 200
-SECONDS = 12
+SECONDS, TURNS = 5, 3
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def database(kind, under=None):
 def measure(server, tokens, protocol, pause_s=0.0, seconds=SECONDS):
     """Saves a second and the 95th percentile of their time, once every worker is under way."""
     with server, Crowd(server.port, tokens, protocol, pause_s) as crowd:
-        crowd.wait_for_saves(3 * len(tokens))
+        crowd.wait_until(lambda: len(crowd.under_way) == len(tokens))
         first, began = len(crowd.save_times_s), time.perf_counter()
         time.sleep(seconds)
         times_s = crowd.save_times_s[first:]
@@ -70,9 +70,11 @@ def flat_out(kind):
             study, tokens = large_study(folder / "study", 20_000, 40, length)
             url = study.db.engine.url.render_as_string(hide_password=False)
             bare = Server(sys.executable, "-m", "benchmarks.bare_route", url, processes)
-            _, ours, _ = measure(Server.of(study, processes), tokens, study.protocol)
-            _, theirs, _ = measure(bare, tokens, study.protocol)
-        print(f"{kind}, {name}: {ours:.0f} saves/s, bare {theirs:.0f}, ratio {ours / theirs:.2f}")
+            servers = Server.of(study, processes), bare
+            turns = [[measure(s, tokens, study.protocol)[1] for s in servers] for _ in range(TURNS)]
+        ours, theirs = map(statistics.median, zip(*turns, strict=True))
+        ratios = ", ".join(f"{one / other:.2f}" for one, other in turns)
+        print(f"{kind}, {name}: {ours:.0f} saves/s, bare {theirs:.0f}, ratios {ratios}")
 
 
 def claim_times(kind):

@@ -93,6 +93,7 @@ class Crowd:
     def __init__(self, port, tokens, protocol, pause_s=0.0):
         self.port, self.tokens, self.pause_s = port, tokens, pause_s
         self.acknowledged, self.save_times_s, self.statuses = {}, [], []
+        self.under_way = set()
         self._mark, self._over, self._faults = (
             asdict(mark_of(protocol, "phaco")),
             threading.Event(),
@@ -139,6 +140,7 @@ class Crowd:
                 for frame in assignment["frames"]:
                     self._over.wait(rng.uniform(0, 2 * self.pause_s))
                     self._save(connection, frame["url"], headers, rng.randrange(640))
+                    self.under_way.add(token)
                 self._call(connection, "POST", f"{assignment['url']}/finish", headers)
 
     def _save(self, connection, url, headers, x):

@@ -222,8 +222,10 @@ def test_ablate_trains_every_configuration_and_writes_the_tables(captions, recip
 
 
 def test_the_fast_recipe_learns_from_real_frames(data, tmp_path):
-    """With the real backbone, on every fourth image."""
+    """With the real backbone, on every fourth image, for a shorter time."""
+    shorter = "[cross_entropy]\nepochs = 12\nmin_steps = 0\n[self_critical]\nepochs = 1\n"
+    (recipe := tmp_path / "shorter.toml").write_text(f'base = "fast"\n{shorter}')
     document = json.loads((data / "cholect50/captions.json").read_text())
     (tmp_path / "part.json").write_text(json.dumps({"images": document["images"][::4]}))
-    done = train(tmp_path / "part.json", tmp_path / "run", images=data / "cholect50")
+    done = train(tmp_path / "part.json", tmp_path / "run", recipe=recipe, images=data / "cholect50")
     assert done.scores["cider_d"] > 2 * done.baselines["most_frequent"]["cider_d"]
