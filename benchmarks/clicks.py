@@ -6,7 +6,6 @@ The real clicks are Chang and Alfaro's (2016), in the folder `points` of TROCAR_
 import numpy as np
 import pandas as pd
 
-from benchmarks.data import DATA
 from trocar.crowd.clicks import METHODS, merge_clicks
 
 CROWDS = {
@@ -82,6 +81,8 @@ def report_real(folder, seed):
 
 
 def main(seeds=range(10)):
+    from benchmarks.data import DATA  # Only now: the tests simulate crowds with no real data.
+
     rows = {
         name: pd.concat(errors_px(*simulate(seed, **crowd)) for seed in seeds).mean()
         for name, crowd in CROWDS.items()
