@@ -21,6 +21,7 @@ from trocar.formats.instructions import NOTICE, Instruction, Sighting
 from trocar.formats.run import RunFolder
 from trocar.instruct.trained import TrainedRun
 from trocar.report.player import write_player
+from trocar.workflows import instructing
 from trocar.workflows.instructing import write_instructions
 from trocar.workflows.models import evaluate, train
 from trocar.workflows.sampling import sample_frames
@@ -180,3 +181,16 @@ def test_a_run_from_a_newer_trocar_is_refused(tmp_path):
     (tmp_path / "run.json").write_text('{"format": 99}')
     with pytest.raises(InputError, match="newer Trocar"):
         RunFolder(tmp_path).read_setup()
+
+
+def test_an_interrupted_copy_for_the_page_leaves_no_half_file(tmp_path, monkeypatch):
+    def interrupted(_, path):
+        path.write_bytes(b"half")
+        yield 0
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(instructing, "plays_as_it_is", lambda _: False)
+    monkeypatch.setattr(instructing, "write_proxy", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        instructing._playable(range(2), tmp_path / "copy.mp4")
+    assert list(tmp_path.iterdir()) == []

@@ -13,7 +13,7 @@ from PIL import Image
 from trocar.dataset import Size
 from trocar.errors import InputError
 from trocar.formats import videos
-from trocar.formats.files import write_atomically
+from trocar.formats.files import drafting, write_atomically
 from trocar.formats.images import encode_jpeg, images_under, is_image, read_image
 from trocar.formats.instructions import Instruction, Sighting, write_timed
 from trocar.instruct.steadying import steady
@@ -123,8 +123,9 @@ def _pictures(recording: Recording, indices: list[int]) -> Iterator[tuple[float,
 def _playable(recording: Recording, copy: Path) -> Path:
     if plays_as_it_is(recording):
         return recording.parts[0].path
-    for _ in track(write_proxy(recording, copy), "Making a copy for the page", len(recording)):
-        pass
+    with drafting(copy) as draft:
+        for _ in track(write_proxy(recording, draft), "Making a copy for the page", len(recording)):
+            pass
     return copy
 
 
