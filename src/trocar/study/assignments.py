@@ -19,6 +19,8 @@ from trocar.study.schema.people import Standing
 from trocar.study.schema.work import Annotation, Assignment, Slot, State, Task
 from trocar.study.workers import Step, admit, attempts_left
 
+FRAME_GONE = "That frame is no longer in your assignment. Reload the page to go on."
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -154,5 +156,5 @@ def _own(session: Session, worker_id: int, assignment_id: int, *load: ORMOption)
 def _slot(study: Study, session: Session, assignment: Assignment, position: int) -> Slot:
     slot = session.scalar(select(Slot).filter_by(assignment_id=assignment.id, position=position))
     if slot is None or slot.frame.clearance not in open_to_workers(study.protocol):
-        raise NotFoundError("That frame is no longer in your assignment. Reload the page to go on.")
+        raise NotFoundError(FRAME_GONE)
     return slot

@@ -88,7 +88,7 @@ def _resume(session: Session, worker_id: int, protocol: Protocol) -> Assignment 
         drop_withheld(session, assignment, protocol)
         if any(not slot.graded for slot in assignment.slots):
             return assignment
-    assignment.state, assignment.finished_at = State.LAPSED, now()
+    quotas.cut_short(session, assignment)
     return None
 
 

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, bindparam, insert, select, tuple_, update
 from trocar.dataset import Marks, Size
 from trocar.errors import InputError, NotFoundError, TrocarError
 from trocar.study.answers import check_instruction, check_marks
-from trocar.study.assignments import unfinished
+from trocar.study.assignments import FRAME_GONE, unfinished
 from trocar.study.claims import renew
 from trocar.study.folder import Study
 from trocar.study.schema.base import now
@@ -132,20 +132,18 @@ def _store(study: Study, connection: Connection, saves: Sequence[Save]) -> int:
     """Write the good answers and count them. A bad one is refused at once, and spoils no other."""
     places = [(save.assignment_id, save.position) for save in saves]
     assignment_ids, positions = {place[0] for place in places}, {place[1] for place in places}
-    asked: dict[str, object] = {
+    asked = {
         "assignments": [*assignment_ids],
         "at": [*positions],
         "places": places,
+        "shown": [*open_to_workers(study.protocol)],
     }
-    rows = connection.execute(_PLACES, asked | {"shown": [*open_to_workers(study.protocol)]})
-    found = {(row[0], row[1]): row[2:] for row in rows}
+    found = {(row[0], row[1]): row[2:] for row in connection.execute(_PLACES, asked)}
     added, replaced = {}, {}
     for place, save in zip(places, saves, strict=True):
         try:
             if place not in found:
-                raise NotFoundError(
-                    "That frame is no longer in your assignment. Reload the page to go on."
-                )
+                raise NotFoundError(FRAME_GONE)
             slot_id, earlier, task, frame_id, width, height = found[place]
             answer = _checked(study, save, task, (width, height))
         except TrocarError as error:
