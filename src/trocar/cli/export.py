@@ -1,4 +1,4 @@
-"""The commands that bring labelled images into a study, and write its data set."""
+"""The command that writes a study's data set."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -7,7 +7,6 @@ from typing import Annotated, Literal, cast
 import typer
 
 from trocar.cli.output import AsJson, RealNames, StudyFolder, print_json
-from trocar.errors import InputError
 
 app = typer.Typer()
 
@@ -17,71 +16,6 @@ Share = Annotated[
         min=0, max=1, help="Its share of procedures in a split that is not the study's; 0.1."
     ),
 ]
-
-
-@app.command("import")
-def import_(
-    study: StudyFolder,
-    path: Annotated[
-        Path,
-        typer.Argument(
-            help="An image, a folder, COCO, CVAT or YOLO references, a table of annotations, or "
-            "a WebVTT or SRT transcript."
-        ),
-    ],
-    images: Annotated[Path | None, typer.Option(help="The folder of the file's images.")] = None,
-    procedure: Annotated[str | None, typer.Option(help="The operation they are from.")] = None,
-    use: Annotated[
-        Literal["training", "practice", "qualification", "gold"] | None,
-        typer.Option(help="Set the references' frames aside for this."),
-    ] = None,
-    approved: Annotated[
-        bool,
-        typer.Option(
-            "--approved", help="Staff have seen these images or read this text. Nothing waits."
-        ),
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Add images, references, earlier annotations or a transcript."""
-    from trocar.formats import subtitles
-    from trocar.workflows.importing import import_frames
-
-    if path.suffix.lower() in subtitles.SUFFIXES:
-        if images or use:
-            raise InputError("--images and --use go with references, not with a transcript.")
-        _import_transcript(study, path, procedure, approved, as_json)
-        return
-    done = import_frames(
-        study, path, images=images, procedure=procedure, use=use, approved=approved
-    )
-    if as_json:
-        print_json(asdict(done))
-        return
-    typer.echo(
-        f"Read {done.images} images: {done.new_frames} new, {done.references} with references."
-    )
-    if done.annotations:
-        typer.echo(f"Read {done.annotations} annotations: {done.new_annotations} new or changed.")
-    if done.missing:
-        typer.echo("\n  ".join(["Before it admits workers, the study needs:", *done.missing]))
-
-
-def _import_transcript(
-    study: Path, path: Path, procedure: str | None, approved: bool, as_json: bool
-) -> None:
-    from trocar.workflows.transcripts import import_transcript
-
-    done = import_transcript(study, path, procedure=procedure, approved=approved)
-    if as_json:
-        print_json(asdict(done))
-    else:
-        typer.echo(
-            f"'{done.procedure}' has {done.instructions} instructions from this transcript. "
-            f"So far they cover {done.frames} frames."
-        )
-        if done.drafts:
-            typer.echo("They are drafts, until an expert approves them under Instructions.")
 
 
 @app.command()
