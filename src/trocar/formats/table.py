@@ -29,6 +29,17 @@ A heading that ends in `*` stands for any that begins so.
 """
 
 
+def _with_endings(*words: str) -> tuple[str, ...]:
+    endings = ("", " id", " name", " number", " no", " nr", " code")
+    return tuple(word + ending for word in words for ending in endings)
+
+
+OPERATION_HEADINGS = _with_endings("procedure", "operation", "surgery", "case", "op", "patient")
+"""Headings of a column that says which operation a row is from, best first."""
+PROCEDURE_HEADINGS = (*OPERATION_HEADINGS, *_with_endings("video", "vid", "recording"))
+"""The same, for a table in which a video can stand for its operation."""
+
+
 class MissingColumnError(InputError):
     """No row near the top of a table has all the headings that are needed."""
 
