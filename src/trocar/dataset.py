@@ -3,8 +3,11 @@
 Coordinates are pixels of the upright stored frame, x right and y down, from its top left corner.
 """
 
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -14,6 +17,8 @@ Size = tuple[int, int]
 Polygon = list[Point]
 
 NO_INSTRUMENT = "none"
+UNFINISHED = "unfinished"
+"""In an export, the source of a label that is merged from answers that have not settled it."""
 
 A = TypeVar("A")
 
@@ -38,18 +43,46 @@ class Answer(Generic[A]):
     value: A
 
 
+class Outcome(StrEnum):
+    """How far the workers have got with one graded question about one item."""
+
+    OPEN = auto()
+    """It wants more answers."""
+    DISPUTED = auto()
+    """It has had all the answers that it may, none clearly leads, and it has no reference."""
+    SETTLED = auto()
+    """It has all the answers that it wants, and one clearly leads."""
+    DECIDED = auto()
+    """It was disputed, and has a reference."""
+
+
 @dataclass(frozen=True, slots=True)
 class Answers(Generic[A]):
-    """All that an item has for one question: the answers that count, and the experts' own."""
+    """All that an item has for one question: the answers that count, and the experts' own.
+
+    Only workers' answers to a graded question have an `outcome`. A reference `is_decision` if it
+    was taken from their answers, or given because they differed.
+    """
 
     given: tuple[Answer[A], ...] = ()
     references: tuple[A, ...] = ()
     consensus: A | None = None
+    outcome: Outcome | None = None
+    is_decision: bool = False
 
     @property
     def reference(self) -> A | None:
         """Where experts differ, the one saved last is in force."""
         return self.references[-1] if self.references else None
+
+    @property
+    def votes(self) -> int:
+        return len(self.given)
+
+    @property
+    def truth(self) -> A | None:
+        """The reference, if the accuracy of the workers' commonest answer may be measured on it."""
+        return self.reference if tests_the_crowd(self) else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +146,7 @@ class Record:
 
     From a study, `answers` has every question that has any, by id. The papers' two questions are in
     `annotations`, `reference` and `sentences` as well, which is where file readers put them too.
+    `outcome` and `is_decision` are those of the marks.
     If it is `withheld`, that says until when its image may not leave the study.
     """
 
@@ -133,6 +167,12 @@ class Record:
     answers: Mapping[str, Answers[Any]] = field(default_factory=dict)
     withheld: str = ""
     procedure_id: int | None = None
+    outcome: Outcome | None = None
+    is_decision: bool = False
+
+    @property
+    def votes(self) -> int:
+        return len(self.annotations)
 
     @property
     def marks(self) -> Marks | None:
@@ -140,6 +180,37 @@ class Record:
         if self.reference is not None:
             return self.reference
         return self.consensus.marks if self.consensus else None
+
+
+def tests_the_crowd(item: Answers[Any] | Record) -> bool:
+    """Decisions are of the hardest items alone, and the first of several answers is no crowd's."""
+    return not item.is_decision and not (item.outcome is Outcome.OPEN and item.votes < 2)
+
+
+def provenance(record: Record) -> dict[str, object]:
+    """What an export says of where a record's best marks came from, and how firm they are.
+
+    A consensus that is not settled has no confidence: a single vote would give it 1.0.
+    """
+    voted = {"votes": record.votes, "state": record.outcome.value} if record.outcome else {}
+    if record.reference is not None:
+        return {"source": "reference", **voted}
+    if (found := record.consensus) is None:
+        return {}
+    if record.outcome in (None, Outcome.SETTLED):
+        return {"source": "consensus", **voted, "confidence": found.confidence, "tie": found.tie}
+    votes = Counter(category(annotation.marks) for annotation in record.annotations)
+    ahead, behind, *_ = *sorted(votes.values(), reverse=True), 0
+    return {"source": UNFINISHED, **voted, "tie": found.tie or ahead == behind}
+
+
+def procedure_key(name: str) -> str:
+    """Names that have one key are of one procedure.
+
+    >>> procedure_key("VID68 ") == procedure_key("vid68")
+    True
+    """
+    return unicodedata.normalize("NFC", name.strip().casefold())
 
 
 def category(marks: Iterable[Mark]) -> str:
