@@ -26,6 +26,7 @@ class Action(StrEnum):
     LIST_PAYMENTS = auto()
     OFFER_ON_PROLIFIC = auto()
     TRAIN = auto()
+    REPAIR_STUDY = auto()
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ COMMANDS = {
     Action.LIST_PAYMENTS: "payments STUDY",
     Action.OFFER_ON_PROLIFIC: "recruit prolific STUDY",
     Action.TRAIN: "train",
+    Action.REPAIR_STUDY: "check STUDY --repair",
 }
 _OPTIONS = {"columns": "--item-column and its like"}
 """Every other argument has an option of its own name."""

@@ -1,14 +1,19 @@
 """Writing a report: one HTML file that needs no other, with its tables as CSV beside it."""
 
+import re
+from base64 import b64decode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
+from html import unescape
 from pathlib import Path
 
 import jinja2
 import pandas as pd
 
 from trocar import __version__
-from trocar.formats.files import write_atomically
+from trocar.formats.output_listing import Entry, digest_of
+from trocar.formats.outputs import Output
 from trocar.formats.table import write_table
 from trocar.report.blocks import Section, data_uri
 
@@ -32,23 +37,39 @@ class Page:
     sections: Sequence[Section]
 
 
-def write_page(path: Path, page: Page, tables: Mapping[str, pd.DataFrame | None]) -> Path:
-    """Write `path`, and each table as `STEM-NAME.csv` or, beside an `index.html`, `NAME.csv`.
+def write_page(
+    output: Output | Path, page: Page, tables: Mapping[str, pd.DataFrame | None]
+) -> Path:
+    """Write the page, and each table as `STEM-NAME.csv` or, beside an `index.html`, `NAME.csv`.
 
     The page's links hold the CSV files themselves, so they still work when it is sent on alone.
-    For a table that is None, an earlier report's file is removed.
+    A table that is None is left out. A bare path is one that Trocar chose, and not the user.
     """
-    prefix = "" if path.stem == "index" else f"{path.stem}-"
-    downloads = {}
-    for name, table in tables.items():
-        file = path.with_name(f"{prefix}{name}.csv")
-        if table is None:
-            file.unlink(missing_ok=True)
-        else:
-            write_table(file, table)
-            downloads[name] = file.name, data_uri(file.read_bytes(), "text/csv")
-    html = TEMPLATES.get_template("page.html").render(
-        page=page, version=__version__, downloads=downloads
-    )
-    write_atomically(path, html.encode(errors="replace"))
-    return path
+    output = output if isinstance(output, Output) else Output(output)
+    prefix = "" if output.path.stem == "index" else f"{output.path.stem}-"
+    with output.replacing(_as_the_page_says) as draft:
+        downloads = {}
+        for name, table in tables.items():
+            if table is not None:
+                write_table(file := draft.with_name(f"{prefix}{name}.csv"), table)
+                downloads[name] = file.name, data_uri(file.read_bytes(), "text/csv")
+        html = TEMPLATES.get_template("page.html").render(
+            page=page, version=__version__, downloads=downloads
+        )
+        draft.write_bytes(html.encode(errors="replace"))
+    return output.path
+
+
+def check_page(output: Output) -> None:
+    """Refuse now, before any long work, if the page may not be written."""
+    output.check(_as_the_page_says)
+
+
+def _as_the_page_says(path: Path) -> Entry:
+    """A report that its folder has no record of is known by its footer, which holds its tables."""
+    _, footer, links = path.read_text("utf-8", "replace").rpartition('<footer class="quiet">')
+    if not footer or "<p>Made by Trocar " not in links:
+        return Entry()
+    tables = re.findall(r'<a download="([^"]+)" href="data:text/csv;base64,([^"]*)">', links)
+    files = {unescape(name): [sha256(b64decode(csv)).hexdigest()] for name, csv in tables}
+    return Entry(files=files | {path.name: [digest_of(path)]})

@@ -1,0 +1,58 @@
+"""The hidden file in which a folder records what Trocar has written there."""
+
+from hashlib import file_digest
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from trocar.errors import InputError
+from trocar.formats.documents import read_json, write_json
+
+LISTING = ".trocar-exports"
+FORMAT = 1
+
+
+class Entry(BaseModel):
+    """One output: what it was made from, and the SHA-256 of each file by its path in the folder.
+
+    A file has two digests while it is being replaced, so that an interruption disowns neither.
+    """
+
+    source: str | None = None
+    files: dict[str, list[str]] = {}
+
+
+class _Listing(BaseModel):
+    format: int = FORMAT
+    outputs: dict[str, Entry]
+
+
+def digest_of(file: Path) -> str:
+    with file.open("rb") as content:
+        return file_digest(content, "sha256").hexdigest()
+
+
+def as_they_are(folder: Path, names: list[str]) -> Entry:
+    return Entry(files={n: [digest_of(folder / n)] for n in names if (folder / n).is_file()})
+
+
+def read_listing(folder: Path) -> dict[str, Entry]:
+    """The first format has no version, and only names, so its files are taken as they are."""
+    if not (path := folder / LISTING).exists():
+        return {}
+    what = "Trocar's list of what it has written in that folder"
+    version = read_json(path, dict[str, Any], what).get("format")
+    if not isinstance(version, int):
+        first = read_json(path, dict[str, list[str]], what)
+        return {name: as_they_are(folder, files) for name, files in first.items()}
+    if version > FORMAT:
+        raise InputError(f"{path} was written by a newer Trocar. Upgrade, or name another folder.")
+    return read_json(path, _Listing, what).outputs
+
+
+def write_listing(folder: Path, outputs: dict[str, Entry]) -> None:
+    if kept := {name: entry for name, entry in outputs.items() if entry.files}:
+        write_json(folder / LISTING, _Listing(outputs=kept).model_dump())
+    else:
+        (folder / LISTING).unlink(missing_ok=True)

@@ -1,0 +1,30 @@
+"""The files that make a folder a study or a run, which no output may take the place of."""
+
+from fnmatch import fnmatch
+from pathlib import Path
+
+_FOLDERS = {
+    "study": (
+        ["study.toml"],
+        [
+            *("study.toml", "study.toml.applied", "study.db*", "postgresql.id", "pseudonyms.csv"),
+            *("frames", "clips", "previews", "contact-sheets", "instruments", "payouts", "jobs"),
+        ],
+    ),
+    "run": (
+        ["run.json", "data.json"],
+        ["run.json", "data.json", "history.json", "scores-*.json", "*.safetensors", "backbone"],
+    ),
+}
+"""For each kind of folder: the files that it is known by, and the names that it keeps."""
+
+
+def reserved_by(path: Path) -> str | None:
+    """Such as "the study /data/eyes", if `path` is one of its own files or lies among them."""
+    for place in (path.parent.resolve() / path.name, path.resolve()):
+        for entry in (place, *place.parents):
+            for kind, (signs, names) in _FOLDERS.items():
+                kept = any(fnmatch(entry.name.lower(), name) for name in names)
+                if kept and all((entry.parent / sign).is_file() for sign in signs):
+                    return f"the {kind} {entry.parent}"
+    return None

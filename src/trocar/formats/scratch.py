@@ -1,0 +1,40 @@
+"""Folders for work in progress, which the next run clears away if their process was killed."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+PREFIX = "trocar-unfinished-"
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """An empty, private folder under `parent`, or under the system's folder for temporary files.
+
+    It is not hidden, and its name says what it is, in case somebody finds it first.
+    """
+    parent = parent or Path(tempfile.gettempdir())
+    clear_abandoned(parent)
+    with (
+        tempfile.TemporaryDirectory(prefix=PREFIX, dir=parent) as holder,
+        FileLock(Path(holder, "lock")),
+    ):
+        (work := Path(holder, "work")).mkdir()
+        try:
+            yield work
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
+
+
+def clear_abandoned(parent: Path) -> None:
+    """The system frees a lock when its process dies, and `work` is only there under the lock."""
+    for holder in parent.glob(f"{PREFIX}*"):
+        with suppress(OSError):  # It is in use, or is another user's.
+            if (holder / "work").is_dir() and not holder.is_symlink():
+                with FileLock(holder / "lock", blocking=False):
+                    shutil.rmtree(holder / "work")
+                shutil.rmtree(holder)
