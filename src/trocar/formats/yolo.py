@@ -97,6 +97,25 @@ def forget_caches(path: Path) -> None:
         cache.unlink()
 
 
+def refuse_stale_caches(draft: Path, file: Path) -> None:
+    """Refuse to replace `file` by `draft` if Ultralytics would go on using the old labels.
+
+    It trusts its cache of a split while the label files keep their names and their total size.
+    """
+    for cache in sorted(file.parent.glob("labels/*.cache")):
+        old, new = (_contents(each.parent / "labels" / cache.stem) for each in (file, draft))
+        sizes = {sum(map(len, files.values())) for files in (old, new)}
+        if old != new and old.keys() == new.keys() and len(sizes) == 1:
+            raise InputError(
+                f"Ultralytics would go on reading the earlier labels from {cache}. Delete that "
+                "file, which it makes again, or export to another folder."
+            )
+
+
+def _contents(folder: Path) -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in folder.glob("*.txt")}
+
+
 def _slots(protocol: Protocol) -> list[_Slot]:
     return list(dict.fromkeys((k.id, k.twin) for i in protocol.instruments for k in i.keypoints))
 
@@ -141,8 +160,8 @@ def _write(
         text = "".join(" ".join(f"{round(n, 6):g}" for n in row) + "\n" for row in rows)
         write_atomically(path.parent / _labels_of(record.image), text.encode())
     folders = {folder.name: folder.as_posix() for folder in map(image_folder, records)}
-    # YOLO insists on both. With no `path`, they are relative to this file, so the folder can move.
-    required = dict.fromkeys(["train", "val"], folders.get("train") or min(folders.values()))
+    # YOLO insists on both keys. With no `path`, folders are relative to this file, so it can move.
+    required = dict.fromkeys(["train", "val"])
     names = {at: instrument.id for at, instrument in enumerate(classes)}
     write_yaml(
         path, {"description": describe(protocol), **required, **folders, "names": names, **settings}
