@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from trocar.video.picture import Layout
 from trocar.video.recording import SLACK_S, Recording, RecordingReader
 
 TILES = 13
@@ -29,7 +30,11 @@ class ContextStrip:
 
 
 def cut_context_strips(
-    recording: Recording, indices: Iterable[int], seconds: float, excluded: Sequence[range] = ()
+    recording: Recording,
+    indices: Iterable[int],
+    seconds: float,
+    excluded: Sequence[range] = (),
+    like: Layout | None = None,
 ) -> Iterator[tuple[int, ContextStrip]]:
     """For each frame, tiles evenly spaced over `seconds` on either side, with it in the middle.
 
@@ -47,7 +52,7 @@ def cut_context_strips(
         for index, moments in strips.items():
             tiles = {at: tile for at, tile in tiles.items() if at >= moments[0]}
             while ahead and ahead[-1] <= moments[-1]:
-                if picture := reader.picture(at := ahead.pop()):
+                if picture := reader.picture(at := ahead.pop(), like):
                     picture.image.thumbnail((LONGEST_SIDE_PX, LONGEST_SIDE_PX))
                     tiles[at] = picture.image
             if middle := tiles.get(index):

@@ -28,10 +28,26 @@ Pixels = NDArray[np.uint8]
 
 
 @dataclass(frozen=True)
+class Layout:
+    """How a picture of this `size` lies in the decoded frame."""
+
+    size: Size
+    to_source: tuple[float, ...]
+    source_size: Size
+
+    def matches(self, other: "Layout") -> bool:
+        return self.size == other.size and np.allclose(self.to_source, other.to_source)
+
+
+@dataclass(frozen=True)
 class Picture:
     image: Image.Image
     to_source: Affine
     source_size: Size
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.image.size, self.to_source, self.source_size)
 
 
 class View:
@@ -42,24 +58,47 @@ class View:
         self._to_rgb, self._to_small = VideoReformatter(), VideoReformatter()
         self._orientation: Orientation | None = None
 
-    def picture(self, frame: av.VideoFrame) -> Picture:
-        """Deinterlace, trim, stretch and turn as a player does, then mask and crop."""
+    def picture(self, frame: av.VideoFrame, like: Layout | None = None) -> Picture:
+        """Deinterlace, trim, stretch and turn as a player does, then mask and crop.
+
+        With `like`, it is laid out as a stored picture was, so that marks on that stay in place.
+        """
         progressive = _deinterlace(frame) if frame.interlaced_frame else frame
         rgb = self._to_rgb.reformat(progressive, format="rgb24", threads=1)
-        pixels = self._trimmed(np.asarray(rgb.to_ndarray(), np.uint8), frame)
+        whole = np.asarray(rgb.to_ndarray(), np.uint8)
+        pixels = self._trimmed(whole, frame)
         height, narrow = pixels.shape[:2]
         if (width := round(narrow * self._tags.pixel_aspect)) != narrow:
             stretched = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_CUBIC)
             pixels = np.asarray(stretched, np.uint8)
         shown, corner = self._turn_and_hide(pixels, frame)
         left, _, top, _ = self._tags.trim_px
-        to_source = (
-            np.array([[narrow / width, 0, left], [0, 1, top]])
-            @ _unturning(self._turn(frame), width, height)
-            @ [[1, 0, corner[0]], [0, 1, corner[1]], [0, 0, 1]]
-        )
+        turn, source_size = self._turn(frame), (frame.width, frame.height)
+        unturning = _unturning(turn, width, height)
+        from_upright = np.array([[narrow / width, 0, left], [0, 1, top]]) @ unturning
+        to_source = from_upright @ [[1, 0, corner[0]], [0, 1, corner[1]], [0, 0, 1]]
         a, b, c, d, e, f = (to_source + 0.0).ravel().tolist()
-        return Picture(Image.fromarray(shown), (a, b, c, d, e, f), (frame.width, frame.height))
+        picture = Picture(Image.fromarray(shown), (a, b, c, d, e, f), source_size)
+        if like is None or like.source_size != source_size or like.matches(picture.layout):
+            return picture
+        upright = (height, width, 1) if turn.transposed else (width, height, 1)
+        return self._laid_out(whole, like, from_upright * upright / np.c_[[*source_size]])
+
+    def _laid_out(self, whole: Pixels, like: Layout, to_whole: NDArray[np.float64]) -> Picture:
+        """A mask may have been measured in either layout, so it hides its place in both.
+
+        `to_whole` takes fractions of the upright picture to fractions of the decoded frame.
+        """
+        pixels = whole.copy()
+        for left, top, right, bottom in self._privacy.masks:
+            (x0, x1), (y0, y1) = np.sort(to_whole @ [[left, right], [top, bottom], [1, 1]])
+            _paint(pixels, [(x0, y0, x1, y1)])
+        a, b, c, d, e, f = like.to_source
+        image = Image.fromarray(pixels).transform(
+            like.size, Image.Transform.AFFINE, like.to_source, Image.Resampling.BICUBIC
+        )
+        image = masked(image, self._privacy, shows=self._privacy.crop)
+        return Picture(image, (a, b, c, d, e, f), like.source_size)
 
     def small(self, frame: av.VideoFrame) -> Pixels:
         """The same picture, small and grey, to measure."""

@@ -7,7 +7,7 @@ import av
 import numpy as np
 
 from trocar.protocol.sections import Privacy
-from trocar.video.picture import Picture, Pixels, View
+from trocar.video.picture import Layout, Picture, Pixels, View
 from trocar.video.reader import Video
 from trocar.video.seeking import Seeker
 
@@ -64,9 +64,9 @@ class RecordingReader:
     def __exit__(self, *_: object) -> None:
         self._close()
 
-    def picture(self, index: int) -> Picture | None:
+    def picture(self, index: int, like: Layout | None = None) -> Picture | None:
         view, frame = self._frame(index)
-        return None if frame is None else view.picture(frame)
+        return None if frame is None else view.picture(frame, like)
 
     def small(self, index: int) -> Pixels | None:
         view, frame = self._frame(index)

@@ -1,4 +1,4 @@
-"""Cutting frames again from their videos, after the crop or the privacy masks have changed."""
+"""Cutting frames again from their videos, when their files are lost or the privacy masks change."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,7 +8,9 @@ from trocar.errors import NotFoundError
 from trocar.progress import track
 from trocar.study.folder import Study
 from trocar.study.media import clearing
+from trocar.study.media.frames import Frame
 from trocar.study.media.pictures import release_painted, withheld_frames
+from trocar.study.media.restoring import lost_frames, lost_strips
 from trocar.study.media.sources import list_sources
 from trocar.study.media.videos import ProcedureVideo, Writes
 from trocar.study.opening import StudyLike, use_study
@@ -17,41 +19,50 @@ from trocar.workflows.videos import usual_jobs
 
 
 def recut_frames(study: StudyLike) -> None:
-    """Cut every withheld frame again, and its context strip, and draw no new one.
+    """Cut every withheld or lost frame again, and its context strip, and draw no new one.
 
     Frames of a video that has moved are used as they were painted over, and that is reported once
     the others are done.
     """
     with use_study(study) as opened:
-        withheld = withheld_frames(opened)
-        needed = {frame.source_id for frame in withheld}
-        videos, lost = [], []
-        for procedure_id, files in list_sources(opened).items():
-            if any(file.id in needed for file in files):
-                try:
-                    videos.append(ProcedureVideo.open(opened, procedure_id))
-                except NotFoundError as error:
-                    lost.append(error)
-                    own = [
-                        frame.id for frame in withheld if frame.source_id in {f.id for f in files}
-                    ]
-                    opened.db.write_each(own, partial(release_painted, opened))
-        recut(opened, videos, usual_jobs())
-        if opened.protocol.context.enabled:
-            strips = [video.cut_context_strips for video in videos]
-            run_passes("Cutting context strips", strips, usual_jobs())
+        withheld, lost = withheld_frames(opened), lost_frames(opened)
+        videos, moved = _open_for(opened, [*withheld, *lost, *lost_strips(opened)])
+        painted = [frame.id for frame in withheld if frame.source_id in moved]
+        opened.db.write_each(painted, partial(release_painted, opened))
+        recut(opened, videos, usual_jobs(), lost)
+        cut_strips(videos, usual_jobs())
         clearing.rank(opened)
-        if lost:
-            raise lost[0]
+        if moved:
+            raise next(iter(moved.values()))
 
 
-def recut(study: Study, videos: Sequence[ProcedureVideo], jobs: int) -> int:
-    """Cut the withheld frames of these videos again, and count those that are withheld still."""
+def restore_frames(study: Study) -> list[NotFoundError]:
+    """Make the missing and damaged frames and context strips again, from their videos.
+
+    Gives an error for each procedure whose video is needed and can't be found. Only importing it
+    again brings an imported image back.
+    """
+    lost = lost_frames(study)
+    videos, moved = _open_for(study, [*lost, *lost_strips(study)])
+    recut(study, videos, usual_jobs(), lost)
+    cut_strips(videos, usual_jobs())
+    return list(dict.fromkeys(moved.values()))
+
+
+def recut(study: Study, videos: Sequence[ProcedureVideo], jobs: int, lost: Sequence[Frame]) -> int:
+    """Cut these videos' `lost` and withheld frames again, and count those withheld still."""
+    if lost:
+        cuts = [partial(video.restore, lost) for video in videos]
+        run_passes("Making lost frames again", cuts, jobs, len(lost))
     if not (frames := withheld_frames(study)):
         return 0
     cuts = [partial(video.cut_again, frames) for video in videos]
     run_passes("Applying the new crop and privacy masks", cuts, jobs, len(frames))
     return len(withheld_frames(study))
+
+
+def cut_strips(videos: Sequence[ProcedureVideo], jobs: int) -> None:
+    run_passes("Cutting context strips", [video.cut_context_strips for video in videos], jobs)
 
 
 def run_passes(
@@ -61,3 +72,18 @@ def run_passes(
     with run_ahead(passes, jobs) as writes:
         for write in track(chain.from_iterable(writes), description, total):
             write()
+
+
+def _open_for(
+    study: Study, frames: Sequence[Frame]
+) -> tuple[list[ProcedureVideo], dict[int, NotFoundError]]:
+    """The videos that these frames are from, and by source the errors of those that have moved."""
+    needed = {frame.source_id for frame in frames}
+    videos, moved = [], {}
+    for procedure_id, files in list_sources(study).items():
+        if any(file.id in needed for file in files):
+            try:
+                videos.append(ProcedureVideo.open(study, procedure_id))
+            except NotFoundError as error:
+                moved |= {file.id: error for file in files}
+    return videos, moved

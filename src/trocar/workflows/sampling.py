@@ -14,13 +14,14 @@ from trocar.formats.videos import find_procedures, no_videos_named
 from trocar.progress import track
 from trocar.study.folder import Study
 from trocar.study.media import clearing
+from trocar.study.media.restoring import lost_frames
 from trocar.study.media.sources import list_sources, source_file
 from trocar.study.media.timeline_edits import take_phases
 from trocar.study.media.videos import ProcedureVideo
 from trocar.study.opening import StudyLike, use_study
 from trocar.video.filter import MIN_CHANGE, Limits
 from trocar.video.sampling import Doubt, Draw, most_doubtful
-from trocar.workflows.recutting import recut, run_passes
+from trocar.workflows.recutting import cut_strips, recut, run_passes
 from trocar.workflows.videos import read_videos, register, usual_jobs
 
 CANDIDATES = 5
@@ -77,7 +78,7 @@ def sample_frames(
         else:
             files = _known_files(opened)
         known = _register(opened, files, Path(phases) if phases else None, bool(manifest), jobs)
-        if left := recut(opened, known, jobs):
+        if left := recut(opened, known, jobs, lost_frames(opened)):
             log.warning(
                 "%d frames of other videos lack the crop and privacy masks in force. "
                 "Sample those videos again to apply them.",
@@ -91,11 +92,7 @@ def sample_frames(
             run_passes(
                 "Sampling", draws, jobs, sum(per_phase * len(_phases(each)) for each in known)
             )
-        if opened.protocol.context.enabled:
-            total = sum(len(each.drawn) for each in known)
-            run_passes(
-                "Cutting context strips", [each.cut_context_strips for each in known], jobs, total
-            )
+        cut_strips(known, jobs)
         clearing.rank(opened)
         return [frame for each in known for frame in _account_for(each, per_phase)]
 

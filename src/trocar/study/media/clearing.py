@@ -14,6 +14,7 @@ from trocar.study.enums import Clearance
 from trocar.study.folder import Study
 from trocar.study.media import purging
 from trocar.study.media.frames import WHOLE, Frame, find_item, frame_of
+from trocar.study.media.restoring import has_image, is_whole_strip
 from trocar.study.media.timeline import is_excluded
 from trocar.study.media.visibility import Audience, shown_to
 from trocar.study.work import quotas
@@ -92,12 +93,17 @@ def rank(study: Study) -> None:
 def _scores(
     study: Study, typical: Sequence[Item], items: Sequence[Item]
 ) -> list[tuple[int, float]]:
+    """A frame whose file is lost gets its score once that is back."""
+    whole = [item for item in typical if has_image(study, item)]
+    if not whole:
+        return []
     usual = TypicalAppearance(
-        [appearance_of(read_image(study.image_path(i.digest))) for i in typical]
+        [appearance_of(read_image(study.image_path(i.digest))) for i in whole]
     )
     return [
         (item.id, max(usual.outlier_score(appearance_of(p)) for p in _pictures(study, item)))
         for item in items
+        if has_image(study, item)
     ]
 
 
@@ -107,5 +113,5 @@ def _store_score(session: Session, scored: tuple[int, float]) -> None:
 
 def _pictures(study: Study, item: Item) -> Iterator[Image.Image]:
     yield read_image(study.image_path(item.digest))
-    if item.has_strip:
+    if item.has_strip and is_whole_strip(study.strip_path(item.digest)):
         yield from tiles_of(read_image(study.strip_path(item.digest)))

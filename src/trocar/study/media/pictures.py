@@ -1,15 +1,13 @@
 """Changing a stored frame's picture: cutting it again, painting over it, and deleting it."""
 
 import hashlib
-import io
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-from PIL import Image
 from sqlalchemy import event, select
 
 from trocar.dataset import Size
+from trocar.errors import InputError
 from trocar.formats.files import write_atomically
 from trocar.formats.images import encode_jpeg, read_image
 from trocar.protocol.sections import Privacy
@@ -58,6 +56,12 @@ def withheld_frames(study: Study) -> list[Frame]:
         ]
 
 
+def is_worked_on(study: Study, frame_id: int) -> bool:
+    with study.db.reading() as session:
+        worked_on = select(Item.id).where(Item.id == frame_id, visibility.WORKED_ON)
+        return session.scalar(worked_on) is not None
+
+
 def replace_image(study: Study, frame_id: int, encoded: EncodedFrame) -> None:
     """Store a withheld frame as the protocol now cuts it, and delete its old image and strip.
 
@@ -69,8 +73,6 @@ def replace_image(study: Study, frame_id: int, encoded: EncodedFrame) -> None:
             return
         if encoded.privacy.key != visibility.privacy_for(session, item).key:
             return
-        if session.scalar(select(Item.id).where(Item.id == frame_id, visibility.WORKED_ON)):
-            encoded = _under_its_marks(encoded, item)
         swap_image(study, session, item, encoded.jpeg, encoded.privacy)
         item.width, item.height = encoded.size
         item.to_source, item.source_size = list(encoded.to_source), list(encoded.source_size)
@@ -86,7 +88,11 @@ def paint_over(study: Study, session: StudySession, frame_id: int) -> None:
     if item is None or not item.withheld or not (path := study.image_path(item.digest)).exists():
         return
     has, wanted = visibility.privacy_of(item), visibility.privacy_for(session, item)
-    jpeg = encode_jpeg(masked(read_image(path), wanted, shows=has.crop))
+    try:
+        jpeg = encode_jpeg(masked(read_image(path), wanted, shows=has.crop))
+    except InputError:  # The file is damaged, and only the original can bring it back.
+        delete_pictures(study, item)
+        return
     swap_image(study, session, item, jpeg, has.covering(wanted))
     if item.source_id is None:
         release(session, item, ask_again=False)
@@ -122,20 +128,6 @@ def swap_image(
     if digest != item.digest:
         event.listen(session, "after_commit", lambda _: old.unlink(missing_ok=True))
     item.digest, item.privacy, item.edition = digest, privacy.key, item.edition + 1
-
-
-def _under_its_marks(encoded: EncodedFrame, item: Item) -> EncodedFrame:
-    """The new picture, laid out as the one that was marked, should the two differ in that."""
-    was = item.to_source or encoded.to_source
-    if encoded.size == item.size and np.allclose(was, encoded.to_source):
-        return encoded
-    old, new = (np.reshape([*affine, 0, 0, 1], (3, 3)) for affine in (was, encoded.to_source))
-    backward = (np.linalg.inv(new) @ old)[:2].ravel().tolist()
-    image = Image.open(io.BytesIO(encoded.jpeg)).transform(
-        item.size, Image.Transform.AFFINE, backward
-    )
-    a, b, c, d, e, f = was
-    return replace(encoded, jpeg=encode_jpeg(image), size=item.size, to_source=(a, b, c, d, e, f))
 
 
 def release(session: StudySession, item: Item, *, ask_again: bool) -> None:

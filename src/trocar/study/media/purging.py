@@ -18,6 +18,7 @@ from trocar.study.db.session import StudySession
 from trocar.study.enums import EntryKind
 from trocar.study.folder import CONTACT_SHEETS, PREVIEWS, Study
 from trocar.study.media import pictures, visibility
+from trocar.study.media.restoring import is_whole_strip
 from trocar.study.media.timeline import read_timeline
 from trocar.study.media.visibility import BARRED
 from trocar.video.context_strips import ContextStrip, tiles_short_of
@@ -101,6 +102,9 @@ def _shorten_strip(study: Study, item: Item, hidden_s: list[tuple[float, float]]
     around_s = [(start_s - time_s, end_s - time_s) for start_s, end_s in hidden_s]
     if [offsets_s[at] for at in tiles_short_of(offsets_s, around_s)] != offsets_s:
         path = study.strip_path(item.digest)
+        if not is_whole_strip(path):  # It will be cut again, short of what is then hidden.
+            path.unlink(missing_ok=True)
+            return
         strip = ContextStrip(read_image(path), offsets_s).short_of(around_s)
         write_atomically(path, encode_jpeg(strip.image, pictures.STRIP_QUALITY))
         item.strip_offsets_s, item.edition = strip.offsets_s, item.edition + 1

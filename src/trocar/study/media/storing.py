@@ -30,6 +30,7 @@ from trocar.study.media.pictures import (
     release,
     swap_image,
 )
+from trocar.study.media.restoring import has_image, is_whole_strip, restore_image
 from trocar.study.media.sources import VideoFile, procedure_called
 from trocar.study.media.timeline import is_excluded, read_timeline
 from trocar.study.work import quotas
@@ -106,10 +107,26 @@ def add_imported(study: Study, record: Record, *, cleared: bool = False) -> Fram
         elif item.unmasked_digest == name_for(plain) and _wants(session, item, privacy):
             swap_image(study, session, item, jpeg, privacy)
             release(session, item, ask_again=True)
+        elif not item.withheld and not has_image(study, item):
+            stored = record.image.read_bytes() if item.digest == exported else jpeg
+            restore_image(study, session, item, stored, privacy)
         if cleared and item.clearance is Clearance.PENDING:
             item.clearance = Clearance.CLEARED
             quotas.review(session, item)
         return frame_of(study, session, item)
+
+
+def restore_sampled(study: Study, frame_id: int, encoded: EncodedFrame) -> None:
+    """Store a frame whose file was lost. If it had other privacy settings, it is withheld."""
+    with study.db.writing() as session:
+        item = session.get(Item, frame_id)
+        if item is None or item.withheld or has_image(study, item):
+            return
+        if item.privacy == encoded.privacy.key:
+            restore_image(study, session, item, encoded.jpeg, encoded.privacy)
+        else:
+            item.withheld = True
+            quotas.review(session, item)
 
 
 def remove_sampled(study: Study, frame_id: int) -> None:
@@ -130,10 +147,12 @@ def remove_sampled(study: Study, frame_id: int) -> None:
 
 
 def add_strip(study: Study, frame_id: int, strip: EncodedStrip) -> None:
-    """Store a sampled frame's context strip if it has none, stopped short of what is hidden."""
+    """Store a sampled frame's context strip, stopped short of what is hidden, if it lacks one."""
     with study.db.writing() as session:
         item = session.get(Item, frame_id)
-        if item is None or item.has_strip or item.withheld or item.privacy != strip.privacy.key:
+        if item is None or item.withheld or item.privacy != strip.privacy.key:
+            return
+        if item.has_strip and is_whole_strip(study.strip_path(item.digest)):
             return
         time_s, hidden_s = item.time_s or 0, visibility.hidden_s(session, item.procedure_id or 0)
         around_s = [(start_s - time_s, end_s - time_s) for start_s, end_s in hidden_s]
@@ -142,8 +161,9 @@ def add_strip(study: Study, frame_id: int, strip: EncodedStrip) -> None:
             short = ContextStrip(Image.open(io.BytesIO(jpeg)), offsets_s).short_of(around_s)
             jpeg, offsets_s = encode_jpeg(short.image, STRIP_QUALITY), short.offsets_s
         write_atomically(study.strip_path(item.digest), jpeg)
+        if not item.has_strip or not set(offsets_s) <= set(item.strip_offsets_s or ()):
+            clear_again(session, item)
         item.has_strip, item.strip_offsets_s = True, offsets_s
-        clear_again(session, item)
 
 
 def _wants(session: StudySession, item: Item, privacy: Privacy) -> bool:

@@ -6,7 +6,7 @@ in a fixed order, so a study's frames get the same ids however many videos are r
 
 import hashlib
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -22,7 +22,14 @@ from trocar.study.db.schema.items import Procedure
 from trocar.study.folder import CONTACT_SHEETS, Study
 from trocar.study.media import purging, visibility
 from trocar.study.media.frames import Frame
-from trocar.study.media.pictures import STRIP_QUALITY, EncodedFrame, replace_image, withheld_frames
+from trocar.study.media.pictures import (
+    STRIP_QUALITY,
+    EncodedFrame,
+    is_worked_on,
+    replace_image,
+    withheld_frames,
+)
+from trocar.study.media.restoring import is_whole_strip
 from trocar.study.media.sources import (
     VideoFile,
     finish_draw,
@@ -31,12 +38,12 @@ from trocar.study.media.sources import (
     source_file,
     sources_of,
 )
-from trocar.study.media.storing import EncodedStrip, add_sampled, add_strip
+from trocar.study.media.storing import EncodedStrip, add_sampled, add_strip, restore_sampled
 from trocar.study.media.timeline import Timeline, read_timeline
 from trocar.video.contact_sheet import contact_sheet
 from trocar.video.context_strips import cut_context_strips
 from trocar.video.filter import Fault, Limits
-from trocar.video.picture import Picture
+from trocar.video.picture import Layout, Picture
 from trocar.video.reader import Video
 from trocar.video.recording import Recording, RecordingReader
 from trocar.video.sampling import Draw
@@ -94,7 +101,7 @@ class ProcedureVideo:
         self.cut_missing_strips()
 
     def cut_missing_strips(self) -> None:
-        for write in self.cut_context_strips() if self.study.protocol.context.enabled else ():
+        for write in self.cut_context_strips():
             write()
 
     def own(self, frames: Sequence[Frame]) -> dict[int, Frame]:
@@ -107,13 +114,20 @@ class ProcedureVideo:
         }
 
     def cut_again(self, withheld: Sequence[Frame]) -> Writes:
+        """A frame that has been worked on keeps its layout, so that its marks stay in place."""
         frames = self.own(withheld)
         with RecordingReader(self.recording, frames) as reader:
-            for index in sorted(frames):
-                if picture := reader.picture(index):
-                    yield partial(
-                        replace_image, self.study, frames[index].id, self._encoded(picture)
-                    )
+            for index, frame in sorted(frames.items()):
+                like = _layout(frame) if is_worked_on(self.study, frame.id) else None
+                if picture := reader.picture(index, like):
+                    yield partial(replace_image, self.study, frame.id, self._encoded(picture))
+
+    def restore(self, lost: Sequence[Frame]) -> Writes:
+        frames = self.own(lost)
+        with RecordingReader(self.recording, frames) as reader:
+            for index, frame in sorted(frames.items()):
+                if picture := reader.picture(index, _layout(frame)):
+                    yield partial(restore_sampled, self.study, frame.id, self._encoded(picture))
 
     def draw(self, per_phase: int, limits: Limits, seed: int) -> Writes:
         """A draw that an earlier run finished is looked up, and not made again."""
@@ -132,13 +146,35 @@ class ProcedureVideo:
         yield partial(self._finish, key, draw)
 
     def cut_context_strips(self) -> Writes:
-        """For every frame from this recording that has none, whichever draw it is from."""
-        frames = self.own([f for f in frames_from(self.study, self.sources) if not f.strip])
-        seconds = self.study.protocol.context.seconds
-        for index, strip in cut_context_strips(self.recording, frames, seconds, self.excluded()):
-            jpeg = encode_jpeg(strip.image, STRIP_QUALITY)
-            encoded = EncodedStrip(jpeg, strip.offsets_s, self.recording.privacy)
-            yield partial(add_strip, self.study, frames[index].id, encoded)
+        """For every frame from this recording that has lost its strip, or should have one."""
+        context = self.study.protocol.context
+        frames = self.own(
+            [
+                frame
+                for frame in frames_from(self.study, self.sources)
+                if (frame.strip or context.enabled) and not is_whole_strip(frame.strip)
+            ]
+        )
+        for like, indices in self._by_layout(frames).items():
+            strips = cut_context_strips(
+                self.recording, indices, context.seconds, self.excluded(), like
+            )
+            for index, strip in strips:
+                jpeg = encode_jpeg(strip.image, STRIP_QUALITY)
+                encoded = EncodedStrip(jpeg, strip.offsets_s, self.recording.privacy)
+                yield partial(add_strip, self.study, frames[index].id, encoded)
+
+    def _by_layout(self, frames: dict[int, Frame]) -> dict[Layout | None, list[int]]:
+        """Their indices. Those that are laid out as a new frame would be are under None."""
+        alike, groups = defaultdict(list), defaultdict(list)
+        for index, frame in frames.items():
+            alike[_layout(frame)].append(index)
+        with RecordingReader(self.recording, [own[0] for own in alike.values()]) as reader:
+            for layout, own in alike.items():
+                fresh = reader.picture(own[0])
+                is_usual = layout is None or fresh is None or layout.matches(fresh.layout)
+                groups[None if is_usual else layout] += own
+        return groups
 
     def excluded(self) -> list[range]:
         return [self.recording.between(*times_s) for times_s in self.timeline().excluded_s]
@@ -171,6 +207,12 @@ class ProcedureVideo:
         with self.study.db.writing() as session:
             session.get_one(Procedure, self.procedure_id).contact_sheet = digest
         return path
+
+
+def _layout(frame: Frame) -> Layout | None:
+    if frame.placement is None:
+        return None
+    return Layout(frame.size, frame.placement.affine, frame.placement.size)
 
 
 @lru_cache(8)
