@@ -107,7 +107,7 @@ def test_a_question_can_not_join_or_leave_a_task_that_workers_have_had(study):
 @pytest.mark.parametrize(
     ("settings", "reason"),
     [
-        ({"questions": [RISK | {"kind": "essay"}]}, "kind must be one of: text"),
+        ({"questions": [RISK | {"kind": "essay"}]}, "kind must be one of: choice, scale"),
         ({"questions": [RISK | {"promt": "?"}]}, r"unknown key 'questions\[1\].promt'"),
         ({"questions": [RISK, RISK]}, "2 questions are called 'risk'"),
         ({"questions": [RISK | {"id": "url"}]}, "the id 'url' is taken"),

@@ -1,9 +1,10 @@
 """What `study.toml` holds. Each setting is declared once."""
 
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from operator import attrgetter
+from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from trocar.protocol.fields import Section, Text, frame_scale, refuse_repeats
 from trocar.protocol.instruments import Instrument, Keypoint
@@ -15,8 +16,6 @@ from trocar.protocol.questions import (
     AnyQuestion,
     MarksQuestion,
     Question,
-    Task,
-    TaskSettings,
     TextQuestion,
 )
 from trocar.protocol.sections import (
@@ -25,13 +24,16 @@ from trocar.protocol.sections import (
     Consent,
     Context,
     Instructions,
+    Panel,
     Pay,
     PhaseNames,
     Qualification,
     Recruiting,
     Rules,
     StudyPrivacy,
+    Words,
 )
+from trocar.protocol.tasks import ItemType, Task, TaskSettings, compares
 
 
 class Protocol(Section):
@@ -52,18 +54,21 @@ class Protocol(Section):
     pay: Pay = Pay()
     recruiting: Recruiting = Recruiting()
     instructions: Instructions = Instructions()
-    instruments: Annotated[tuple[Instrument, ...], Field(min_length=1)]
+    panel: Panel = Panel()
+    words: Words = Words()
+    instruments: tuple[Instrument, ...] = ()
     questions: tuple[AnyQuestion, ...] = ()
     tasks: tuple[TaskSettings, ...] = ()
 
     @property
     def all_questions(self) -> list[Question]:
-        """The two of the papers, then the lab's own."""
-        marks = MarksQuestion(id=MARKS, kind="marks", prompt="Which instruments do you see?")
+        """The two of the papers, then the lab's own. With no instrument, nothing is marked."""
+        prompt = f"Which {self.words.plural} do you see?"
+        marks = [MarksQuestion(id=MARKS, kind="marks", prompt=prompt)] if self.instruments else []
         instruction = TextQuestion(
             id=INSTRUCTION, kind="text", prompt=self.instructions.prompt, task=INSTRUCTIONS
         )
-        return [marks, instruction, *self.questions]
+        return [*marks, instruction, *self.questions]
 
     @property
     def staff_questions(self) -> list[Question]:
@@ -80,21 +85,28 @@ class Protocol(Section):
         return {task_id: self._task(task_id, own) for task_id, own in asked.items()}
 
     @property
-    def tasks_with_own_pay(self) -> list[Task]:
-        """Those of workers whose assignments are not as long, or as well paid, as the rest."""
-        usual = self.rules.frames_per_assignment, self.pay.assignment_cents
-        return [
-            task
-            for task in self.all_tasks.values()
-            if task.workers_per_item and (task.items_per_assignment, task.assignment_cents) != usual
-        ]
+    def crowd_tasks(self) -> list[Task]:
+        """Those that workers are given."""
+        return [task for task in self.all_tasks.values() if task.workers_per_item]
+
+    @property
+    def item_types(self) -> set[ItemType]:
+        """Whether anything is asked about frames, and whether about clips."""
+        tasks = self.all_tasks
+        return {tasks[question.task_id].shows for question in self.staff_questions}
+
+    @property
+    def tasks_by_pay(self) -> list[Task]:
+        """The first of the workers' tasks, and each whose assignments differ from that one's."""
+        first, *rest = self.crowd_tasks or [self.all_tasks[INSTRUCTIONS]]
+        terms = attrgetter("item_type", "items_per_assignment", "assignment_cents")
+        return [first, *(task for task in rest if terms(task) != terms(first))]
 
     @property
     def is_paid(self) -> bool:
         """Whether a worker can earn anything."""
-        asked = (task for task in self.all_tasks.values() if task.workers_per_item)
-        extras = self.pay.qualification_cents, self.pay.first_bonus_cents
-        return any(extras) or any(task.assignment_cents for task in asked)
+        extras = self.pay.qualification_cents + self.pay.first_bonus_cents
+        return any(task.assignment_cents + extras for task in self.crowd_tasks)
 
     @property
     def taught(self) -> list[Instrument]:
@@ -114,8 +126,10 @@ class Protocol(Section):
         refuse_repeats((instrument.id for instrument in self.instruments), "instruments")
         if any(instrument.id == "none" for instrument in self.instruments):
             raise ValueError("the id 'none' is kept for the answer \"no instrument\"")
-        if not self.taught:
+        if self.instruments and not self.taught:
             raise ValueError("at least one instrument needs key points")
+        if not self.staff_questions:
+            raise ValueError("it asks nothing. Add [[questions]] or [[instruments]]")
         return self
 
     @model_validator(mode="after")
@@ -127,25 +141,26 @@ class Protocol(Section):
         tasks = self.all_tasks
         if unused := {table.id for table in self.tasks} - tasks.keys():
             raise ValueError(f"no question is in the task '{min(unused)}'")
-        named = {MARKS, INSTRUCTIONS, *(table.id for table in self.tasks)}
+        named = {INSTRUCTIONS, *(table.id for table in self.tasks)}
+        named |= {MARKS} if self.instruments else set()
         for question in self.questions:
             if question.task_id not in named | {question.id}:
                 raise ValueError(
                     f"'{question.id}' is in the task '{question.task}', which [[tasks]] lacks"
                 )
         for task in tasks.values():
-            if task.gold_per_assignment and not task.graded_questions:
-                raise ValueError(f"the task '{task.id}' has no question that gold could grade")
-            if task.work_per_assignment < 1:
-                raise ValueError(f"an assignment of '{task.id}' must have more items than gold")
+            task.check()
         return self
 
     def _task(self, task_id: str, questions: tuple[Question, ...]) -> Task:
         rules, can_be_graded = self.rules, any(question.graded for question in questions)
+        workers = rules.workers_per_frame
+        if compares(questions):  # More is learnt from a new pair than from the same one again.
+            workers = min(workers, 1)
         task = Task(
             task_id,
             questions,
-            workers_per_item=rules.workers_per_frame,
+            workers_per_item=workers,
             items_per_assignment=rules.frames_per_assignment,
             gold_per_assignment=rules.gold_per_assignment if can_be_graded else 0,
             lease_minutes=rules.lease_minutes,
@@ -155,4 +170,5 @@ class Protocol(Section):
             writers = self.instructions.per_frame * (self.instructions.written_by == "workers")
             return replace(task, workers_per_item=writers, told_of=(MARKS,))
         own = next((table for table in self.tasks if table.id == task_id), TaskSettings(id=task_id))
-        return replace(task, **own.model_dump(exclude_none=True))
+        settings = own.model_dump(exclude_none=True, exclude={"item_type"})
+        return replace(task, shows=ItemType(own.item_type), **settings)

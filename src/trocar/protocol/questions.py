@@ -1,17 +1,17 @@
-"""Questions, and the tasks that ask them. What each kind means is in `trocar.questions`."""
+"""The settings of each kind of question. What a kind means is in `trocar.questions`."""
 
-from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Self
 
-from pydantic import BeforeValidator, SerializeAsAny
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
-from trocar.protocol.fields import Count, Id, Minutes, PositiveCount, Section, Text
+from trocar.protocol.fields import Id, Section, Text
 
 MARKS = "marks"
-"""The question of Kim et al., which every protocol has. Its task has the same id."""
+"""The question of Kim et al., which a protocol with instruments has. Its task has the same id."""
 INSTRUCTION = "instruction"
 INSTRUCTIONS = "instructions"
-"""The task of the question INSTRUCTION, which every protocol has too."""
+"""The task of the question INSTRUCTION, which every protocol has."""
 QUALIFICATION = "qualification"
 """What the worker's API gives as the task of an assignment at that stage."""
 
@@ -21,6 +21,17 @@ RESERVED_IDS = frozenset(
     | {"passed", "missed", "extra", "targets"}
 )
 """In the API an answer stands under its question's id, beside keys of these names."""
+
+CANT_TELL = "can't tell"
+NO_OPTION = "none"
+"""What a table has for an answer that chooses none of several options."""
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Answers = Annotated[tuple[str | int, ...], BeforeValidator(_listed), Field(min_length=1)]
 
 
 class Question(Section):
@@ -34,10 +45,28 @@ class Question(Section):
     prompt: Text
     help: str = ""
     task: Id | None = None
+    asked_if: dict[Id, Answers] = Field(default_factory=dict)
+    must_watch: bool = False
 
     @property
     def task_id(self) -> str:
         return self.task or self.id
+
+    @property
+    def fixed_answers(self) -> tuple[str | int, ...]:
+        """Those that a later question can depend on."""
+        return ()
+
+    def follows(self, earlier: Mapping[str, object]) -> bool:
+        """Whether it is asked after these answers. Of several chosen options, any one will do."""
+        return all(
+            any(given in wanted for given in _each_of(earlier.get(name)))
+            for name, wanted in self.asked_if.items()
+        )
+
+
+def _each_of(answer: object) -> tuple[object, ...]:
+    return tuple(answer) if isinstance(answer, list | tuple) else (answer,)
 
 
 class MarksQuestion(Question):
@@ -50,7 +79,89 @@ class TextQuestion(Question):
     screened: bool = True
 
 
-QUESTION_TYPES: dict[str, type[Question]] = {"text": TextQuestion}
+class Option(Section):
+    name: Text
+    description: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_name(cls, given: object) -> object:
+        return given if isinstance(given, dict | Option) else {"name": given}
+
+
+class ChoiceQuestion(Question):
+    graded = True
+
+    options: Annotated[tuple[Option, ...], Field(min_length=2, max_length=100)]
+    multiple: bool = False
+    cant_tell: bool = False
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(option.name for option in self.options)
+
+    @property
+    def fixed_answers(self) -> tuple[str, ...]:
+        return self.names + (CANT_TELL,) * self.cant_tell
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        names = [name.casefold() for name in self.fixed_answers + (NO_OPTION,) * self.multiple]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"'{self.id}' would have the answer '{twice[0]}' twice")
+        return self
+
+
+class ScaleQuestion(Question):
+    """Either `steps`, which are numbered from `lowest`, or any number in a `range`."""
+
+    graded = True
+
+    steps: Annotated[tuple[Text, ...], Field(max_length=11)] = ()
+    lowest: Annotated[int, Field(ge=-100, le=100)] = 1
+    range: tuple[float, float] | None = None
+    ends: tuple[str, str] = ("", "")
+    tolerance: Annotated[float, Field(ge=0)] | None = None
+
+    @property
+    def fixed_answers(self) -> tuple[int, ...]:
+        return tuple(self.lowest + at for at, _ in enumerate(self.steps))
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return self.range or (self.lowest, self.lowest + len(self.steps) - 1)
+
+    @property
+    def allowed_error(self) -> float:
+        """On three steps or fewer, a tolerance of one would let the middle step always pass."""
+        if self.tolerance is not None:
+            return self.tolerance
+        low, high = self.limits
+        return (high - low) / 10 if self.range else int(len(self.steps) > 3)
+
+    @model_validator(mode="after")
+    def _check_scale(self) -> Self:
+        if bool(self.steps) == bool(self.range):
+            raise ValueError(f"'{self.id}' needs either steps or a range")
+        if self.limits[0] >= self.limits[1]:
+            raise ValueError(f"'{self.id}' needs two steps or more, or a range from low to high")
+        return self
+
+
+class CompareQuestion(Question):
+    """It is asked of two items side by side."""
+
+    graded = True
+
+    neither: bool = True
+
+
+QUESTION_TYPES: dict[str, type[Question]] = {
+    "choice": ChoiceQuestion,
+    "scale": ScaleQuestion,
+    "compare": CompareQuestion,
+    "text": TextQuestion,
+}
 """The kinds that `[[questions]]` may name."""
 
 
@@ -64,45 +175,4 @@ def _of_its_kind(table: object) -> object:
 
 AnyQuestion = Annotated[SerializeAsAny[Question], BeforeValidator(_of_its_kind)]
 
-
-class TaskSettings(Section):
-    """A `[[tasks]]` table. What it leaves out is as in `[rules]` and `[pay]`."""
-
-    id: Id
-    item_type: Literal["frame"] = "frame"
-    workers_per_item: Count | None = None
-    items_per_assignment: PositiveCount | None = None
-    gold_per_assignment: Count | None = None
-    lease_minutes: Minutes | None = None
-    assignment_cents: Count | None = None
-
-
-@dataclass(frozen=True)
-class Task:
-    """The questions that are asked together about one type of item, with every setting filled in.
-
-    Its workers are told what most answered in the tasks `told_of`, so an item that they have had
-    in this task is no longer theirs to answer in those.
-    """
-
-    id: str
-    questions: tuple[Question, ...]
-    workers_per_item: int
-    items_per_assignment: int
-    gold_per_assignment: int
-    lease_minutes: float
-    assignment_cents: int
-    item_type: str = "frame"
-    told_of: tuple[str, ...] = ()
-
-    @property
-    def graded_questions(self) -> list[str]:
-        return [question.id for question in self.questions if question.graded]
-
-    @property
-    def work_per_assignment(self) -> int:
-        return self.items_per_assignment - self.gold_per_assignment
-
-    def cost_cents(self, annotations: float) -> float:
-        """What so many annotations earn, with their share of the gold items. Fees are on top."""
-        return annotations * self.assignment_cents / self.work_per_assignment
+from trocar.protocol.tasks import Task as Task  # noqa: E402

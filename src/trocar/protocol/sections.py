@@ -108,7 +108,7 @@ class Consent(Section):
 
 
 class Rules(Section):
-    workers_per_frame: PositiveCount = 9
+    workers_per_frame: Annotated[int, Field(ge=0, le=10_000)] = 9
     frames_per_assignment: PositiveCount = 30
     gold_per_assignment: Count = 1
     gold_keypoints: Literal["tips", "all"] = "tips"
@@ -132,6 +132,7 @@ class Adaptive(Section):
 class Qualification(Section):
     frames_per_instrument: PositiveCount = 1
     empty_frames: Annotated[int, Field(ge=0, le=100)] = 1
+    items_per_answer: PositiveCount = 1
     attempts: PositiveCount = 2
     practice_frames: Annotated[int, Field(ge=0, le=100)] = 3
 
@@ -161,3 +162,29 @@ class Instructions(Section):
     written_by: Literal["nobody", "experts", "workers"] = "nobody"
     prompt: Text = "In one sentence, what should the surgeon do at this moment?"
     per_frame: PositiveCount = 1
+
+
+class Panel(Section):
+    """For the people who are invited as panelists. They rate every item, or `items` of them."""
+
+    size: Annotated[int, Field(ge=2, le=100)] = 3
+    items: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+
+
+class Words(Section):
+    """What the pages call the things that are marked, which may be a mesh or a duct."""
+
+    instrument: Text = "instrument"
+    instruments: Text | None = None
+
+    @property
+    def plural(self) -> str:
+        return self.instruments or f"{self.instrument}s"
+
+    @property
+    def indefinite(self) -> str:
+        """
+        >>> Words().indefinite, Words(instrument="duct").indefinite
+        ('an instrument', 'a duct')
+        """
+        return f"{'an' if self.instrument[0].lower() in 'aeiou' else 'a'} {self.instrument}"

@@ -125,20 +125,21 @@ def _consent(protocol: Protocol) -> list[Block]:
 
 
 def _pay(protocol: Protocol) -> list[Block]:
-    pay = protocol.pay
+    pay, (usual, *others) = protocol.pay, protocol.tasks_by_pay
 
     def amount(cents: int) -> str:
         return format_money(cents, pay.currency) if cents else "Nothing"
 
     rows = [
         ("The qualification test, once, passed or not", amount(pay.qualification_cents)),
-        ("A full assignment", amount(pay.assignment_cents)),
+        ("A full assignment", amount(usual.assignment_cents)),
         *(
             (
-                f"An assignment of '{task.id}': {counted(task.items_per_assignment, 'frame')}",
+                f"An assignment of '{task.id}': "
+                f"{counted(task.items_per_assignment, task.item_type)}",
                 amount(task.assignment_cents),
             )
-            for task in protocol.tasks_with_own_pay
+            for task in others
         ),
         ("A shorter one", "In proportion; on Prolific, in full"),
         ("Extra, for a worker's first assignment", amount(pay.first_bonus_cents)),
@@ -149,7 +150,7 @@ def _pay(protocol: Protocol) -> list[Block]:
         Table("What workers earn", pd.DataFrame(rows, columns=["For", "Pay"]), text_columns=2)
     ]
     if pay.hourly_floor_cents:
-        minutes = 60 * pay.assignment_cents / pay.hourly_floor_cents
+        minutes = 60 * usual.assignment_cents / pay.hourly_floor_cents
         blocks.append(
             f"Staff are warned when median pay falls under {amount(pay.hourly_floor_cents)} an "
             f"hour, which is when a full assignment takes more than {minutes:.1f} minutes."

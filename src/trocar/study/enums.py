@@ -7,6 +7,8 @@ class Role(StrEnum):
     WORKER = "worker"
     STUDENT = "student"
     """Marks timelines, clears frames, and drafts references for an expert."""
+    PANELIST = "panelist"
+    """Rates cleared items blind, and settles differences with the rest of the panel. No staff."""
     EXPERT = "expert"
     OWNER = "owner"
     """Manages people and money, and may do all that an expert may."""
@@ -47,6 +49,8 @@ class Origin(StrEnum):
     IMPORTED = "imported"
     WORKERS = "workers"
     """An expert took it from some workers' answers."""
+    PANEL = "panel"
+    """A panel differed, and settled on it."""
     UNKNOWN = "unknown"
     """It was stored before origins were."""
 

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from trocar.errors import Action, InputError, Remedy
 from trocar.protocol import Protocol
-from trocar.protocol.questions import Task
+from trocar.protocol.tasks import Task
 from trocar.questions import kinds_of
 from trocar.questions.graded import GradedKind
 from trocar.questions.kind import Kind

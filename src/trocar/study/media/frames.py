@@ -1,4 +1,4 @@
-"""Looking frames up. Each comes with its procedure, its references and its draft."""
+"""Looking items up. Each comes with its procedure, its references and its draft."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,13 +11,16 @@ from sqlalchemy.orm import Session, joinedload, selectinload
 
 from trocar.dataset import Placement, Size
 from trocar.errors import NotFoundError
-from trocar.study.db.schema.items import Item
+from trocar.protocol.tasks import ItemType
+from trocar.study.db.schema.items import PICTURED, Item
 from trocar.study.db.schema.review import Draft, Reference
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Clearance, Origin, Use
 from trocar.study.folder import Study
 from trocar.study.media.visibility import Audience, require_shown, shown_to
 from trocar.study.review.versions import frame_version
+
+VIDEO_CLIPS = "video-clips"
 
 WHOLE = select(Item).options(
     joinedload(Item.procedure),
@@ -48,9 +51,10 @@ class DraftAnswers:
 
 @dataclass(frozen=True)
 class Frame:
-    """`references` has every expert's, in the order that they were saved.
+    """An item. A clip's `image` is a still of its `video`, and a pair has only its two `sides`.
 
-    An edit of those, of its use or of its draft names the `version` that it saw.
+    `references` has every expert's, in the order that they were saved. An edit of those, of its
+    use or of its draft names the `version` that it saw.
     """
 
     id: int
@@ -71,6 +75,12 @@ class Frame:
     references: tuple[ReferenceAnswer, ...]
     draft: DraftAnswers | None
     version: str
+    type: ItemType
+    video: Path | None
+    duration_s: float | None
+    frame_rate: float | None
+    sides: "tuple[Frame, ...]"
+    explanation: str | None
 
     @property
     def size(self) -> Size:
@@ -83,7 +93,7 @@ class Frame:
 
 
 def list_frames(study: Study, skip: int = 0, most: int | None = None) -> list[Frame]:
-    """The frames that are neither barred nor withheld, in the order that they were added."""
+    """The frames and clips that are neither barred nor withheld, oldest first."""
     with study.db.reading() as session:
         query = WHOLE.where(_listed(session)).order_by(Item.id).offset(skip).limit(most)
         return [frame_of(study, session, item) for item in session.scalars(query)]
@@ -141,11 +151,21 @@ def frame_of(study: Study, session: StudySession, item: Item) -> Frame:
         references=tuple(_reference(session, row) for row in item.references),
         draft=_draft(session, item.draft) if item.draft else None,
         version=frame_version(item),
+        type=item.type,
+        video=clip_path(study, item.digest) if item.type is ItemType.CLIP else None,
+        duration_s=item.duration_s,
+        frame_rate=item.frame_rate,
+        sides=tuple(frame_of(study, session, side) for side in item.sides if side is not item),
+        explanation=item.explanation,
     )
 
 
+def clip_path(study: Study, digest: str) -> Path:
+    return study.folder / VIDEO_CLIPS / f"{digest}.mp4"
+
+
 def _listed(session: StudySession) -> ColumnElement[bool]:
-    return shown_to(Audience.QUEUES, session.protocol)
+    return PICTURED & shown_to(Audience.QUEUES, session.protocol)
 
 
 def _reference(session: StudySession, row: Reference) -> ReferenceAnswer:

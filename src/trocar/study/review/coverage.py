@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from trocar.protocol import Protocol
-from trocar.protocol.questions import Task
+from trocar.protocol.tasks import Task
 from trocar.questions.graded import Topic
 from trocar.questions.kind import Json
 from trocar.study.db.schema.items import Item

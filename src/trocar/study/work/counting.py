@@ -13,7 +13,7 @@ from sqlalchemy import bindparam, func, select, true
 from sqlalchemy.orm import Session
 
 from trocar.dataset import Answer
-from trocar.protocol.questions import Task
+from trocar.protocol.tasks import Task
 from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.people import Person, pseudonym
 from trocar.study.db.schema.review import Reference, Review

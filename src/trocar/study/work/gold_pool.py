@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import bindparam, func, select
 
 from trocar.protocol import Protocol
-from trocar.protocol.questions import Task
+from trocar.protocol.tasks import Task
 from trocar.questions.graded import GradedKind
 from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.review import Reference

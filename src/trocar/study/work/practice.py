@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from trocar.dataset import Size
 from trocar.errors import NotFoundError
-from trocar.protocol.questions import Task
+from trocar.protocol.tasks import Task
 from trocar.questions.kind import Json
 from trocar.study.db.schema.items import Item
 from trocar.study.db.session import StudySession

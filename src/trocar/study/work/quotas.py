@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from trocar.crowd.stopping import Demand, labels_wanted
 from trocar.progress import track
 from trocar.protocol import Protocol
-from trocar.protocol.questions import Task
+from trocar.protocol.tasks import Task
 from trocar.study.db.schema.base import now
 from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.work import Annotation, Assignment, Quota, Slot

@@ -10,7 +10,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from trocar.errors import NotAllowedError
-from trocar.protocol.questions import MARKS, Task
+from trocar.protocol.questions import MARKS
+from trocar.protocol.tasks import Task
 from trocar.questions.graded import Topic
 from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.people import Consent

@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from trocar.protocol.tasks import ItemType, Task
 from trocar.study.db.schema.base import Numbered, OptionalJson
 from trocar.study.db.schema.review import Draft, Reference
 from trocar.study.enums import Clearance, Use
@@ -50,7 +51,7 @@ class Item(Numbered):
         Index("ix_items_clearance", "clearance", "outlier_score"),
     )
 
-    type: Mapped[str] = mapped_column(default="frame")
+    type: Mapped[ItemType] = mapped_column(default=ItemType.FRAME)
     digest: Mapped[str] = mapped_column(unique=True)
     """Of the stored image, and the name of its file."""
     width: Mapped[int]
@@ -60,9 +61,13 @@ class Item(Numbered):
     time_s: Mapped[float | None]
     duration_s: Mapped[float | None]
     """Of a clip, which starts at `time_s`."""
-    left_id: Mapped[int | None] = mapped_column(ForeignKey("items.id"))
-    right_id: Mapped[int | None] = mapped_column(ForeignKey("items.id"))
-    """The two items of a pair."""
+    frame_rate: Mapped[float | None]
+    """Of a clip."""
+    left_id: Mapped[int | None] = mapped_column(ForeignKey("items.id"), index=True)
+    right_id: Mapped[int | None] = mapped_column(ForeignKey("items.id"), index=True)
+    """The two items of a pair, which may be shown as far as both of them may."""
+    task: Mapped[str | None]
+    """The one that a pair was drawn for."""
     source_id: Mapped[int | None] = mapped_column(ForeignKey("sources.id"))
     source_index: Mapped[int | None]
     to_source: Mapped[list[float] | None] = mapped_column(OptionalJson)
@@ -89,12 +94,16 @@ class Item(Numbered):
     outlier_score: Mapped[float | None]
     """How unlike the rest of its procedure it looks. See `video.outliers`."""
     use: Mapped[Use | None] = mapped_column(index=True)
+    explanation: Mapped[str | None]
+    """Why its references are right. Workers read it in training and practice."""
     reference_shown: Mapped[bool] = mapped_column(default=False)
     """A worker has seen its reference in training, so it can never be graded."""
     vouched_at: Mapped[datetime | None]
     """When an expert last looked at the answers that failed on it. Those raise no more doubt."""
 
     procedure: Mapped[Procedure | None] = relationship()
+    left: Mapped["Item | None"] = relationship(foreign_keys=[left_id], remote_side="Item.id")
+    right: Mapped["Item | None"] = relationship(foreign_keys=[right_id], remote_side="Item.id")
     references: Mapped[list[Reference]] = relationship(
         order_by=Reference.saved_at, cascade="all, delete-orphan"
     )
@@ -105,6 +114,18 @@ class Item(Numbered):
         return self.width, self.height
 
     @property
+    def sides(self) -> list["Item"]:
+        """The frames or clips that it shows: the two of a pair, or itself."""
+        return [self.left, self.right] if self.left and self.right else [self]
+
+    def is_in(self, task: Task) -> bool:
+        return self.type == task.item_type and self.task in (None, task.id)
+
+    @property
     def in_force(self) -> dict[str, Reference]:
         """By question, the reference that was saved last."""
         return {reference.question: reference for reference in self.references}
+
+
+PICTURED = Item.type != ItemType.PAIR
+"""A condition on `Item`: it is a frame or a clip, and so has files."""

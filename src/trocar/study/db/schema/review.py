@@ -42,7 +42,7 @@ class Draft(Versioned, Base):
 
 
 class Opinion(Versioned, Base):
-    """An expert's answer, given without seeing the reference. It never replaces that."""
+    """An expert's or a panelist's answer, given blind. It never replaces the reference."""
 
     __tablename__ = "opinions"
 
@@ -53,7 +53,7 @@ class Opinion(Versioned, Base):
 
 
 class Sighting(Base):
-    """An expert has seen an item's reference, and so can give no second opinion on it."""
+    """An expert or a panelist has seen others' answers about an item, and is no longer blind."""
 
     __tablename__ = "sightings"
 

@@ -73,6 +73,8 @@ class Slot(Numbered):
     graded: Mapped[bool]
     in_quota: Mapped[bool]
     """It holds one of the item's `taken`."""
+    swapped: Mapped[bool] = mapped_column(default=False)
+    """Its worker sees the pair's right item on the left. Answers are stored as if they did not."""
     passed: Mapped[bool | None]
     """The grade, once the assignment is finished."""
 
@@ -88,10 +90,19 @@ class Annotation(Versioned, Numbered):
     item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), index=True)
     task: Mapped[str]
     worker_id: Mapped[int] = mapped_column(ForeignKey("people.id"))
-    """A person of any role, so that a panel of experts can answer as a crowd does."""
     slot_id: Mapped[int | None] = mapped_column(ForeignKey("slots.id"), unique=True)
     answers: Mapped[dict[str, Any]] = mapped_column(JSON)
     """By question, as its kind dumps them."""
     saved_at: Mapped[datetime] = mapped_column(default=now)
     counted_at: Mapped[datetime | None]
     """When its assignment passed. `work.counting` has the whole rule of what counts."""
+
+
+class Viewing(Base):
+    """When a person first asked for a clip's video. They can't have watched it any sooner."""
+
+    __tablename__ = "viewings"
+
+    person_id: Mapped[int] = mapped_column(ForeignKey("people.id"), primary_key=True)
+    item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), primary_key=True)
+    opened_at: Mapped[datetime] = mapped_column(default=now)
