@@ -9,6 +9,7 @@ export class Player {
   #video;
   #sought = null;
   index = 0;
+  speeds = SPEEDS;
 
   /** Frame i shows from `edges[i]` up to `edges[i + 1]`. Calls `onChange()` for each one. */
   constructor(video, edges, onChange) {
@@ -23,6 +24,11 @@ export class Player {
     video.requestVideoFrameCallback(painted);
     video.addEventListener("ended", () => this.seek(this.last));
     for (const event of ["play", "pause", "ratechange"]) video.addEventListener(event, onChange);
+  }
+
+  /** Another video is about to be loaded, with these frames. */
+  reset(edges) {
+    [this.edges, this.index, this.#sought] = [edges, 0, null];
   }
 
   get last() {
@@ -84,7 +90,7 @@ export class Player {
   }
 
   changeSpeed(by) {
-    const at = clamp(SPEEDS.indexOf(this.speed) + by, 0, SPEEDS.length - 1);
-    this.#video.playbackRate = SPEEDS[at];
+    const at = clamp(this.speeds.indexOf(this.speed) + by, 0, this.speeds.length - 1);
+    this.#video.playbackRate = this.speeds[at];
   }
 }
