@@ -3,6 +3,7 @@
 Coordinates are pixels of the upright stored frame, x right and y down, from its top left corner.
 """
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -146,7 +147,8 @@ class Record:
 
     From a study, `answers` has every question that has any, by id. The papers' two questions are in
     `annotations`, `reference` and `sentences` as well, which is where file readers put them too.
-    `outcome` and `is_decision` are those of the marks.
+    `outcome` and `is_decision` are those of the marks. `study` is the tag of the study whose
+    pseudonyms it has.
     If it is `withheld`, that says until when its image may not leave the study.
     """
 
@@ -169,6 +171,7 @@ class Record:
     procedure_id: int | None = None
     outcome: Outcome | None = None
     is_decision: bool = False
+    study: str = ""
 
     @property
     def votes(self) -> int:
@@ -205,12 +208,16 @@ def provenance(record: Record) -> dict[str, object]:
 
 
 def procedure_key(name: str) -> str:
-    """Names that have one key are of one procedure.
+    """Names that differ only in case, spacing or leading zeros have one key, and one procedure.
 
-    >>> procedure_key("VID68 ") == procedure_key("vid68")
-    True
+    >>> len({procedure_key(name) for name in ("VID68", "vid 68", "Vid_068")})
+    1
+    >>> procedure_key("1-11") == procedure_key("11-1")
+    False
     """
-    return unicodedata.normalize("NFC", name.strip().casefold())
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    numbered = re.sub(r"\d+", lambda number: f"<{number[0].lstrip('0')}>", folded)
+    return re.sub(r"[\s_\-\u200b]", "", numbered)
 
 
 def category(marks: Iterable[Mark]) -> str:

@@ -54,7 +54,7 @@ def test_the_interval_of_an_accuracy_is_the_binomial_one():
     assert draws.interval("fleiss_kappa") is None
 
 
-@pytest.mark.parametrize(("size", "resampled"), [(20, "groups"), (50, "items")])
+@pytest.mark.parametrize(("size", "resampled"), [(20, "groups"), (200, "items")])
 def test_groups_are_resampled_when_there_are_enough(size, resampled):
     table, truth = table_of(*"a" * 100, *"b" * 100), truth_of("a" * 200)
     groups = pd.Series(np.arange(200) // size, truth.index)

@@ -49,11 +49,11 @@ def test_the_way_of_drawing_and_the_yardstick_are_named(report, protocol):
 
 
 def test_a_tied_frame_is_flagged_and_shows_every_click_where_it_fell(report, protocol, tmp_path):
-    tied = pictured(frame(protocol, "a", "cystotome:7 phaco:30", "cystotome"), tmp_path)
+    tied = pictured(frame(protocol, "a", "cystotome:7 phaco:30"), tmp_path)
     page = report([tied, frame(protocol, "moved", "none none phaco")], protocol)
     places = [attrs["transform"].split(" scale")[0] for tag, attrs in page.tags if tag == "g"]
-    assert len(places) == 3 + 6 + 3
-    assert {f"translate(100.0 {y}.0)" for y in (100, 107, 130)} <= set(places)
+    assert len(places) == 3 + 6
+    assert {f"translate(100.0 {y}.0)" for y in (107, 130)} <= set(places)
     assert len(page.files("image/jpeg")) == 1
     assert ["a.jpg", "Cystotome: 1; Phaco probe: 1"] in [row[:2] for row in page.rows]
     assert "The vote is tied on 1 frame." in page.text

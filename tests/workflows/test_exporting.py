@@ -7,7 +7,6 @@ import supervision as sv
 import yaml
 from PIL import Image
 from pycocotools.coco import COCO
-from statsmodels.stats.inter_rater import fleiss_kappa
 
 from tests.support.studies import add_frame, edit_protocol, mark_of
 from tests.support.videos import picture, write_video
@@ -27,16 +26,16 @@ from trocar.workflows.importing import import_frames
 from trocar.workflows.sampling import sample_frames
 from trocar.workflows.studies import init_study
 
-WORKERS = ("Ann Lee", "Bo Chen", "Cy Diaz")
+WORKERS = ("Ann Lee", "Bo Chen", "Cy Diaz", "Di Evans")
 NOTICE = "The workers are simulated"
-VOTES = [["cystotome"] * 3, ["ac_cannula"] * 3, ["cystotome", "cystotome", "ac_cannula"]] * 2
+VOTES = [["cystotome"] * 3, ["ac_cannula"] * 3, ["cystotome"] * 3 + ["ac_cannula"]] * 2
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Three procedures: six frames with three votes, four references, and one unlabelled frame."""
+    """Three procedures: six settled frames, four references, and one unlabelled frame."""
     folder = init_study(tmp_path_factory.mktemp("export") / "study")
-    edit_protocol(folder, notice=f'"{NOTICE}"', required="false")
+    edit_protocol(folder, notice=f'"{NOTICE}"', required="false", workers_per_frame=3)
     with open_study(folder) as study:
         for votes in VOTES:
             frame_id = add_frame(study).id
@@ -81,7 +80,7 @@ def test_each_kind_of_label_is_split_alike_by_procedure(folder, tmp_path, labels
 
 
 def test_polygons_leave_out_the_frame_that_has_no_outline(folder, tmp_path):
-    done = export_dataset(folder, tmp_path, variant="polygons")
+    done = export_dataset(folder, tmp_path, variant="polygons", include="outlines")
     coco = COCO(done.path)
     assert (len(coco.imgs), len(coco.anns)) == (9, 7)
     assert all(coco.annToMask(annotation)[200, 150] for annotation in coco.anns.values())
@@ -102,12 +101,14 @@ def test_pycocotools_reads_captions(folder, tmp_path):
 
 def test_the_card_counts_and_measures_agreement(folder, tmp_path):
     card = export_dataset(folder, tmp_path, split="none").card.read_text()
-    kappa = fleiss_kappa([[v.count("cystotome"), v.count("ac_cannula")] for v in VOTES])
+    # A pair agrees on 5/6 of the frames' pairs, and the mean share of "cystotome" is 7/12.
+    chance = (7**2 + 5**2) / 12**2
+    kappa = (5 / 6 - chance) / (1 - chance)
     assert f"numbers of workers | {kappa:.3f} |" in card
     for row in (
         "frames | 10",
         "frames with: cystotome | 5",
-        "workers | 3",
+        "workers | 4",
         "rules.tolerance_px | 15",
     ):
         assert f"| {row}" in card
@@ -136,7 +137,7 @@ def test_exporting_again_leaves_no_stale_labels(folder, tmp_path):
         ("out", {"format": "voc"}, "Choose from: coco, yolo, cvat, csv, captions"),
         ("out", {"format": "yolo", "variant": "boxes"}, "Choose from: pose, segment"),
         ("out", {"labels": "annotations"}, "as CSV only"),
-        ("out", {"size": "large"}, "none of: stored, source"),
+        ("out", {"size": "large"}, "stored, source"),
         ("out", {"val": 0.5, "test": 0.5}, "none to train on"),
         ("out.csv", {}, r"Name a folder, or \*.json"),
     ],
@@ -178,7 +179,7 @@ def test_the_source_size_restores_the_place_but_not_what_was_hidden(tmp_path, de
         expert = links.expert_called(study, "staff")
         save_reference(study, expert, list_frames(study)[0].id, {"marks": (mark,)}, None)
 
-    coco = COCO(export_dataset(folder, tmp_path / "out", size="source").path)
+    coco = COCO(export_dataset(folder, tmp_path / "out", size="source", include="outlines").path)
     image = np.asarray(Image.open(tmp_path / "out" / coco.imgs[1]["file_name"]), int)
     assert image.shape == pixels.shape
     assert coco.anns[1]["keypoints"][:2] == pytest.approx([110, 72], abs=1)

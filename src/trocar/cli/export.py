@@ -54,7 +54,11 @@ def export(
     ] = None,
     include: Annotated[
         list[str] | None,
-        typer.Option(metavar="gold", help="Add the gold and qualification frames."),
+        typer.Option(
+            metavar="WHAT",
+            help="Add what is left out: gold (and qualification frames), unfinished (and disputed "
+            "ones), or outlines (of thin instruments). Repeatable.",
+        ),
     ] = None,
     real_names: RealNames = False,
     as_json: AsJson = False,

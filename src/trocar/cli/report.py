@@ -1,5 +1,6 @@
 """The commands that write a study's report and its ethics sheet."""
 
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -82,6 +83,7 @@ def _report_json(written: "StudyReport", seed: int) -> dict[str, Any]:
         "tip_error_px": written.tip_error_px,
         "tip_error_against": written.tip_error_against,
         "intervals": {"resampled": headline["resampled"].to_dict(), "seed": seed, **intervals},
+        "frames": _states(written),
         "savings": written.savings and asdict(written.savings),
     }
     if (table := written.tables.get("comparison")) is not None:
@@ -89,15 +91,24 @@ def _report_json(written: "StudyReport", seed: int) -> dict[str, Any]:
     return document
 
 
+def _states(written: "StudyReport") -> dict[str, int]:
+    """How many annotated frames are open, disputed, settled and decided."""
+    return dict(Counter(written.tables["frames"]["state"].dropna()).most_common())
+
+
 def _print_report(written: "StudyReport") -> None:
     from trocar.report.questions.marks.titles import FIGURES
-    from trocar.report.wording import number, span
+    from trocar.report.wording import number, span, what_intervals_cover
 
     rows = []
     for figure, frames, value, low, high, _ in written.tables["headline"].itertuples(index=False):
         title, form = FIGURES[figure]
         rows.append((title, number(value, form), span(low, high, form), frames))
     print_table(["", "value", "95% interval", "frames"], rows)
+    if len(drawn := written.tables["headline"].dropna()["resampled"]):
+        typer.echo(what_intervals_cover(drawn))
+    if states := ", ".join(f"{count:,} {state}" for state, count in _states(written).items()):
+        typer.echo(f"Frames: {states}.")
     for note in written.figures.notes:
         typer.echo(f"Note: {note}")
     typer.echo(f"Wrote {written.path}")

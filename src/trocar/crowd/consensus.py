@@ -7,7 +7,7 @@ import pandas as pd
 
 from trocar.crowd.labels import DEFAULT, infer_labels
 from trocar.crowd.marks import merge_marks
-from trocar.dataset import Record, category
+from trocar.dataset import Record, category, tests_the_crowd
 from trocar.protocol import Protocol
 
 
@@ -38,6 +38,12 @@ def reference_labels(records: Sequence[Record]) -> "pd.Series[str]":
         if record.annotations and record.reference is not None
     }
     return pd.Series(labels, dtype=str)
+
+
+def accuracy_labels(records: Sequence[Record]) -> "pd.Series[str]":
+    """Those of the `reference_labels` that the crowd's commonest answer is measured against."""
+    labels = reference_labels(records)
+    return labels.loc[[place for place in labels.index if tests_the_crowd(records[place])]]
 
 
 def merge_annotations(

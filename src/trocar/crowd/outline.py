@@ -22,6 +22,9 @@ from trocar.protocol.instruments import Instrument, Outline
 
 _Cloud = NDArray[np.complex128]
 
+THIN_PX = 20
+"""Of a 640x480 frame. A click that is a few pixels off moves a narrower outline off its tool."""
+
 _CIRCLE: _Cloud = np.exp(2j * np.pi * np.arange(24) / 24)
 _CANVAS_SCALE = 2
 """The union is drawn on a canvas this many times as wide as a 640x480 frame, then traced."""
@@ -63,6 +66,15 @@ def outline(mark: Mark, instrument: Instrument, size: Size) -> list[Polygon]:
         raise InputError(f"An outline needs the frame's width and height, not {size}.")
     chains = _chains(mark, instrument, instrument.outline, frame_scale(size))
     return _union([cloud for chain in chains for cloud in _pieces(chain, instrument.outline)], size)
+
+
+def is_thin(instrument: Instrument) -> bool:
+    """Whether its outline is too rough to train on: narrow, with no clicks on its edges."""
+    if (model := instrument.outline) is None:
+        return False
+    twinned = {keypoint.id for keypoint in instrument.keypoints if keypoint.twin}
+    clicked = not model.arms and any(section.keypoint in twinned for section in model.sections)
+    return not clicked and max(section.width_px for section in model.sections) < THIN_PX
 
 
 def _chains(

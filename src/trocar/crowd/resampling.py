@@ -1,18 +1,26 @@
 """How much the agreement figures would move with fewer workers, or with other frames."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from trocar.crowd.agreement import FIGURES, Tally
 from trocar.crowd.votes import Codes, Floats, Votes
 from trocar.errors import InputError
 
-ENOUGH_GROUPS = 10
-"""With fewer groups than this, an interval from resampling them is far too narrow."""
+ENOUGH_GROUPS = 2
+"""One group can't tell how far groups differ."""
+
+_RANGES = {
+    "percent_agreement": (0.0, 1.0),
+    "accuracy": (0.0, 1.0),
+    "fleiss_kappa": (-1.0, 1.0),
+    "krippendorff_alpha": (-1.0, 1.0),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,10 +28,16 @@ class Draws:
     """`values` has a row a draw and a column a figure. `resampled` says what was drawn.
 
     A draw in which a figure is undefined holds NaN, and is left out of that figure's summaries.
+
+    Of a bootstrap, `units` has the `effective_units` that each figure rests on, and `ranges` the
+    values that it can take. Where groups were drawn, `by_item` has the draws of single items too.
     """
 
     values: pd.DataFrame
     resampled: str
+    units: Mapping[str, float] = field(default_factory=dict)
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    by_item: "Draws | None" = None
 
     def mean(self, figure: str) -> float | None:
         return _defined(self.values[figure].mean())
@@ -32,9 +46,33 @@ class Draws:
         return _defined(self.values[figure].std())
 
     def interval(self, figure: str) -> tuple[float, float] | None:
-        """The 95% percentile interval."""
-        low, high = self.values[figure].quantile([0.025, 0.975])
-        return None if math.isnan(low) else (float(low), float(high))
+        """The 95% interval: the percentile one, or where that is narrower, Student's.
+
+        The draws from a few units vary too little, by sqrt((n - 1) / n), and their spread is itself
+        uncertain, which t with n - 1 degrees of freedom allows for. A few groups may also be alike
+        by luck, so the interval is never narrower than that of their items.
+        """
+        values = self.values[figure]
+        if math.isnan(middle := values.mean()):
+            return None
+        ends = [*values.quantile([0.025, 0.975])]
+        if figure in self.units and values.count() > 1:
+            n = max(self.units[figure], 2)
+            reach = stdtrit(n - 1, 0.975) * math.sqrt(n / (n - 1)) * values.std()
+            ends += [middle - reach, middle + reach]
+        if self.by_item:
+            ends += self.by_item.interval(figure) or ()
+        least, most = self.ranges.get(figure, (-math.inf, math.inf))
+        return float(max(min(ends), least)), float(min(max(ends), most))
+
+
+def effective_units(sizes: Floats) -> float:
+    """Kish's number of equal units that would tell as much as units of these sizes.
+
+    >>> effective_units(np.array([5, 5, 5, 0])), round(effective_units(np.array([18, 1, 1])), 1)
+    (3.0, 1.2)
+    """
+    return float(sizes.sum() ** 2 / (sizes @ sizes)) if sizes.any() else 0.0
 
 
 def subsample(
@@ -74,9 +112,9 @@ def bootstrap(
 
     `groups` maps items to procedures, say. Frames of one procedure are alike, so whole groups are
     resampled where there are ENOUGH_GROUPS. An item that has no group is a group of its own.
+    Intervals from resampling items hold for the groups at hand only.
     """
-    (values,), resampled = _bootstrap([Votes.from_table(table, truth)], groups, draws, seed)
-    return Draws(values, resampled)
+    return _bootstrap([Votes.from_table(table, truth)], groups, draws, seed)
 
 
 def bootstrap_difference(
@@ -95,8 +133,7 @@ def bootstrap_difference(
     same frames gets the narrower interval of a paired comparison.
     """
     studies = [Votes.from_table(table, truth), Votes.from_table(other, other_truth)]
-    (first, second), resampled = _bootstrap(studies, groups, draws, seed)
-    return Draws(first - second, resampled)
+    return _bootstrap(studies, groups, draws, seed)
 
 
 def _defined(value: float) -> float | None:
@@ -121,18 +158,31 @@ def _draw_with_replacement(item: Codes, n: int, rng: np.random.Generator) -> Cod
 
 def _bootstrap(
     studies: Sequence[Votes], groups: "pd.Series[str] | None", draws: int, seed: int
-) -> tuple[list[pd.DataFrame], str]:
+) -> Draws:
+    """Of one study's figures, or of the first's less the second's."""
+    by_item = _resample(studies, None, draws, seed)
+    if groups is None or any(groups.reindex(v.items).nunique() < ENOUGH_GROUPS for v in studies):
+        return by_item
+    return replace(_resample(studies, groups, draws, seed), by_item=by_item)
+
+
+def _resample(
+    studies: Sequence[Votes], groups: "pd.Series[str] | None", draws: int, seed: int
+) -> Draws:
     items = studies[0].items.append([votes.items for votes in studies[1:]]).unique().sort_values()
-    grouped = groups is not None and all(
-        groups.reindex(votes.items).nunique() >= ENOUGH_GROUPS for votes in studies
-    )
-    unit = _units(items, groups if grouped else None)
-    values = []
+    unit, values, units = _units(items, groups), [], dict.fromkeys(FIGURES, math.inf)
     for votes in studies:
         tally, own = Tally(votes), unit[items.get_indexer(votes.items)]
         rows = [tally.figures(times[own]) for times in _times_drawn(unit, draws, seed)]
         values.append(pd.DataFrame(rows, columns=FIGURES))
-    return values, "groups" if grouped else "items"
+        for figure in FIGURES:
+            rests_on = own[tally.referenced if figure == "accuracy" else tally.paired]
+            units[figure] = min(units[figure], effective_units(np.bincount(rests_on) * 1.0))
+    resampled = "items" if groups is None else "groups"
+    if len(values) == 1:
+        return Draws(values[0], resampled, units, _RANGES)
+    gaps = {figure: (least - most, most - least) for figure, (least, most) in _RANGES.items()}
+    return Draws(values[0] - values[1], resampled, units, gaps)
 
 
 def _units(items: pd.Index, groups: "pd.Series[str] | None") -> Codes:

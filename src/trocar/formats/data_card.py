@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trocar import __version__
 from trocar.crowd.agreement import Agreement
-from trocar.dataset import NO_INSTRUMENT, Record
+from trocar.dataset import NO_INSTRUMENT, UNFINISHED, Record, provenance
 from trocar.formats.files import write_atomically
 from trocar.protocol import Protocol
 
@@ -56,7 +56,8 @@ def _counts(records: Sequence[Record]) -> list[str]:
 
 
 def _tally(records: Sequence[Record]) -> Counter[str]:
-    merged = [r.consensus for r in records if r.consensus and r.reference is None]
+    origins = [provenance(record) for record in records]
+    sources = Counter(origin.get("source") for origin in origins)
     shown = [
         {mark.instrument for mark in r.marks} or {NO_INSTRUMENT}
         for r in records
@@ -65,9 +66,10 @@ def _tally(records: Sequence[Record]) -> Counter[str]:
     totals = {
         "frames": len(records),
         "procedures": len({r.procedure for r in records if r.procedure}),
-        "frames labelled by a reference": sum(r.reference is not None for r in records),
-        "frames labelled by the consensus": len(merged),
-        "of those, ties": sum(consensus.tie for consensus in merged),
+        "frames labelled by a reference": sources["reference"],
+        "frames labelled by the consensus": sources["consensus"],
+        "frames labelled by unfinished or undecided votes": sources[UNFINISHED],
+        "of those two, ties": sum(bool(origin.get("tie")) for origin in origins),
         "annotations": sum(len(r.annotations) for r in records),
         "workers": len({a.worker for r in records for a in r.annotations}),
         "instructions": sum(len(r.sentences) for r in records),

@@ -10,6 +10,7 @@ from trocar.errors import InputError
 from trocar.formats import coco, cvat, karpathy, marks_csv, yolo
 from trocar.formats.answers_csv import write_answers
 from trocar.formats.shapes import shapes
+from trocar.formats.votes_csv import votes_file, write_votes
 from trocar.protocol import Protocol
 
 Writer = Callable[[Path, Sequence[Record], Protocol], None]
@@ -47,6 +48,14 @@ def _with_each_split(write: Writer) -> Writer:
     return write_all
 
 
+def _with_votes(write: Writer) -> Writer:
+    def write_both(path: Path, records: Sequence[Record], protocol: Protocol) -> None:
+        write(path, records, protocol)
+        write_votes(votes_file(path), records)
+
+    return write_both
+
+
 def _as_table(write: Callable[[Path, Sequence[Record]], None]) -> Writer:
     return lambda path, records, _: write(path, records)
 
@@ -63,9 +72,18 @@ LAYOUTS = (
         _with_each_split(coco.write_coco_captions),
         "sentences",
     ),
-    Layout("yolo", "pose", "data.yaml", yolo.write_yolo_pose, "boxes", yolo.image_folder),
-    Layout("yolo", "segment", "data.yaml", yolo.write_yolo_segments, "outlines", yolo.image_folder),
-    Layout("cvat", "skeletons", "annotations.xml", cvat.write_cvat),
+    Layout(
+        "yolo", "pose", "data.yaml", _with_votes(yolo.write_yolo_pose), "boxes", yolo.image_folder
+    ),
+    Layout(
+        "yolo",
+        "segment",
+        "data.yaml",
+        _with_votes(yolo.write_yolo_segments),
+        "outlines",
+        yolo.image_folder,
+    ),
+    Layout("cvat", "skeletons", "annotations.xml", _with_votes(cvat.write_cvat)),
     Layout("csv", "marks", "marks.csv", _as_table(marks_csv.write_marks)),
     Layout(
         "csv",

@@ -35,7 +35,10 @@ def _progress(status: Status) -> dict[str, str]:
         rows[f"{answers} in workers' hands"] = f"{work.in_hand:,}"
         if work.in_doubt:
             rows[f"{answers} that wait in doubt"] = f"{work.in_doubt:,}"
-    return rows | {"Disputed, and waiting for an expert": f"{status.disputed:,}"}
+    return rows | {
+        "Disputed, and waiting for an expert": f"{status.disputed:,}",
+        "Disputed, and decided by an expert": f"{status.decided:,}",
+    }
 
 
 def _cost(status: Status) -> dict[str, str]:

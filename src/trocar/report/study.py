@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from trocar.formats.outputs import Output
 from trocar.report.page import Page, write_page
 from trocar.report.people import people_tables, recruitment_section, workers_section
 from trocar.report.questions import PARTS
@@ -11,7 +12,9 @@ from trocar.report.questions.findings import Findings
 from trocar.study.monitoring.summary import Summary
 
 
-def write_study_report(path: Path, findings: Findings, summary: Summary) -> dict[str, pd.DataFrame]:
+def write_study_report(
+    output: Output | Path, findings: Findings, summary: Summary
+) -> dict[str, pd.DataFrame]:
     """Write the page and its CSV files, and return the tables that those hold, by name."""
     analysis, protocol = findings.analysis, findings.analysis.protocol
     parts = [PARTS[question.kind](question, findings) for question in protocol.all_questions]
@@ -26,5 +29,5 @@ def write_study_report(path: Path, findings: Findings, summary: Summary) -> dict
         "How far the crowd agrees, and how often it is right. The analysis follows Kim et al., "
         f"with the consensus method '{analysis.method}' and the seed {analysis.subsampling.seed}."
     )
-    write_page(path, Page(protocol.title, subtitle, protocol.notice, sections), tables)
+    write_page(output, Page(protocol.title, subtitle, protocol.notice, sections), tables)
     return {name: table for name, table in tables.items() if table is not None}

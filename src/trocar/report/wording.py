@@ -1,5 +1,7 @@
 """Numbers as a reader sees them. One that is undefined, None or NaN, is a dash."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 UNDEFINED = "\N{EN DASH}"
@@ -21,6 +23,22 @@ def with_interval(value: float | None, low: float | None, high: float | None, fo
     if pd.isna(value) or pd.isna(low):
         return number(value, form)
     return f"{number(value, form)} ({span(low, high, form)})"
+
+
+def what_intervals_cover(resampled: Iterable[str]) -> str:
+    """`resampled` has, for each interval, "procedures" or "frames"."""
+    drawn = set(resampled)
+    if "frames" not in drawn:
+        return "Whole procedures are resampled, so with few procedures the intervals are wide."
+    if "procedures" not in drawn:
+        return (
+            "Frames are resampled, for lack of enough known procedures. So the intervals hold for "
+            "these procedures only, and others may differ by more."
+        )
+    return (
+        "Whole procedures are resampled. Where a figure rests on a single one, its frames are, and "
+        "the interval holds for that procedure only. The table's CSV file says which."
+    )
 
 
 def with_deviation(mean: float | None, deviation: float | None, form: str = ".2f") -> str:

@@ -2,37 +2,47 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
 
+from trocar.arguments import as_list, check_choice
 from trocar.crowd.agreement import Agreement, agreement
-from trocar.crowd.consensus import label_table, merge_annotations, reference_labels
+from trocar.crowd.consensus import accuracy_labels, label_table
 from trocar.crowd.labels import DEFAULT
+from trocar.crowd.outline import is_thin
 from trocar.crowd.stopping import first_labels
 from trocar.dataset import Placement, Record
 from trocar.errors import Action, InputError, Remedy
 from trocar.formats import yolo
 from trocar.formats.data_card import Card, write_card
-from trocar.formats.export_folder import remove_export, replacing
 from trocar.formats.images import encode_jpeg, read_image
 from trocar.formats.layouts import LAYOUTS, Layout, find_layout
+from trocar.formats.outputs import Output
 from trocar.formats.shapes import image_in_source, record_in_source
 from trocar.progress import track
 from trocar.protocol import Protocol
-from trocar.questions import kinds_of
+from trocar.report.wording import counted
 from trocar.study.opening import StudyLike, use_study
 from trocar.study.results.outgoing import outgoing, with_images
 from trocar.study.review import instructions
+from trocar.workflows.export_labels import (
+    TOO_THIN,
+    Labels,
+    label_records,
+    showing_none_of,
+    without_thin_outlines,
+)
 from trocar.workflows.holdout import Splits, divide
 from trocar.workflows.prolific_sync import follow_prolific_if_possible
 
-Labels = Literal["best", "consensus", "references", "annotations"]
 Sizes = Literal["stored", "source"]
-Extra = Literal["gold"]
+Extra = Literal["gold", "unfinished", "outlines"]
 
 _UNMOVED = (1, 0, 0, 0, 1, 0)
+_SECRET = "being gold or qualification frames"
+_INCLUDE_OUTLINES = Remedy("Export the rough outlines too", argument="include", value="outlines")
 
 
 @dataclass(frozen=True)
@@ -68,56 +78,66 @@ def export_dataset(
     `best` labels are a frame's reference where it has one, else the consensus by `method`.
     `annotations` are each worker's own, and go to CSV only. The `source` size is the video's.
     The split is the study's own, unless any of `split`, `val`, `test` and `seed` is given.
-    Gold and qualification frames are left out, unless `include` has "gold". Procedures go by
-    pseudonyms, unless `real_names` is set.
+    Procedures go by pseudonyms, unless `real_names` is set.
+
+    `include` adds what is left out by default: "gold" and qualification frames, "unfinished" ones
+    that want more annotations or an expert's decision, and the "outlines" of thin instruments.
 
     An earlier export of the same name is replaced, with all that belonged to it. If nothing is
     left to export it is removed, since it may hold what has been withdrawn or hidden.
     """
-    extras = [(each, Extra) for each in ([include] if isinstance(include, str) else include)]
-    for value, choices in ((labels, Labels), (size, Sizes), (split or "none", Splits), *extras):
-        if value not in get_args(choices):
-            raise InputError(f"'{value}' is none of: {', '.join(get_args(choices))}.")
+    included = as_list(include)
+    for extra in included:
+        check_choice("include", extra, get_args(Extra))
+    check_choice("labels", labels, get_args(Labels))
+    check_choice("size", size, get_args(Sizes))
+    check_choice("split", split or "none", get_args(Splits))
     layout = _layout(format, variant, labels)
     file = _file(Path(path), layout)
     if layout.holds == "answers" and size == "source":
         raise InputError("Every question's answers can be exported at the stored size only.")
     settings: dict[str, object] = {"format": f"{format}, {layout.variant}", "size": size}
     with use_study(study) as opened:
+        output = Output(file, named=file == Path(path).resolve(), source=opened.tag)
+        output.check()
         follow_prolific_if_possible(opened)
         protocol, drafts = opened.protocol, len(instructions.waiting(opened))
-        leaving = outgoing(opened, gold="gold" in include, real_names=real_names)
+        leaving = outgoing(opened, gold="gold" in included, unfinished=True, real_names=real_names)
         every = leaving.records
         # The split is made before any choice of labels, so that all exports of a study share it.
         known = [
             r for r in every if r.annotations or r.sentences or r.reference is not None or r.answers
         ]
         divided = divide(opened, known, split=split, val=val, test=test, seed=seed)
-    if layout.holds == "outlines" and not any(i.outline for i in protocol.instruments):
-        raise InputError("No instrument in study.toml has an outline. Add one, or export points.")
-    settings |= divided.settings
+    thin = [] if "outlines" in included else [i.id for i in protocol.instruments if is_thin(i)]
+    if layout.holds == "outlines":
+        _require_outlines(protocol, thin)
+    drawn_by = without_thin_outlines(protocol) if thin else protocol
+    settings |= divided.settings | {"include": ", ".join(sorted({*included})) or "nothing more"}
     if layout.holds not in ("sentences", "annotations"):
         settings |= {"labels": labels} | ({} if labels == "references" else {"method": method})
-    labelled = _labelled(divided.records, protocol, layout, labels, method)
+    labelled = label_records(
+        divided.records, protocol, layout, labels, method, unfinished="unfinished" in included
+    )
+    unlabelled = len(every) - len(labelled.records) - sum(labelled.unfinished.values())
+    left_out = {_SECRET: leaving.secret, "having no such label": unlabelled, **labelled.unfinished}
     try:
-        shown, withheld = with_images(labelled)
-        if not (chosen := [record for record in shown if layout.can_hold(record, protocol)]):
-            raise _nothing_to_export(layout, leaving.secret, drafts)
+        chosen, unfit = _fit_to_write(labelled.records, drawn_by, layout, thin)
+        left_out |= unfit
+        if not chosen:
+            raise _nothing_to_export(layout, left_out, labelled.unfinished, drafts)
     except InputError as error:
-        gone = " The earlier export of that name is removed." * remove_export(file)
+        gone = " The earlier export of that name is removed." * output.remove()
         raise InputError(error.cause + gone, error.remedy) from None
-    left_out = {
-        "being gold or qualification frames": leaving.secret,
-        "having no such label": len(every) - len(labelled),
-        **withheld,
-        "having an instrument with too few visible points": len(shown) - len(chosen),
-    }
-    notes = [*_notes(left_out, chosen, layout, size), *divided.notes]
+    notes = [*_notes(left_out, chosen, size), *divided.notes]
     if drafts and layout.holds == "sentences":
         notes.append(f"Instructions left out, being drafts: {drafts}.")
+    if thin and layout.format == "coco" and layout.holds == "marks":
+        notes.append(f"Instruments with no outline, being too thin: {', '.join(thin)}.")
 
-    card = Card(protocol, chosen, settings, _agreement(every, protocol), notes)
-    _write(file, card, layout, size)
+    card = Card(drawn_by, chosen, settings, _agreement(every, protocol), notes)
+    _require_images(chosen)
+    _write(output, card, layout, size)
     parts = dict(Counter(record.split for record in chosen if record.split).most_common())
     return Exported(file, _card_of(file), len(chosen), sum(left_out.values()), parts, notes)
 
@@ -143,37 +163,44 @@ def _file(path: Path, layout: Layout) -> Path:
     return path.resolve()
 
 
-def _labelled(
-    records: list[Record], protocol: Protocol, layout: Layout, labels: Labels, method: str
-) -> list[Record]:
-    if layout.holds == "sentences":
-        return [replace(r, reference=None, annotations=()) for r in records if r.sentences]
-    if layout.holds == "annotations":
-        return [replace(r, reference=None, sentences=()) for r in records if r.annotations]
-    if layout.holds == "answers":
-        return _with_consensus([record for record in records if record.answers], protocol, method)
-    if labels != "references":
-        records = merge_annotations(records, protocol, method).records
-    if labels == "consensus":
-        records = [replace(record, reference=None) for record in records]
-    return [replace(record, sentences=()) for record in records if record.marks is not None]
+def _require_outlines(protocol: Protocol, thin: Sequence[str]) -> None:
+    if not (outlined := {each.id for each in protocol.instruments if each.outline}):
+        raise InputError("No instrument in study.toml has an outline. Add one, or export points.")
+    if outlined <= {*thin}:
+        raise InputError("Every instrument is too thin to outline well.", _INCLUDE_OUTLINES)
 
 
-def _with_consensus(records: list[Record], protocol: Protocol, method: str) -> list[Record]:
-    merged = {name: kind.merge(records, method) for name, kind in kinds_of(protocol).items()}
-    return [
-        replace(
-            record,
-            answers={n: replace(a, consensus=merged[n][at]) for n, a in record.answers.items()},
+def _fit_to_write(
+    records: Sequence[Record], protocol: Protocol, layout: Layout, thin: Sequence[str]
+) -> tuple[list[Record], dict[str, int]]:
+    """Those that may leave and that the layout can hold whole, and by reason the rest's number."""
+    shown, withheld = with_images(records)
+    outlined = showing_none_of(shown, thin) if layout.holds == "outlines" else shown
+    chosen = [record for record in outlined if layout.can_hold(record, protocol)]
+    return chosen, withheld | {
+        TOO_THIN: len(shown) - len(outlined),
+        "having an instrument with too few visible points": len(outlined) - len(chosen),
+    }
+
+
+def _nothing_to_export(
+    layout: Layout, left_out: Mapping[str, int], unfinished: Mapping[str, int], drafts: int
+) -> InputError:
+    if left_out[TOO_THIN]:
+        return InputError(
+            "Every labelled frame shows an instrument that is too thin to outline well.",
+            _INCLUDE_OUTLINES,
         )
-        for at, record in enumerate(records)
-    ]
-
-
-def _nothing_to_export(layout: Layout, secret: int, drafts: int) -> InputError:
+    if unfinished:
+        reasons = " ".join(f"Frames left out, {why}: {n:,}." for why, n in unfinished.items())
+        return InputError(
+            f"No frame has a finished label, so there is nothing to export. {reasons} If no more "
+            "annotations will come, lower rules.workers_per_frame in study.toml.",
+            Remedy("Or export them as they stand", argument="include", value="unfinished"),
+        )
     if layout.holds != "sentences":
         wanted, remedy = "such labels", Remedy("See how far the work is", Action.SEE_PROGRESS)
-        if secret:
+        if left_out[_SECRET]:
             remedy = Remedy(
                 "Export its gold and qualification frames", argument="include", value="gold"
             )
@@ -190,9 +217,7 @@ def _nothing_to_export(layout: Layout, secret: int, drafts: int) -> InputError:
     )
 
 
-def _notes(
-    left_out: dict[str, int], chosen: Sequence[Record], layout: Layout, size: Sizes
-) -> list[str]:
+def _notes(left_out: dict[str, int], chosen: Sequence[Record], size: Sizes) -> list[str]:
     counts = {
         **{f"Frames left out, {why}": count for why, count in left_out.items()},
         "Frames at their stored size, coming from no video": sum(
@@ -202,24 +227,29 @@ def _notes(
             bool(record.split) and record.procedure is None for record in chosen
         ),
     }
-    notes = [f"{what}: {count}." for what, count in counts.items() if count]
-    parts = {record.split for record in chosen}
-    if layout.format == "yolo" and not {"train", "val"} <= parts:
-        notes.append("data.yaml validates on training images, so its scores will flatter a model.")
-    return notes
+    return [f"{what}: {count}." for what, count in counts.items() if count]
 
 
 def _agreement(records: Sequence[Record], protocol: Protocol) -> Agreement:
     first = first_labels(label_table(records), protocol.adaptive)
-    return agreement(first, reference_labels(records))
+    return agreement(first, accuracy_labels(records))
 
 
 def _card_of(file: Path) -> Path:
     return file.with_name(f"{file.name}.card.md")
 
 
-def _write(file: Path, card: Card, layout: Layout, size: Sizes) -> None:
-    with replacing(file) as draft:
+def _require_images(records: Sequence[Record]) -> None:
+    if lost := [record.image for record in records if not record.image.is_file()]:
+        raise InputError(
+            f"The study lacks the image of {counted(len(lost), 'frame')}, such as {lost[0]}. "
+            "Nothing was exported.",
+            Remedy("Make what is lost again", Action.REPAIR_STUDY),
+        )
+
+
+def _write(output: Output, card: Card, layout: Layout, size: Sizes) -> None:
+    with output.replacing() as draft:
         records = [
             _write_image(record, card.protocol, draft.parent, layout, size)
             for record in track(card.records, "Writing frames")
@@ -227,7 +257,7 @@ def _write(file: Path, card: Card, layout: Layout, size: Sizes) -> None:
         layout.write(draft, records, card.protocol)
         write_card(_card_of(draft), card)
     if layout.format == "yolo":
-        yolo.forget_caches(file)
+        yolo.forget_caches(output.path)
 
 
 def _write_image(

@@ -1,7 +1,8 @@
 """Writing a study's report, and its sheet for an ethics board."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,13 +13,15 @@ from trocar.crowd.analysis import TIP_ERROR, analyse, comparison
 from trocar.crowd.analysis.frames import Savings
 from trocar.crowd.analysis.inter_expert import inter_expert_table
 from trocar.crowd.labels import DEFAULT
+from trocar.dataset import Record
 from trocar.errors import InputError
+from trocar.formats.outputs import Output
 from trocar.protocol.questions import MARKS
 from trocar.report.ethics import ethics_sheet
-from trocar.report.page import write_page
+from trocar.report.page import check_page, write_page
 from trocar.report.questions.findings import Findings
 from trocar.report.study import write_study_report
-from trocar.study.folder import REPORT
+from trocar.study.folder import REPORT, Study
 from trocar.study.monitoring.summary import summarise
 from trocar.study.opening import StudyLike, use_study
 from trocar.study.results.outgoing import outgoing
@@ -60,21 +63,24 @@ def write_report(
     """
     measure = partial(analyse, method=method, with_replacement=with_replacement, seed=seed)
     with use_study(study) as opened:
-        file, protocol = _file(Path(path or opened.folder / REPORT)), opened.protocol
+        output, protocol = _output(opened, path, REPORT), opened.protocol
+        check_page(output)
         follow_prolific_if_possible(opened)
-        records, summary = outgoing(opened, real_names=real_names).records, summarise(opened)
-        by_experts, by_crowd = read_opinions(opened, MARKS)
+        records, summary = _records(opened, real_names), summarise(opened)
+        by_experts, by_crowd = _opinions(opened, records)
         in_doubt = Counter(each.question for each in list_screened(opened) if each.doubt)
     analysis, compared = measure(records, protocol), None
     if compare is not None:
         with use_study(compare) as other:
-            replication = measure(outgoing(other, real_names=real_names).records, other.protocol)
+            replication = measure(_records(other, real_names), other.protocol)
         compared = replication, comparison.compare(analysis, replication, seed=seed)
     inter_expert = inter_expert_table(by_experts, by_crowd, protocol, seed) if by_experts else None
-    tables = write_study_report(file, Findings(analysis, compared, inter_expert, in_doubt), summary)
+    tables = write_study_report(
+        output, Findings(analysis, compared, inter_expert, in_doubt), summary
+    )
     tip_error_px = analysis.headline["value"].dropna().to_dict().get(TIP_ERROR)
     return StudyReport(
-        file, analysis.agreement, tip_error_px, analysis.against, analysis.savings, tables
+        output.path, analysis.agreement, tip_error_px, analysis.against, analysis.savings, tables
     )
 
 
@@ -84,8 +90,29 @@ def write_ethics_sheet(study: StudyLike, path: str | Path | None = None) -> Path
     It is made from the protocol alone, and holds no frame and nothing about any person.
     """
     with use_study(study) as opened:
-        file = _file(Path(path or opened.folder / "ethics.html"))
-        return write_page(file, ethics_sheet(opened.protocol), {})
+        return write_page(_output(opened, path, "ethics.html"), ethics_sheet(opened.protocol), {})
+
+
+def _records(study: Study, real_names: bool) -> list[Record]:
+    """Agreement would be too high without the disputed frames."""
+    return outgoing(study, unfinished=True, real_names=real_names).records
+
+
+def _opinions(study: Study, records: Sequence[Record]) -> tuple[list[Record], list[Record]]:
+    """Second opinions, and the crowd's answers, with what `records` know of the same frames."""
+    known = {record.image: record for record in records}
+    by_experts, by_crowd = read_opinions(study, MARKS)
+    return by_experts, [
+        replace(record, outcome=same.outcome, is_decision=same.is_decision)
+        if (same := known.get(record.image))
+        else record
+        for record in by_crowd
+    ]
+
+
+def _output(study: Study, path: str | Path | None, default: str) -> Output:
+    file = _file(Path(path or study.folder / default))
+    return Output(file, named=bool(path) and file == Path(path or "").resolve(), source=study.tag)
 
 
 def _file(path: Path) -> Path:

@@ -121,8 +121,8 @@ def test_the_interval_of_the_tip_error_matches_the_standard_error(protocol):
     assert math.isnan(headline["low"]["accuracy"])  # "100% to 100%" would claim certainty
 
 
-def test_each_figure_resamples_procedures_only_if_it_rests_on_enough(protocol):
-    records = noisy_crowd(protocol, 24, workers=3, procedures=12, referenced=0.25)
+def test_each_figure_resamples_procedures_only_if_it_rests_on_several(protocol):
+    records = noisy_crowd(protocol, 24, workers=3, procedures=12, referenced=0.04)
     assert list(analyse(records, protocol).headline["resampled"]) == (
         ["procedures"] * 3 + ["frames"] * 2
     )

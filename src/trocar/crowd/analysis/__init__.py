@@ -1,13 +1,13 @@
 """The whole analysis of a study (Kim et al., section 3), from its records to plain tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from trocar.crowd.agreement import Agreement, agreement
 from trocar.crowd.analysis import instrument_agreement, keypoint_error
-from trocar.crowd.analysis.frames import Savings, frame_table, savings
+from trocar.crowd.analysis.frames import Savings, frame_table, savings, truth_of
 from trocar.crowd.analysis.instrument_agreement import AGREEMENT
 from trocar.crowd.analysis.intervals import interval_cells
 from trocar.crowd.analysis.keypoint_error import TIP_ERROR
@@ -59,14 +59,16 @@ def analyse(
 ) -> Analysis:
     """`method` gives the consensus, which stands in where a frame has no reference.
 
-    Under adaptive redundancy, agreement, accuracy and confusion use `first_labels` only.
+    Under adaptive redundancy, agreement, accuracy and confusion use `first_labels` only. Nobody
+    is measured against a reference that is a decision.
     """
     every, truth, adaptive = label_table(records), reference_labels(records), protocol.adaptive
     labels = first_labels(every, adaptive)
     consensus = infer_labels(every, method, truth)
-    errors = error_table(records, protocol)
+    measured = [replace(r, reference=None) if r.is_decision else r for r in records]
+    errors = error_table(measured, protocol)
     frames = frame_table(records, consensus.items, errors, protocol)
-    figures, against = agreement(labels, truth), keypoint_error.measured_against(errors)
+    figures, against = agreement(labels, truth_of(frames)), keypoint_error.measured_against(errors)
     subsampling = instrument_agreement.Subsampling(
         instrument_agreement.sizes_for(labels), with_replacement, seed
     )
@@ -88,7 +90,9 @@ def analyse(
         instruments=instrument_agreement.instrument_table(labels, frames, instruments, subsampling),
         keypoints=keypoint_error.keypoint_table(errors, protocol),
         confusion=instrument_agreement.confusion_table(labels, frames),
-        workers=_workers(every, truth, errors).assign(reliability=consensus.reliability),
+        workers=_workers(every, reference_labels(measured), errors).assign(
+            reliability=consensus.reliability
+        ),
         frames=frames,
     )
 
@@ -97,12 +101,13 @@ def _headline(
     figures: Agreement, labels: pd.DataFrame, tips: pd.DataFrame, frames: pd.DataFrame, seed: int
 ) -> pd.DataFrame:
     """Each figure is resampled over the frames that it rests on, which may be of few procedures."""
-    truth, groups = frames["reference"].dropna(), frames["procedure"]
-    of_all = bootstrap(labels, groups=groups, seed=seed)
+    truth, groups = truth_of(frames), frames["procedure"]
+    paired = frames.index[frames["annotations"] > 1]
+    of_all = bootstrap(labels, groups=groups[paired], seed=seed)
     of_known = bootstrap(labels[labels["item"].isin(truth.index)], truth, groups=groups, seed=seed)
     of_tips = keypoint_error.bootstrap_error(tips, groups=groups, seed=seed)
     found = [
-        *((name, getattr(figures, name), len(frames), of_all) for name in AGREEMENT),
+        *((name, getattr(figures, name), len(paired), of_all) for name in AGREEMENT),
         ("accuracy", figures.accuracy, len(truth), of_known),
         (TIP_ERROR, tips["error_px"].mean(), tips["frame"].nunique(), of_tips),
     ]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from trocar.crowd.agreement import agreement
 from trocar.crowd.analysis import Analysis
-from trocar.crowd.analysis.frames import frames_showing
+from trocar.crowd.analysis.frames import frames_showing, truth_of
 from trocar.crowd.analysis.instrument_agreement import AGREEMENT
 from trocar.crowd.analysis.intervals import interval_cells
 from trocar.crowd.analysis.keypoint_error import TIP_ERROR, bootstrap_error, tip_errors
@@ -42,7 +42,7 @@ class _Side:
 
     @property
     def truth(self) -> "pd.Series[str]":
-        return self.frames["reference"].dropna()
+        return truth_of(self.frames)
 
     def showing(self, instrument: str) -> Self:
         labels = self.labels[self.labels["item"].isin(frames_showing(self.frames, instrument))]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from trocar.crowd.agreement import agreement
 from trocar.crowd.stopping import annotations_wanted
-from trocar.dataset import Record, category, instruments_in
+from trocar.dataset import Outcome, Record, category, instruments_in, tests_the_crowd
 from trocar.protocol import Protocol
 from trocar.protocol.questions import MARKS
 
@@ -23,6 +23,7 @@ _COLUMNS = {
     "tie": "bool",
     "reference": "str",
     "state": "str",
+    "in_accuracy": "bool",
 }
 
 
@@ -40,6 +41,7 @@ class Savings:
     annotations_saved: int
     cents_saved: float
     accuracy: float | None
+    decided: int
 
 
 def frame_table(
@@ -49,7 +51,9 @@ def frame_table(
 
     `agreement` is the share of workers who gave the commonest answer. `tie` says that the vote,
     or the consensus method, left two answers level. `stray_tips` counts the clicks on a tip that
-    are out of tolerance. `state` is the stopping rule's verdict, where the protocol uses it.
+    are out of tolerance. `state` is its Outcome. `leading` is the consensus method's answer so far,
+    which is the `consensus` once it is settled. `in_accuracy` says that the crowd is measured
+    against its reference.
     """
     rows = [
         (place, *_row(record, protocol))
@@ -57,23 +61,31 @@ def frame_table(
         if record.annotations
     ]
     frames = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS).set_index("frame")
+    settled = frames["state"].isna() | (frames["state"] == Outcome.SETTLED)
     return frames.assign(
         tie=frames["tie"] | consensus["tie"],
-        consensus=consensus["label"].astype("str"),
-        confidence=consensus["confidence"],
+        consensus=consensus["label"].astype("str").where(settled),
+        confidence=consensus["confidence"].where(settled),
         stray_tips=_stray_tips(records, errors, protocol).reindex(frames.index, fill_value=0),
+        leading=consensus["label"].astype("str"),
     )
 
 
 def expected_labels(frames: pd.DataFrame) -> "pd.Series[str]":
-    """Each frame's reference, else its consensus."""
-    return frames["reference"].fillna(frames["consensus"])
+    """Each frame's reference, else its leading answer. A lone annotation can't be its own test."""
+    leading = frames["leading"].where(frames["annotations"] > 1)
+    return frames["reference"].fillna(leading).dropna()
+
+
+def truth_of(frames: pd.DataFrame) -> "pd.Series[str]":
+    """The references that accuracy is measured against."""
+    return frames.loc[frames["in_accuracy"], "reference"]
 
 
 def frames_showing(frames: pd.DataFrame, instrument: str) -> pd.Index:
     """A frame with two instruments shows both. NO_INSTRUMENT finds the empty frames."""
     labels = expected_labels(frames)
-    return frames.index[labels.isin([name for name in labels.unique() if names(name, instrument)])]
+    return labels.index[labels.isin([name for name in labels.unique() if names(name, instrument)])]
 
 
 def names(label: str, instrument: str) -> bool:
@@ -83,7 +95,7 @@ def names(label: str, instrument: str) -> bool:
 def most_disputed(frames: pd.DataFrame) -> pd.DataFrame:
     """Frames with any disagreement: ties first, then by least agreement and by most stray tips."""
     differ = (frames["agreement"] < 1) | (frames["stray_tips"] > 0)
-    return frames[differ | (frames["state"] == "disputed")].sort_values(
+    return frames[differ | (frames["state"] == Outcome.DISPUTED)].sort_values(
         ["tie", "agreement", "stray_tips", "image"], ascending=[False, True, False, True]
     )
 
@@ -99,7 +111,8 @@ def savings(frames: pd.DataFrame, labels: pd.DataFrame, protocol: Protocol) -> S
         annotations_used=int(frames["annotations"].sum()),
         annotations_saved=saved,
         cents_saved=protocol.all_tasks[MARKS].cost_cents(saved),
-        accuracy=agreement(labels, frames["reference"].dropna()).accuracy,
+        accuracy=agreement(labels, truth_of(frames)).accuracy,
+        decided=states["decided"],
     )
 
 
@@ -108,17 +121,21 @@ def _row(record: Record, protocol: Protocol) -> tuple[object, ...]:
     ahead, behind, *_ = *sorted(votes.values(), reverse=True), 0
     return (
         *(record.image.name, record.procedure, record.phase, record.time_s),
-        *(votes.total(), ahead / votes.total(), ahead == behind),
+        *(votes.total(), ahead / votes.total() if votes.total() > 1 else None, ahead == behind),
         None if record.reference is None else category(record.reference),
-        _state(record, protocol) if protocol.adaptive.enabled else None,
+        _state(record, protocol),
+        record.reference is not None and tests_the_crowd(record),
     )
 
 
-def _state(record: Record, protocol: Protocol) -> str:
+def _state(record: Record, protocol: Protocol) -> str | None:
+    """A study's record knows its own. For any other, the stopping rule tells, if it is in use."""
+    if record.outcome or not protocol.adaptive.enabled:
+        return record.outcome and record.outcome.value
     demand = annotations_wanted(record.annotations, record.size, protocol)
     if demand.disputed:
-        return "disputed"
-    return "open" if demand.wanted > len(record.annotations) else "settled"
+        return "disputed" if record.reference is None else "decided"
+    return "open" if demand.wanted > record.votes else "settled"
 
 
 def _stray_tips(

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from trocar.crowd.agreement import FIGURES, agreement
-from trocar.crowd.analysis.frames import expected_labels, frames_showing, names
+from trocar.crowd.analysis.frames import expected_labels, frames_showing, names, truth_of
 from trocar.crowd.resampling import Draws, subsample
 
 AGREEMENT = ("percent_agreement", "fleiss_kappa", "krippendorff_alpha")
@@ -85,8 +85,8 @@ def _table(rows: Iterable[tuple[object, ...]], columns: list[str]) -> pd.DataFra
 def _figures(
     labels: pd.DataFrame, frames: pd.DataFrame, subsampling: Subsampling, figures: Iterable[str]
 ) -> Iterator[_Row]:
-    truth = frames["reference"].dropna()
-    counts = {figure: len(truth if figure == "accuracy" else frames) for figure in figures}
+    truth, paired = truth_of(frames), int((frames["annotations"] > 1).sum())
+    counts = {figure: len(truth) if figure == "accuracy" else paired for figure in figures}
     for n in subsampling.sizes:
         draws = subsample(
             labels,

@@ -8,13 +8,14 @@ import pandas as pd
 from trocar.crowd.agreement import agreement
 from trocar.crowd.analysis import keypoint_error
 from trocar.crowd.analysis.intervals import interval_cells
+from trocar.crowd.analysis.keypoint_error import TIP_ERROR
 from trocar.crowd.consensus import merge_annotations
 from trocar.crowd.pixel_error import error_table
-from trocar.crowd.resampling import bootstrap
-from trocar.dataset import Annotation, Record, category
+from trocar.crowd.resampling import ENOUGH_GROUPS, bootstrap
+from trocar.dataset import Annotation, Record, category, tests_the_crowd
 from trocar.protocol import Protocol
 
-_NO_GROUPS = pd.Series(dtype=str)
+_COLUMNS = ["who", "frames", "figure", "value", "low", "high", "resampled"]
 
 
 def inter_expert_table(
@@ -24,16 +25,16 @@ def inter_expert_table(
 
     The consensus here is the majority's, made without the references that it is measured against.
     """
-    answered = [record for record in by_crowd if record.annotations]
-    sides = {"expert": by_experts}
-    if answered:
-        sides |= {"worker": answered, "consensus": list(_consensus(answered, protocol))}
+    answered = [record for record in by_crowd if record.annotations and not record.is_decision]
+    merged = [record for record in answered if tests_the_crowd(record)]
+    sides = {"expert": by_experts, "worker": answered, "consensus": [*_consensus(merged, protocol)]}
     rows = [
         (who, len(records), *figure)
         for who, records in sides.items()
+        if records
         for figure in _figures(records, protocol, seed)
     ]
-    table = pd.DataFrame(rows, columns=["who", "frames", "figure", "value", "low", "high"])
+    table = pd.DataFrame(rows, columns=_COLUMNS)
     return table.astype(dict.fromkeys(["value", "low", "high"], float))
 
 
@@ -46,7 +47,7 @@ def _consensus(records: Sequence[Record], protocol: Protocol) -> Iterator[Record
 
 def _figures(
     records: Sequence[Record], protocol: Protocol, seed: int
-) -> Iterator[tuple[str, float | None, float | None, float | None]]:
+) -> Iterator[tuple[str, float | None, float | None, float | None, str]]:
     """Each annotation and its frame's reference are two raters of an item of their own."""
     pairs = [
         (place, category(annotation.marks), category(record.reference or ()))
@@ -57,17 +58,16 @@ def _figures(
         [(item, who, pair[who]) for item, pair in enumerate(pairs) for who in (1, 2)],
         columns=["item", "worker", "label"],
     )
-    frames = pd.Series([str(place) for place, *_ in pairs])
-    draws, found = bootstrap(labels, groups=frames, seed=seed), agreement(labels)
+    procedures = pd.Series([record.procedure for record in records], dtype=str)
+    grouped = procedures.nunique() >= ENOUGH_GROUPS
+    units = [(grouped and records[place].procedure) or f"frame {place}" for place, *_ in pairs]
+    draws, found = bootstrap(labels, groups=pd.Series(units), seed=seed), agreement(labels)
+    resampled = "procedures" if grouped else "frames"
     # Two raters who differ still give their item a percent agreement of a half.
     ends = (found.percent_agreement, *interval_cells(draws, "percent_agreement")[:2])
-    same, low, high = (None if end is None else 2 * end - 1 for end in ends)
-    yield "same_instruments", same, low, high
-    yield "kappa", found.fleiss_kappa, *interval_cells(draws, "fleiss_kappa")[:2]
+    same, low, high = (None if end is None else max(2 * end - 1, 0) for end in ends)
+    yield "same_instruments", same, low, high, resampled
+    yield "kappa", found.fleiss_kappa, *interval_cells(draws, "fleiss_kappa")[:2], resampled
     tips = keypoint_error.tip_errors(error_table(records, protocol))
-    errors = keypoint_error.bootstrap_error(tips, groups=_NO_GROUPS, seed=seed)
-    yield (
-        keypoint_error.TIP_ERROR,
-        tips["error_px"].mean(),
-        *interval_cells(errors, keypoint_error.TIP_ERROR)[:2],
-    )
+    errors = keypoint_error.bootstrap_error(tips, groups=procedures, seed=seed)
+    yield TIP_ERROR, tips["error_px"].mean(), *interval_cells(errors, TIP_ERROR)

@@ -1,9 +1,13 @@
 """How well workers place key points: the paper's Table 4, from the rows of `error_table`."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from trocar.crowd.resampling import ENOUGH_GROUPS, Draws
+from trocar.crowd.resampling import ENOUGH_GROUPS, Draws, effective_units
 from trocar.protocol import Protocol
 
 TIP_ERROR = "tip_error_px"
@@ -47,16 +51,29 @@ def bootstrap_error(
 ) -> Draws:
     """The mean error, less that of `other`, resampled by the rules of `resampling.bootstrap`."""
     tables = [errors] if other is None else [errors, other]
-    grouped = all(table["frame"].map(groups).nunique() >= ENOUGH_GROUPS for table in tables)
-    sums = [_sums(table, groups if grouped else groups[:0]) for table in tables]
+    by_item = _resample(tables, groups[:0], draws, seed)
+    if any(table["frame"].map(groups).nunique() < ENOUGH_GROUPS for table in tables):
+        return by_item
+    return replace(_resample(tables, groups, draws, seed), by_item=by_item)
+
+
+def _resample(
+    tables: Sequence[pd.DataFrame], groups: "pd.Series[str]", draws: int, seed: int
+) -> Draws:
+    sums = [_sums(table, groups) for table in tables]
     units = pd.concat(sums, axis=1).fillna(0).sort_index().to_numpy(float)
     rng, size = np.random.default_rng(seed), len(units)
     totals = np.array(
         [np.bincount(rng.integers(size, size=size), minlength=size) @ units for _ in range(draws)]
     )
     means = pd.DataFrame(totals[:, 0::2]) / totals[:, 1::2]  # draws x tables
-    values = means[0] if other is None else means[0] - means[1]
-    return Draws(values.to_frame(TIP_ERROR), "groups" if grouped else "items")
+    values, least = (means[0], 0.0) if len(tables) == 1 else (means[0] - means[1], -math.inf)
+    return Draws(
+        values.to_frame(TIP_ERROR),
+        "groups" if len(groups) else "items",
+        {TIP_ERROR: min(map(effective_units, units[:, 1::2].T))},
+        {TIP_ERROR: (least, math.inf)},
+    )
 
 
 def _sums(errors: pd.DataFrame, groups: "pd.Series[str]") -> pd.DataFrame:

@@ -7,9 +7,11 @@ import pandas as pd
 from trocar.protocol.questions import INSTRUCTION, Question
 from trocar.report.blocks import Block, Card, Cards, Note, Section
 from trocar.report.questions.findings import Findings, Part
-from trocar.report.wording import counted, number, span
+from trocar.report.wording import counted, number, span, what_intervals_cover
 from trocar.scoring import score
+from trocar.scoring.resampling import ENOUGH_GROUPS
 
+_COLUMNS = ["metric", "frames", "sentences", "value", "low", "high", "resampled"]
 _SHOWN = {"bleu_1": "BLEU-1", "bleu_4": "BLEU-4", "rouge_l": "ROUGE-L", "cider_d": "CIDEr-D"}
 
 
@@ -20,19 +22,28 @@ def part(question: Question, findings: Findings) -> Part:
     if question.id == INSTRUCTION:
         name, heading = "writers", "The writers' agreement"
         written: list[Sequence[str]] = [record.sentences for record in records]
+        procedures = [record.procedure for record in records]
     else:
         name, heading = f"writers-{question.id}", question.prompt
         answered = [r.answers[question.id] for r in records if question.id in r.answers]
         written = [[*own.references, *(each.value for each in own.given)] for own in answered]
+        procedures = [record.procedure for record in records if question.id in record.answers]
         answers = counted(sum(map(len, written)), "answer")
         lead = [f"The study has {answers}, on {counted(len(written), 'frame')}."]
-    table = writers_table(written, seed)
+    table = writers_table(written, seed, procedures)
     blocks = _blocks(table, findings.in_doubt.get(question.id, 0))
     return Part([Section(heading, [*lead, *blocks])], {name: table})
 
 
-def writers_table(written: Sequence[Sequence[str]], seed: int) -> pd.DataFrame | None:
-    """Each sentence scored against the others of its frame. None without two such frames."""
+def writers_table(
+    written: Sequence[Sequence[str]], seed: int, procedures: Sequence[str | None] = ()
+) -> pd.DataFrame | None:
+    """Each sentence scored against the others of its frame. None without two such frames.
+
+    `procedures` has each frame's. They are resampled where there are enough, and else frames are.
+    """
+    where = [name for name, own in zip(procedures, written, strict=False) if len(own) > 1]
+    grouped = len({*where} - {None}) >= ENOUGH_GROUPS
     several = [sentences for sentences in written if len(sentences) > 1]
     if len(several) < 2:
         return None
@@ -42,13 +53,14 @@ def writers_table(written: Sequence[Sequence[str]], seed: int) -> pd.DataFrame |
         {item: several[frame][at] for item, (frame, at) in enumerate(places)},
         ["bleu", "rouge", "cider"],
         seed=seed,
-        groups={item: frame for item, (frame, _) in enumerate(places)},
+        groups={item: (grouped and where[f]) or f for item, (f, _) in enumerate(places)},
     )
+    resampled = "procedures" if grouped else "frames"
     rows = [
-        (key, len(several), len(places), value, *scores.intervals[key])
+        (key, len(several), len(places), value, *scores.intervals[key], resampled)
         for key, value in scores.values.items()
     ]
-    return pd.DataFrame(rows, columns=["metric", "frames", "sentences", "value", "low", "high"])
+    return pd.DataFrame(rows, columns=_COLUMNS)
 
 
 def _blocks(table: pd.DataFrame | None, waiting: int) -> list[Block]:
@@ -65,6 +77,9 @@ def _blocks(table: pd.DataFrame | None, waiting: int) -> list[Block]:
                     Card(title, number(value), span(low, high))
                     for title, (value, low, high) in zip(_SHOWN.values(), rows.values, strict=True)
                 ]
+            ),
+            Note(
+                f"Under each figure is its 95% interval. {what_intervals_cover(table['resampled'])}"
             ),
             Note(
                 "The ceiling is a soft one. A writer is scored against one sentence fewer than a "

@@ -1,15 +1,15 @@
 """Where a study stands, and what its staff should look at, as plain data. It only reads."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from sqlalchemy import select
 
 from trocar.crowd.agreement import Agreement
-from trocar.dataset import Answers
-from trocar.study.db.schema.items import Item
+from trocar.dataset import Answers, Outcome
 from trocar.study.db.schema.review import Reference
-from trocar.study.db.schema.work import Annotation, Assignment, Quota
+from trocar.study.db.schema.work import Assignment
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Stage, Standing, State
 from trocar.study.folder import Study
@@ -18,6 +18,7 @@ from trocar.study.monitoring.alerts import Alert
 from trocar.study.monitoring.forecast import Cost, Work, work_and_cost
 from trocar.study.monitoring.summary import summarise
 from trocar.study.pay import wages
+from trocar.study.results.outcomes import Outcomes, read_outcomes
 from trocar.study.review import disputes
 from trocar.study.work import counting, readiness
 
@@ -40,6 +41,7 @@ class Status:
     """`qualification` counts workers, and `gold` assignments. Time and hourly pay are medians.
 
     `work` is by task. `agreements` is by question, and `agreement` is that of the first.
+    `disputed` counts the frames that wait for an expert, and `decided` those that no longer do.
     """
 
     title: str
@@ -59,6 +61,7 @@ class Status:
     agreement: Agreement
     agreements: dict[str, Agreement]
     protocol_version: int
+    decided: int
 
 
 def read_status(study: Study) -> Status:
@@ -67,7 +70,10 @@ def read_status(study: Study) -> Status:
     with study.db.reading() as session:
         qualification, on_gold = _passing(session)
         work, cost = work_and_cost(session, on_gold.rate)
-        agreed = {question: _agreement(session, question) for question in session.graded}
+        outcomes = {question: read_outcomes(session, question) for question in session.graded}
+        agreed = {
+            question: _agreement(session, question, own) for question, own in outcomes.items()
+        }
         protocol, version = session.protocol, session.in_force.number
     return Status(
         title=protocol.title,
@@ -91,7 +97,17 @@ def read_status(study: Study) -> Status:
         agreement=next(iter(agreed.values())),
         agreements=agreed,
         protocol_version=version,
+        decided=_decided(outcomes.values()),
     )
+
+
+def _decided(outcomes: Iterable[Outcomes]) -> int:
+    """The items that had a dispute, and have none left."""
+    items: dict[Outcome, set[int]] = defaultdict(set)
+    for own in outcomes:
+        for at, outcome in own.by_item.items():
+            items[outcome].add(at)
+    return len(items[Outcome.DECIDED] - items[Outcome.DISPUTED])
 
 
 def _passing(session: StudySession) -> tuple[Passing, Passing]:
@@ -110,16 +126,21 @@ def _passing(session: StudySession) -> tuple[Passing, Passing]:
     )
 
 
-def _agreement(session: StudySession, question: str) -> Agreement:
+def _agreement(session: StudySession, question: str, outcomes: Outcomes) -> Agreement:
     kind = session.graded[question]
-    task = kind.question.task_id
-    answered = select(Annotation.item_id).join(Item).where(counting.COUNTS, Annotation.task == task)
-    items = select(Quota.item_id).where(Quota.task == task, Quota.item_id.in_(answered))
-    sample = session.scalars(items.order_by(Quota.turn).limit(AGREEMENT_FRAMES)).all()
+    sample = list(outcomes.by_item)[:AGREEMENT_FRAMES]
     known = select(Reference).filter_by(question=question).where(Reference.item_id.in_(sample))
-    truth = {
+    references = {
         r.item_id: (kind.load(r.value),)
         for r in session.scalars(known.order_by(Reference.saved_at))
     }
-    given = counting.counted_answers(session, question, sample)
-    return kind.agreement([Answers(tuple(own), truth.get(at, ())) for at, own in given.items()])
+    items = [
+        Answers(
+            tuple(given),
+            references.get(at, ()),
+            outcome=outcomes.by_item[at],
+            is_decision=at in outcomes.decisions,
+        )
+        for at, given in counting.counted_answers(session, question, sample).items()
+    ]
+    return kind.agreement([replace(a, references=()) if a.truth is None else a for a in items])

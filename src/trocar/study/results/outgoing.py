@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 from sqlalchemy import select
 
-from trocar.dataset import Record
+from trocar.dataset import Answers, Outcome, Record
 from trocar.errors import Action, InputError, Remedy
 from trocar.formats.table import write_table
 from trocar.study.db.schema.items import Item, Procedure
@@ -17,6 +18,11 @@ from trocar.study.results.records import UNTIL_CLEARED, UNTIL_CUT, read_records
 
 KEY_FILE = "pseudonyms.csv"
 SECRET_USES = Use.GOLD, Use.QUALIFICATION
+UNSETTLED = {
+    Outcome.OPEN: "until they have all their annotations",
+    Outcome.DISPUTED: "until an expert decides their dispute",
+}
+"""Why the workers' answers give no label yet."""
 
 _REMEDIES = {
     UNTIL_CUT: Remedy("Cut them again", Action.RECUT_FRAMES),
@@ -28,21 +34,28 @@ _REMEDIES = {
 class Outgoing:
     """Figures may be computed on all `records`. Images may go only through `with_images`.
 
-    `secret` counts the frames that are missing because workers are graded on them.
+    `secret` counts the frames that are missing because workers are graded on them. `unfinished`
+    counts, by reason, those that have lost their only marks for being UNSETTLED.
     """
 
     records: list[Record]
     secret: int
+    unfinished: dict[str, int]
 
 
-def outgoing(study: Study, *, gold: bool = False, real_names: bool = False) -> Outgoing:
-    """A video's name can be a patient's, so procedures get pseudonyms. KEY_FILE tells whose."""
+def outgoing(
+    study: Study, *, gold: bool = False, unfinished: bool = False, real_names: bool = False
+) -> Outgoing:
+    """A video's name can be a patient's, so procedures get pseudonyms. KEY_FILE tells whose.
+
+    Answers that have settled nothing yet go only with `unfinished`. Figures of agreement need them.
+    """
     every = read_records(study)
     with study.db.reading() as session:
         graded = session.scalars(select(Item.digest).where(Item.use.in_(SECRET_USES)))
         secret = set() if gold else set(map(study.image_path, graded))
         procedures = {each.id: each for each in session.scalars(select(Procedure))}
-    records = [record for record in every if record.image not in secret]
+    records = [replace(record, study=study.tag) for record in every if record.image not in secret]
     if procedures and not real_names:
         key = [(each.pseudonym, each.name) for _, each in sorted(procedures.items())]
         write_table(study.folder / KEY_FILE, pd.DataFrame(key, columns=["pseudonym", "procedure"]))
@@ -50,7 +63,27 @@ def outgoing(study: Study, *, gold: bool = False, real_names: bool = False) -> O
             replace(r, procedure=procedures[r.procedure_id].pseudonym) if r.procedure_id else r
             for r in records
         ]
-    return Outgoing(records, len(every) - len(records))
+    if unfinished:
+        return Outgoing(records, len(every) - len(records), {})
+    unlabelled = Counter(why_unsettled(r) for r in records if r.reference is None)
+    reasons = {why: count for why, count in unlabelled.items() if why}
+    return Outgoing([*map(finished, records)], len(every) - len(records), reasons)
+
+
+def why_unsettled(item: Record | Answers[Any]) -> str | None:
+    return UNSETTLED.get(item.outcome) if item.outcome else None
+
+
+def finished(record: Record) -> Record:
+    """Without the workers' answers to each question that they have left open or disputed."""
+    answers = {
+        name: replace(own, given=()) if why_unsettled(own) else own
+        for name, own in record.answers.items()
+        if own.references or not why_unsettled(own)
+    }
+    if why_unsettled(record):
+        return replace(record, answers=answers, annotations=(), outcome=None)
+    return replace(record, answers=answers)
 
 
 def with_images(records: Sequence[Record]) -> tuple[list[Record], dict[str, int]]:

@@ -8,13 +8,16 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from trocar.dataset import Answer, Answers, Record
+from trocar.protocol.questions import MARKS
 from trocar.study.db.schema.items import Item
 from trocar.study.enums import EntryKind
 from trocar.study.folder import Study
 from trocar.study.media.frames import WHOLE, Frame, frame_of
 from trocar.study.media.timeline import read_timeline
 from trocar.study.media.visibility import BARRED, Audience, may_show
+from trocar.study.results.outcomes import Outcomes, read_outcomes
 from trocar.study.results.passages import Passage, passages
+from trocar.study.results.splits import first_namesakes
 from trocar.study.work import counting
 
 UNTIL_CUT = "until they are cut with the crop and privacy masks in force"
@@ -26,12 +29,13 @@ def read_records(study: Study) -> list[Record]:
     with study.db.reading() as session:
         items = session.scalars(WHOLE.where(Item.clearance.not_in(BARRED)).order_by(Item.id)).all()
         given = {name: counting.counted_answers(session, name) for name in session.kinds}
-        narrated, records = _passages(session, items), []
+        outcomes = {name: read_outcomes(session, name) for name in session.graded}
+        narrated, procedures, records = _passages(session, items), first_namesakes(session), []
         for item in items:
             frame = frame_of(study, session, item)
-            record = replace(
-                record_of(frame, _answers(frame, given)), procedure_id=item.procedure_id
-            )
+            record = record_of(frame, _answers(frame, given, outcomes))
+            if procedure := procedures.get(item.procedure_id or 0):
+                record = replace(record, procedure=procedure.name, procedure_id=procedure.id)
             if passage := narrated.get(item.id):
                 name = f"{item.procedure_id}-{passage.number}"
                 record = replace(record, sentences=passage.sentences, passage=name)
@@ -44,6 +48,7 @@ def read_records(study: Study) -> list[Record]:
 
 
 def record_of(frame: Frame, answers: Mapping[str, Answers[Any]]) -> Record:
+    marks = answers.get(MARKS) or Answers()
     return Record(
         image=frame.image,
         size=frame.size,
@@ -53,11 +58,15 @@ def record_of(frame: Frame, answers: Mapping[str, Answers[Any]]) -> Record:
         time_s=frame.time_s,
         placement=frame.placement,
         answers=answers,
+        outcome=marks.outcome,
+        is_decision=marks.is_decision,
     )
 
 
 def _answers(
-    frame: Frame, given: Mapping[str, Mapping[int, list[Answer[Any]]]]
+    frame: Frame,
+    given: Mapping[str, Mapping[int, list[Answer[Any]]]],
+    outcomes: Mapping[str, Outcomes],
 ) -> dict[str, Answers[Any]]:
     found = {
         name: Answers(
@@ -66,6 +75,10 @@ def _answers(
         )
         for name, by_item in given.items()
     }
+    for name, own in outcomes.items():
+        if found[name].given:
+            outcome, is_decision = own.by_item.get(frame.id), frame.id in own.decisions
+            found[name] = replace(found[name], outcome=outcome, is_decision=is_decision)
     return {name: answers for name, answers in found.items() if answers.given or answers.references}
 
 

@@ -3,14 +3,14 @@
 Exports and training both read these parts, so no model trains on a test set that was published.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
-from trocar.dataset import Record
+from trocar.dataset import Record, procedure_key
 from trocar.study.db.schema.items import Item, Procedure, Source
 from trocar.study.folder import Study
 
@@ -46,6 +46,8 @@ def give_parts(session: Session, labelled: Iterable[Item]) -> None:
 
 def give_part(session: Session, procedure: Procedure) -> None:
     if procedure.part is None:
+        procedure.part = _parts_in(session).get(procedure.id)
+    if procedure.part is None:
         with_frames = Procedure.id.in_(select(Item.procedure_id)) | Procedure.id.in_(
             select(Source.procedure_id)
         )
@@ -69,11 +71,29 @@ def next_part(so_far: Counter[str | None]) -> str:
 
 def merge(procedure: Procedure, into: Procedure) -> None:
     """Files of one operation were taken for two. What a model has trained on can't be a test."""
-    parts = {procedure.part, into.part}
-    into.part = next((part for part in PARTS if part in parts), None)
+    into.part = _earliest({procedure.part, into.part})
+
+
+def first_namesakes(session: Session) -> dict[int, Procedure]:
+    """By each procedure's id, the first whose name has the same key. The two are one procedure."""
+    first: dict[str, Procedure] = {}
+    every = session.scalars(select(Procedure).order_by(Procedure.id))
+    return {each.id: first.setdefault(procedure_key(each.name), each) for each in every}
+
+
+def _earliest(parts: Collection[str | None]) -> str | None:
+    return next((part for part in PARTS if part in parts), None)
 
 
 def _parts(study: Study) -> dict[int, str]:
     with study.db.reading() as session:
-        rows = session.execute(select(Procedure.id, Procedure.part))
-        return {at: part for at, part in rows if part}
+        return _parts_in(session)
+
+
+def _parts_in(session: Session) -> dict[int, str]:
+    """Namesakes that were stored in different parts have the one that `merge` would give them."""
+    rows = session.execute(select(Procedure.id, Procedure.name, Procedure.part)).all()
+    stored: dict[str, set[str | None]] = defaultdict(set)
+    for _, name, part in rows:
+        stored[procedure_key(name)].add(part)
+    return {at: part for at, name, _ in rows if (part := _earliest(stored[procedure_key(name)]))}

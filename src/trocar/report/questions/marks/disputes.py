@@ -9,7 +9,7 @@ import pandas as pd
 
 from trocar.crowd.analysis import Analysis
 from trocar.crowd.analysis.frames import most_disputed
-from trocar.dataset import Marks, Record, category
+from trocar.dataset import Marks, Outcome, Record, category
 from trocar.protocol import Protocol
 from trocar.report.blocks import Block, Dot, Gallery, Line, Picture, Section, Table, inline_image
 from trocar.report.questions.marks.titles import answer
@@ -34,7 +34,7 @@ def disputes_section(analysis: Analysis) -> Section:
         "one worker's click, shaped by that worker's answer. The large dots are tips.",
         Gallery(list(islice(pictures, SHOWN))),
     ]
-    if len(ties := disputed.index[disputed["tie"]]):
+    if len(ties := disputed.index[disputed["tie"] & disputed["reference"].isna()]):
         blocks.append(_ties(analysis, ties))
     return Section(heading, blocks)
 
@@ -67,7 +67,8 @@ def _picture(record: Record, row: dict[Any, Any], protocol: Protocol) -> Picture
         dots = [*_dots(record.reference, "Reference", "reference", protocol), *dots]
     flags = {
         "Tie": row["tie"],
-        "Needs an expert": row["state"] == "disputed" and record.reference is None,
+        "Needs an expert": row["state"] == Outcome.DISPUTED,
+        "Decided": row["state"] == Outcome.DECIDED,
         counted(row["stray_tips"], "stray tip"): row["stray_tips"],
     }
     return Picture(*image, lines, _where(record), [flag for flag in flags if flags[flag]], dots)
@@ -83,14 +84,14 @@ def _dots(marks: Marks, who: str, style: int | str, protocol: Protocol) -> Itera
 
 def _ties(analysis: Analysis, places: pd.Index) -> Table:
     protocol, rows = analysis.protocol, []
-    for place, consensus in zip(places, analysis.frames["consensus"][places], strict=True):
+    for place, consensus in zip(places, analysis.frames["leading"][places], strict=True):
         record = analysis.records[place]
         votes = "; ".join(f"{answer(label, protocol)}: {n}" for label, n in _votes(record))
         rows.append((_where(record), votes, answer(consensus, protocol)))
     return Table(
         "Ties",
-        pd.DataFrame(rows, columns=["Frame", "Votes", "Consensus"]),
-        "No answer leads on these frames, so their consensus is weak. A reference settles each.",
+        pd.DataFrame(rows, columns=["Frame", "Votes", "Likeliest"]),
+        "No answer leads on these frames. More workers, or a reference, will settle each.",
         csv="frames",
         text_columns=3,
         most_rows=20,

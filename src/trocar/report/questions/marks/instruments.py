@@ -39,7 +39,7 @@ def instruments_section(analysis: Analysis) -> Section:
     if analysis.frames.empty:
         return Section(heading, [])
     blocks: list[Block] = [
-        _instrument_plot(analysis),
+        *([_instrument_plot(analysis)] if len(analysis.instruments) else []),
         overall_table(analysis, "Table 1. Agreement and accuracy, by the number of workers"),
         *_drawing_note(analysis),
     ]

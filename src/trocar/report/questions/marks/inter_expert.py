@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from trocar.report.blocks import Block, Note, Section, Table
-from trocar.report.wording import counted, with_interval
+from trocar.report.wording import counted, what_intervals_cover, with_interval
 
 _FIGURES = {
     "same_instruments": ("Same instruments as the reference", ".1%"),
@@ -32,8 +32,7 @@ def experts_section(table: pd.DataFrame | None) -> Section:
         Table(
             "Against the first expert's reference",
             cells,
-            "In brackets are 95% intervals, from resampling frames. With fewer than ten, single "
-            "answers are resampled for the first two figures.",
+            f"In brackets are 95% intervals. {what_intervals_cover(table['resampled'])}",
             csv="experts",
         ),
     ]

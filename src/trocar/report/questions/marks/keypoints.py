@@ -56,8 +56,9 @@ def _lead(analysis: Analysis) -> str:
     )
     if (analysis.keypoints["against"] == "others").any():
         text += (
-            " Where a frame has no reference, each worker is measured against the consensus of "
-            "the other workers. That shows how consistent they are, and not that they are right."
+            " Where a frame has no reference, or one that decided its dispute, each worker is "
+            "measured against the consensus of the other workers."
+            " That shows how consistent they are, and not that they are right."
         )
     return text
 

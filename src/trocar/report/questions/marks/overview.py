@@ -1,13 +1,17 @@
 """What a reader with one minute needs: the headline figures, and what stopping early saved."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 
+import pandas as pd
+
 from trocar.crowd.analysis import TIP_ERROR, Analysis
+from trocar.dataset import Outcome
 from trocar.money import format_money
 from trocar.report.blocks import Block, Card, Cards, Note, Section
 from trocar.report.questions.marks.titles import AGAINST, FIGURES
-from trocar.report.wording import UNDEFINED, counted, number, span
+from trocar.report.wording import UNDEFINED, counted, number, span, what_intervals_cover
 
 _MEANINGS = {
     "percent_agreement": "The share of a frame's workers who give its commonest answer.",
@@ -17,17 +21,12 @@ _MEANINGS = {
     TIP_ERROR: "The mean distance from a click on a tip to that of {against}, on {frames}.",
 }
 _LACKS = {
-    "accuracy": "No annotated frame has a reference yet. An expert can add some.",
+    "percent_agreement": "It needs frames with two workers.",
+    "accuracy": "No annotated frame has a reference that can test the crowd yet. An expert can "
+    "give some to a random sample of frames.",
     TIP_ERROR: "No tip has a reference, or a second worker's click, to be measured against.",
 }
 _NO_CHANCE = "It needs frames with two workers, and more than one answer among them."
-_RESAMPLED = {
-    frozenset({"procedures"}): "It comes from resampling whole procedures.",
-    frozenset({"frames"}): "It comes from resampling frames, since the procedures are few. So it "
-    "holds for these procedures; others may differ by more.",
-    frozenset({"procedures", "frames"}): "It comes from resampling whole procedures, or frames "
-    "where a figure rests on few procedures. The headline's CSV file says which.",
-}
 
 
 def headline_section(analysis: Analysis) -> Section:
@@ -41,6 +40,7 @@ def headline_section(analysis: Analysis) -> Section:
         f"{counted(analysis.frames['annotations'].sum(), 'annotation')} of "
         f"{counted(len(analysis.frames), 'frame')}. An answer is the set of instruments that a "
         "worker names in a frame.",
+        *_states(analysis.frames),
         Cards([_card(analysis, figure) for figure in FIGURES]),
         *map(Note, _caveats(analysis)),
     ]
@@ -58,7 +58,11 @@ def savings_section(analysis: Analysis) -> Section:
         Card(
             "Disputed frames",
             f"{saved.disputed:,}",
-            meaning=f"EncodedFrame unsettled after {counted(most, 'worker')}. They need an expert.",
+            meaning=f"Still unsettled after {counted(most, 'worker')}."
+            + " They need an expert." * bool(saved.disputed),
+        ),
+        Card(
+            "Decided frames", f"{saved.decided:,}", meaning="Once disputed, now with a reference."
         ),
         Card("Open frames", f"{saved.open:,}", meaning="Begun, and waiting for more workers."),
         Card(
@@ -80,8 +84,19 @@ def savings_section(analysis: Analysis) -> Section:
     return Section(heading, [lead, Cards(cards)])
 
 
+def _states(frames: pd.DataFrame) -> list[str]:
+    if frames["state"].isna().any():
+        return []
+    states = Counter(frames["state"])
+    return [
+        f"Frames settled by the workers: {states[Outcome.SETTLED]:,}. Decided by an expert: "
+        f"{states[Outcome.DECIDED]:,}. Disputed, and waiting for an expert: "
+        f"{states[Outcome.DISPUTED]:,}. Waiting for more workers: {states[Outcome.OPEN]:,}."
+    ]
+
+
 def _card(analysis: Analysis, figure: str) -> Card:
-    frames, value, low, high, _ = analysis.headline.loc[[figure]].to_numpy()[0]
+    frames, value, low, high, resampled = analysis.headline.loc[[figure]].to_numpy()[0]
     title, form = FIGURES[figure]
     if math.isnan(value):
         return Card(title, UNDEFINED, meaning=_LACKS.get(figure, _NO_CHANCE))
@@ -89,13 +104,15 @@ def _card(analysis: Analysis, figure: str) -> Card:
         frames=counted(frames, "frame"), against=AGAINST[analysis.against]
     )
     interval = "Same throughout" if math.isnan(low) else span(low, high, form)
+    if resampled == "frames" and not math.isnan(low):
+        interval += ", for these procedures"
     return Card(title, number(value, form), interval, meaning)
 
 
 def _caveats(analysis: Analysis) -> Iterator[str]:
     adaptive, frames = analysis.protocol.adaptive, analysis.frames
     if drawn := set(analysis.headline.dropna()["resampled"]):
-        yield f"Under each figure is its 95% interval. {_RESAMPLED[frozenset(drawn)]}"
+        yield f"Under each figure is its 95% interval. {what_intervals_cover(drawn)}"
     if adaptive.enabled:
         yield (
             f"Agreement and accuracy use only the first {counted(adaptive.first, 'annotation')} "
@@ -103,9 +120,11 @@ def _caveats(analysis: Analysis) -> Iterator[str]:
             "and counting them all would bias kappa."
         )
     if alone := (frames["annotations"] == 1).sum():
+        yield f"Frames with one annotation only: {alone:,}. They tell nothing of agreement."
+    if decisions := sum(record.is_decision for record in analysis.records):
         yield (
-            f"Frames with one annotation only: {alone:,}. Percent agreement counts each as full "
-            "agreement, so it is too high until more workers have seen them."
+            f"References that decided a dispute, or were taken from the workers' answers: "
+            f"{decisions:,}. Accuracy and pixel errors are not measured against them."
         )
-    if ties := frames["tie"].sum():
+    if ties := (frames["tie"] & frames["reference"].isna()).sum():
         yield f"The vote is tied on {counted(ties, 'frame')}. See 'Disputed frames'."

@@ -6,7 +6,7 @@ from trocar.crowd.analysis import TIP_ERROR, Analysis
 from trocar.report.blocks import Block, Note, Section, Table
 from trocar.report.questions.marks.instruments import overall_table
 from trocar.report.questions.marks.titles import AGAINST, FIGURES, answer
-from trocar.report.wording import counted, number, with_interval
+from trocar.report.wording import counted, number, what_intervals_cover, with_interval
 
 
 def replication_section(analysis: Analysis, other: Analysis, comparison: pd.DataFrame) -> Section:
@@ -38,8 +38,7 @@ def replication_section(analysis: Analysis, other: Analysis, comparison: pd.Data
 
 
 def _intervals(comparison: pd.DataFrame) -> str:
-    drawn = " or ".join(sorted(set(comparison["resampled"]), reverse=True))
-    return f"In brackets are 95% intervals, from resampling {drawn}."
+    return f"In brackets are 95% intervals. {what_intervals_cover(comparison['resampled'])}"
 
 
 def _cells(comparison: pd.DataFrame) -> pd.DataFrame:

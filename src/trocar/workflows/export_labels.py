@@ -1,0 +1,102 @@
+"""Which frames an export holds, with which labels, and why it leaves out the rest."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from trocar.crowd.consensus import merge_annotations
+from trocar.crowd.outline import is_thin
+from trocar.dataset import Answers, Outcome, Record
+from trocar.formats.layouts import Layout
+from trocar.protocol import Protocol
+from trocar.questions import kinds_of
+from trocar.study.results.outgoing import finished, why_unsettled
+
+Labels = Literal["best", "consensus", "references", "annotations"]
+
+OVERRULED = "having an expert's decision and no consensus"
+TOO_THIN = "showing an instrument that is too thin to outline well"
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """`unfinished` counts, by reason, the frames that have answers and yet no label."""
+
+    records: list[Record]
+    unfinished: dict[str, int]
+
+
+def label_records(
+    records: list[Record],
+    protocol: Protocol,
+    layout: Layout,
+    labels: Labels,
+    method: str,
+    *,
+    unfinished: bool,
+) -> Labelled:
+    """Only with `unfinished` are answers merged that have settled nothing.
+
+    Each worker's own answers always go: without the disputed ones, they would flatter agreement.
+    """
+    if layout.holds == "sentences":
+        described = [replace(r, reference=None, annotations=()) for r in records if r.sentences]
+        return Labelled(described, {})
+    if layout.holds == "annotations":
+        marked = [replace(r, reference=None, sentences=()) for r in records if r.annotations]
+        return Labelled(marked, {})
+    if layout.holds == "answers":
+        answered = [record for record in records if record.answers]
+        return Labelled(_with_consensus(answered, protocol, method, unfinished), {})
+    records = [replace(record, sentences=()) for record in records]
+    if labels == "references":
+        return Labelled([record for record in records if record.reference is not None], {})
+    merged = merge_annotations(
+        records if unfinished else [*map(finished, records)], protocol, method
+    )
+    kept, reasons = [], Counter[str]()
+    for record, found in zip(records, merged.records, strict=True):
+        labelled = replace(found, reference=None) if labels == "consensus" else found
+        if not unfinished and labelled.reference is None and (why := _why_no_consensus(record)):
+            reasons[why] += 1
+        elif labelled.marks is not None:
+            kept.append(labelled)
+    return Labelled(kept, dict(reasons))
+
+
+def without_thin_outlines(protocol: Protocol) -> Protocol:
+    """The protocol to write by. A thin instrument's box then comes from its key points alone."""
+    instruments = tuple(
+        each.model_copy(update={"outline": None}) if is_thin(each) else each
+        for each in protocol.instruments
+    )
+    return protocol.model_copy(update={"instruments": instruments})
+
+
+def showing_none_of(records: Sequence[Record], instruments: Sequence[str]) -> list[Record]:
+    """A frame that lost an instrument's outline would teach a model that it is background."""
+    return [r for r in records if not any(m.instrument in instruments for m in r.marks or ())]
+
+
+def _why_no_consensus(item: Record | Answers[Any]) -> str | None:
+    return OVERRULED if item.outcome is Outcome.DECIDED else why_unsettled(item)
+
+
+def _with_consensus(
+    records: list[Record], protocol: Protocol, method: str, unfinished: bool
+) -> list[Record]:
+    voting = records if unfinished else [*map(finished, records)]
+    merged = {name: kind.merge(voting, method) for name, kind in kinds_of(protocol).items()}
+    return [
+        replace(
+            record,
+            answers={
+                name: replace(own, consensus=merged[name][at])
+                if unfinished or not _why_no_consensus(own)
+                else own
+                for name, own in record.answers.items()
+            },
+        )
+        for at, record in enumerate(records)
+    ]
