@@ -4,6 +4,8 @@ A remedy is data, since the way to it differs: `cli` words it as a command or an
 link, and in Python it is the argument to pass.
 """
 
+import errno
+import tempfile
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
@@ -34,6 +36,7 @@ class Remedy:
     """`advice` is a sentence without its full stop, which can go on "with ...".
 
     It is followed by taking an `action`, or by passing an `argument` to the function that failed.
+    `otherwise` is a second way out.
 
     >>> print(Remedy("Divide them at random", argument="split", value="random"))
     Divide them at random with `split='random'`.
@@ -43,12 +46,12 @@ class Remedy:
     action: Action | None = None
     argument: str | None = None
     value: str | bool | None = None
+    otherwise: "Remedy | None" = None
 
     def __str__(self) -> str:
-        if self.argument is None:
-            return f"{self.advice}."
         setting = "" if self.value is None else f"={self.value!r}"
-        return f"{self.advice} with `{self.argument}{setting}`."
+        way = f" with `{self.argument}{setting}`" if self.argument else ""
+        return f"{self.advice}{way}. {self.otherwise or ''}".rstrip()
 
 
 class TrocarError(Exception):
@@ -90,6 +93,45 @@ class StaleError(TrocarError):
 
 class UnavailableError(TrocarError):
     """The database can't be reached or written to just now. Trying again is safe."""
+
+
+class DamagedError(InputError):
+    """What a study has stored can't be read back."""
+
+
+class ReadOnlyError(UnavailableError):
+    """This user may read the study, but not change it."""
+
+    def __init__(self, what: object) -> None:
+        super().__init__(
+            f"{what} is read-only for this user, so nothing can be stored in it. Make it "
+            "writable, or work on a backup of it."
+        )
+
+
+class MovedError(UnavailableError):
+    """An open study is no longer where it was. It names no path, so anybody may be told."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The study's folder has been moved, replaced or deleted while it is being served. Its "
+            "owner must put it back, or start the server again on the folder where it is now."
+        )
+
+
+def explain_os_error(error: OSError) -> str:
+    """
+    >>> explain_os_error(OSError(errno.EROFS, "Read-only file system", "a.csv"))
+    'a.csv: Read-only file system.'
+    """
+    place = error.filename2 or error.filename
+    if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"{place}: {error.strerror}." if place else str(error)
+    elsewhere = " or set TMPDIR to another folder" * (str(place) == tempfile.gettempdir())
+    return (
+        f"There is no room on the disk{f' for {place}' if place else ''}: {error.strerror}. "
+        f"Free some space{elsewhere}, and try again."
+    )
 
 
 def explain(error: ValidationError, most: int = 5) -> str:

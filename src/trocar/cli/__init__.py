@@ -26,7 +26,7 @@ from trocar.cli import (
     videos,
 )
 from trocar.cli.remedies import RemedyFormatter, with_remedy
-from trocar.errors import TrocarError
+from trocar.errors import TrocarError, explain_os_error
 from trocar.notices import NOT_A_MEDICAL_DEVICE
 
 app = typer.Typer(
@@ -79,6 +79,4 @@ def main() -> None:
     except TrocarError as error:
         sys.exit(f"Error: {with_remedy(error.cause, error.remedy)}")
     except OSError as error:
-        sys.exit(
-            f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}"
-        )
+        sys.exit(f"Error: {explain_os_error(error)}")

@@ -20,7 +20,7 @@ COMMANDS = {
     Action.TRAIN: "train",
     Action.REPAIR_STUDY: "check STUDY --repair",
 }
-_OPTIONS = {"columns": "--item-column and its like"}
+_OPTIONS = {"columns": "--item-column and its like", "raters": "--rater"}
 """Every other argument has an option of its own name."""
 
 
@@ -32,10 +32,10 @@ def with_remedy(cause: str, remedy: Remedy | None) -> str:
     if remedy is None:
         return cause
     if remedy.action:
-        return f"{cause} {remedy.advice} with `trocar {COMMANDS[remedy.action]}`."
-    if remedy.argument:
-        return f"{cause} {remedy.advice} with {_option(remedy.argument, remedy.value)}."
-    return f"{cause} {remedy}"
+        way = f" with `trocar {COMMANDS[remedy.action]}`"
+    else:
+        way = f" with {_option(remedy.argument, remedy.value)}" if remedy.argument else ""
+    return with_remedy(f"{cause} {remedy.advice}{way}.", remedy.otherwise)
 
 
 class RemedyFormatter(logging.Formatter):

@@ -8,12 +8,27 @@ from pathlib import Path
 
 from trocar.errors import InputError
 
+PARTS = f".{'[0-9a-f]' * 32}.part"
+"""A pattern for the files that `drafting` leaves if it is killed."""
+
 
 def make_private(folder: Path) -> None:
     """Make the folder if need be, and let nobody but its owner into it."""
     folder.mkdir(parents=True, exist_ok=True)
-    with suppress(PermissionError):  # It is somebody else's, who has let this user in.
-        folder.chmod(0o700)
+    with suppress(OSError):  # It is read-only, or somebody else's who has let this user in.
+        folder.chmod(folder.stat().st_mode & 0o700)
+
+
+@contextmanager
+def blaming(path: Path, scratch: Path) -> Iterator[None]:
+    """An error about `scratch`, which the user never named, or about no file, names `path`."""
+    try:
+        yield
+    except OSError as error:
+        place = error.filename2 or error.filename
+        if error.errno and (place is None or Path(str(place)).is_relative_to(scratch)):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -29,9 +44,11 @@ def drafting(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
+        with blaming(path, draft):
+            yield draft
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from trocar.formats.files import blaming
+
 PREFIX = "trocar-unfinished-"
 
 
@@ -21,6 +23,7 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     clear_abandoned(parent)
     with (
         tempfile.TemporaryDirectory(prefix=PREFIX, dir=parent) as holder,
+        blaming(parent, Path(holder)),
         FileLock(Path(holder, "lock")),
     ):
         (work := Path(holder, "work")).mkdir()

@@ -1,5 +1,6 @@
 """A study is a folder: `study.toml`, `study.db` and `frames/`."""
 
+import os
 import random
 import re
 import secrets
@@ -7,10 +8,11 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
 
-from trocar.errors import Action, InputError, NotFoundError, Remedy
+from trocar.errors import Action, DamagedError, InputError, NotFoundError, Remedy
 from trocar.protocol import Protocol
+from trocar.study.db.database import Database
 from trocar.study.db.schema.base import Setting
-from trocar.study.db.storage import open_database
+from trocar.study.db.storage import SQLITE_FILE, TIE_FILE, open_database
 
 PROTOCOL_FILE = "study.toml"
 CARRIED_OVER = "carried_over"
@@ -24,14 +26,14 @@ class Study:
     folder with only a protocol gets its database when it is first opened.
     """
 
-    def __init__(self, folder: Path, seed: int | None = None) -> None:
-        if not (folder / PROTOCOL_FILE).is_file():
-            raise InputError(
-                f"{folder} is not a study: it has no {PROTOCOL_FILE}.",
-                Remedy("Make one", Action.MAKE_STUDY),
-            )
+    def __init__(self, folder: Path, seed: int | None = None, db: Database | None = None) -> None:
+        _require_study(folder)
         self.folder = folder.resolve()
-        self.db = open_database(self.folder)
+        self.db = db or open_database(self.folder)
+        self.read_only = self.db.read_only or not os.access(self.folder, os.W_OK)
+        """Then nothing may be written in its folder."""
+        self._anchor = self.folder / (TIE_FILE if self.db.is_server else SQLITE_FILE)
+        self._inode = _inode_of(self._anchor)
         self.key: str = self._secret("key", secrets.token_hex(32))
         self._seed = self._secret("seed", secrets.randbits(63) if seed is None else seed)
         with self.db.reading() as session:
@@ -49,6 +51,11 @@ class Study:
 
     def close(self) -> None:
         self.db.close()
+
+    @property
+    def has_moved(self) -> bool:
+        """Open connections follow a database that is moved, but paths and new connections don't."""
+        return _inode_of(self._anchor) != self._inode
 
     @property
     def protocol(self) -> Protocol:
@@ -90,7 +97,28 @@ class Study:
         with self.db.reading() as session:
             setting = session.get(Setting, name)
         if setting is None:
-            with self.db.writing() as session:
+            with self.db.writing(derived=True) as session:
                 setting = session.get(Setting, name) or Setting(name=name, value=first_value)
                 session.add(setting)
         return setting.value
+
+
+def _require_study(folder: Path) -> None:
+    if (folder / PROTOCOL_FILE).is_file():
+        return
+    if any((folder / name).exists() for name in (SQLITE_FILE, TIE_FILE)):
+        raise DamagedError(
+            f"{folder} has lost its {PROTOCOL_FILE}.",
+            Remedy("Write it again from the protocol in force", Action.REPAIR_STUDY),
+        )
+    raise InputError(
+        f"{folder} is not a study: it has no {PROTOCOL_FILE}.",
+        Remedy("Make one", Action.MAKE_STUDY),
+    )
+
+
+def _inode_of(file: Path) -> int | None:
+    try:
+        return file.stat().st_ino
+    except OSError:
+        return None

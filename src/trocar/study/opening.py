@@ -3,14 +3,16 @@
 import logging
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from trocar.errors import InputError, TrocarError
+from trocar.formats.files import write_atomically
 from trocar.presets import preset_folder
 from trocar.study.db.storage import SQLITE_FILE, TIE_FILE
 from trocar.study.folder import PROTOCOL_FILE, Study
 from trocar.study.protocol.applying import apply_protocol_file
+from trocar.study.protocol.stamp import STAMP_FILE
 
 StudyLike = str | Path | Study
 """A folder, or a study that a server or a job has open."""
@@ -20,11 +22,31 @@ log = logging.getLogger(__name__)
 
 def create_study(folder: Path, preset: str, seed: int | None = None) -> Study:
     source = preset_folder(preset)
-    taken = {path.name for path in source.iterdir()} | {SQLITE_FILE, TIE_FILE}
+    taken = {path.name for path in source.iterdir()} | {STAMP_FILE, TIE_FILE}
+    taken |= {f"{SQLITE_FILE}{suffix}" for suffix in ("", "-wal", "-shm", "-journal")}
     if clash := sorted(name for name in taken if (folder / name).exists()):
-        raise InputError(f"{folder} already has {clash[-1]}. Choose another folder.")
-    shutil.copytree(source, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    return open_study(folder, seed)
+        first = PROTOCOL_FILE if PROTOCOL_FILE in clash else clash[0]
+        raise InputError(f"{folder} already has {first}. Choose another folder.")
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    try:
+        for file in (path for path in source.rglob("*") if path.is_file()):
+            write_atomically(folder / file.relative_to(source), file.read_bytes())
+        return open_study(folder, seed)
+    except BaseException:
+        if not (folder / TIE_FILE).exists():  # Else PostgreSQL has the study, and it stands.
+            _take_back(folder, taken, made)
+        raise
+
+
+def _take_back(folder: Path, names: set[str], made: list[Path]) -> None:
+    """Remove a study that could not be made whole, so that making it can be tried again."""
+    for path in (folder / name for name in names):
+        shutil.rmtree(path, ignore_errors=True)
+        with suppress(OSError):
+            path.unlink()
+    with suppress(OSError):
+        for path in made:
+            path.rmdir()
 
 
 def open_study(folder: Path, seed: int | None = None) -> Study:

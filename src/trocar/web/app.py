@@ -51,7 +51,7 @@ def create_app(study: Study, limits: Limits | None = _USUAL_LIMITS) -> FastAPI:
     for routes in _ROUTES:
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for error in (TrocarError, RequestValidationError, HTTPException):
+    for error in (TrocarError, OSError, RequestValidationError, HTTPException):
         app.add_exception_handler(error, refuse)
     app.add_middleware(Guard, limits=limits)
     return app

@@ -11,7 +11,18 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from trocar.errors import NotAllowedError, NotFoundError, StaleError, UnavailableError
+from trocar.errors import (
+    Action,
+    DamagedError,
+    MovedError,
+    NotAllowedError,
+    NotFoundError,
+    Remedy,
+    StaleError,
+    TrocarError,
+    UnavailableError,
+    explain_os_error,
+)
 from trocar.study.enums import Role
 from trocar.study.people import links
 from trocar.web.access import WithdrawnError, pass_of
@@ -35,6 +46,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_REPAIR = Remedy("Make it again", Action.REPAIR_STUDY)
 
 
 class Guard:
@@ -49,6 +61,8 @@ class Guard:
         request, app = Request(scope), self._app
         if _from_another_site(request):
             app = refuse(request, NotAllowedError("Another site may not do that."))
+        elif not scope["path"].startswith("/static/") and request.app.state.study.has_moved:
+            app = refuse(request, MovedError())
         elif self._limits and (wait_s := self._wait_s(request, self._limits)):
             retry = {"Retry-After": str(math.ceil(wait_s))}
             app = refuse(request, HTTPException(429, "Too many requests. Wait a moment.", retry))
@@ -80,9 +94,11 @@ def refuse(request: Request, error: Exception) -> Response:
             status, reason = 403, error.cause
         case StaleError():
             status, reason = 409, error.cause
-        case UnavailableError():
-            log.error("%s", error)  # It may name a path or a host, which is for the owner alone.
-            status, reason = 503, "The study can't reach its database. Try again in a moment."
+        case FileNotFoundError():
+            log.error(TrocarError(explain_os_error(error), _REPAIR))
+            status, reason = 404, "A file of the study is missing. Its owner can repair the study."
+        case UnavailableError() | DamagedError() | OSError():
+            status, reason = 503, _outage(error)
             headers = {"Retry-After": str(RETRY_UNAVAILABLE_S)}
         case _:
             status, reason = 422, getattr(error, "cause", str(error))
@@ -96,6 +112,16 @@ def refuse(request: Request, error: Exception) -> Response:
     page = render_message(request, reason, status, remedy, forget=gone)
     page.headers.update(headers)
     return page
+
+
+def _outage(error: Exception) -> str:
+    """The whole cause may name a path or a host, so it goes to the log, which is the owner's."""
+    log.error("%s", explain_os_error(error) if isinstance(error, OSError) else error)
+    if isinstance(error, MovedError):
+        return error.cause
+    if isinstance(error, OSError):
+        return f"The study can't use its disk: {error.strerror}. Try again in a moment."
+    return "The study can't reach its database. Try again in a moment."
 
 
 def _from_another_site(request: Request) -> bool:

@@ -33,7 +33,10 @@ def serve(
     study: str | Path, *, host: str = "127.0.0.1", port: int = 8000, workers: int = 1
 ) -> None:
     """Serve the study's pages from `workers` processes, until interrupted."""
+    if not isinstance(workers, int) or workers < 1:
+        raise InputError(f"The number of server processes must be 1 or more, not {workers!r}.")
     with open_study(Path(study)) as opened, listen(host, port) as listener:
+        opened.db.require_writable()
         port = listener.getsockname()[1]
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         log.info("Serving '%s' at %s. Press Ctrl-C to stop.", opened.protocol.title, address)
@@ -64,6 +67,8 @@ def _give_owners_link(study: Study, address: str) -> None:
 
 
 def listen(host: str, port: int) -> socket.socket:
+    if not isinstance(port, int) or not 0 <= port <= 65535:
+        raise InputError(f"The port must be a number from 0 to 65535, not {port!r}.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)

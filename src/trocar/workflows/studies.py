@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 from urllib.parse import urlsplit
 
+from trocar.arguments import as_list, check_choice
 from trocar.errors import InputError, Remedy
 from trocar.study.enums import Role
 from trocar.study.folder import Study
@@ -18,6 +19,7 @@ from trocar.study.people import links
 from trocar.study.protocol.applying import Applied, apply_protocol_file
 
 LOCAL_ADDRESS = "http://127.0.0.1:8000"
+Roles = Literal["worker", "student", "expert", "owner"]
 
 
 @dataclass(frozen=True)
@@ -51,14 +53,16 @@ def apply_protocol(study: str | Path, *, dry_run: bool = False) -> Applied:
     Every function that is given a study's folder does this first. `dry_run` only says.
     """
     with Study(Path(study)) as opened:
+        if not dry_run:
+            opened.db.require_writable()
         return apply_protocol_file(opened, asked=True, dry_run=dry_run)
 
 
 def invite(
     study: StudyLike,
-    names: Sequence[str],
+    names: str | Sequence[str],
     *,
-    role: Literal["worker", "student", "expert", "owner"] = "worker",
+    role: Roles = "worker",
     address: str = LOCAL_ADDRESS,
     trusted_network: bool = False,
 ) -> dict[str, str]:
@@ -68,8 +72,9 @@ def invite(
     An `http://` address of another machine is refused, unless it is on a `trusted_network`.
     """
     check_address(address, trusted_network)
-    for name in names:
-        if not name.strip() or not name.isprintable():
+    check_choice("role", role, get_args(Roles))
+    for name in (names := as_list(names)):
+        if not isinstance(name, str) or not name.strip() or not name.isprintable():
             raise InputError(f"{name!r} is no name. Give each person a name or a code on one line.")
     with use_study(study) as opened:
         return {
@@ -94,10 +99,10 @@ def list_links(
         return [_listed(address, invitation) for invitation in links.invitations(opened)]
 
 
-def revoke_links(study: StudyLike, numbers: Sequence[int]) -> None:
+def revoke_links(study: StudyLike, numbers: int | Sequence[int]) -> None:
     """End these links, and shut out everyone who came by them. A running server follows in 1 s."""
     with use_study(study) as opened:
-        links.revoke(opened, *numbers)
+        links.revoke(opened, *as_list(numbers))
 
 
 def study_status(study: StudyLike) -> Status:

@@ -8,15 +8,18 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, text
 
-from trocar.errors import InputError, MissingDependencyError, UnavailableError
+from trocar.errors import InputError, MissingDependencyError, ReadOnlyError
+from trocar.formats.scratch import scratch_folder
+from trocar.study.db.faults import faults_explained
 from trocar.study.db.migrating import migrate
+from trocar.study.db.read_only import copy_database, is_read_only
 from trocar.study.db.session import StudySession, Version
 
 T = TypeVar("T")
@@ -46,8 +49,16 @@ class Database:
     """An SQLite file, or the PostgreSQL database at a URL."""
 
     def __init__(self, place: Path | str) -> None:
-        self.engine = _sqlite(place) if isinstance(place, Path) else _postgresql(place)
-        self.name = str(place if isinstance(place, Path) else self.engine.url.set(query={}))
+        self.read_only = isinstance(place, Path) and is_read_only(place)
+        """Then this is a private copy of the file, which lasts until it is closed."""
+        self.is_server = not isinstance(place, Path)
+        self._scratch = ExitStack()
+        if isinstance(place, Path):
+            self.name = str(place)
+            self.engine = _sqlite(self._copy_of(place) if self.read_only else place)
+        else:
+            self.engine = _postgresql(place)
+            self.name = str(self.engine.url.set(query={}))
         self._begin = _BEGIN[self.engine.dialect.name]
         # SQLite makes a waiting writer sleep and poll. Threads queue here instead.
         self._turn: AbstractContextManager[object] = (
@@ -65,25 +76,38 @@ class Database:
             yield session
 
     @contextmanager
-    def writing(self, *, shared: bool = False) -> Iterator[StudySession]:
+    def writing(self, *, shared: bool = False, derived: bool = False) -> Iterator[StudySession]:
         """A transaction that takes the write lock first, so what it reads stays true.
 
         `shared` writers may run beside each other. They may touch only rows of assignments
-        that they have locked.
+        that they have locked. What is `derived` follows from what is stored, and can be worked out
+        again, so a read-only study takes that, and forgets it when it is closed.
         """
+        if not derived:
+            self.require_writable()
         # The others line up first, so a shared writer waits for one of them and not for all.
         line = nullcontext() if shared else self._long_writers
         with line, self._turn, self._session("shared" if shared else "write") as session:
             yield session
             session.commit()
 
-    def write_each(self, things: Iterable[T], write: Callable[[StudySession, T], object]) -> None:
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise ReadOnlyError(Path(self.name).parent)
+
+    def write_each(
+        self,
+        things: Iterable[T],
+        write: Callable[[StudySession, T], object],
+        *,
+        derived: bool = False,
+    ) -> None:
         """Write each thing whole, in many short transactions, so that workers are not held up."""
         pending = iter(things)
         for turns, first in enumerate(pending):
             if turns:  # On SQLite, a writer in another process only polls for the lock.
                 time.sleep(TURN_S)
-            with self.writing() as session:
+            with self.writing(derived=derived) as session:
                 until = time.monotonic() + TURN_S
                 for thing in chain([first], pending):
                     write(session, thing)
@@ -108,6 +132,13 @@ class Database:
     def close(self) -> None:
         self._closed.set()
         self.engine.dispose()
+        self._scratch.close()
+
+    def _copy_of(self, file: Path) -> Path:
+        copy = self._scratch.enter_context(scratch_folder()) / file.name
+        with faults_explained(self.name):
+            copy_database(file, copy)
+        return copy
 
     def _wipe(self, tables: Sequence[str]) -> bool:
         try:
@@ -122,25 +153,19 @@ class Database:
 
     @contextmanager
     def _session(self, kind: str) -> Iterator[StudySession]:
-        with _outages_explained(), StudySession(self.engine, self.known_versions) as session:
+        with faults_explained(self.name), StudySession(self.engine, self.known_versions) as session:
             session.connection().exec_driver_sql(self._begin[kind])
             yield session
 
     def _migrate(self) -> None:
         try:
-            with _outages_explained():
+            with faults_explained(self.name):
                 migrate(self.engine, self.name, self._begin["write"])
-        except exc.DatabaseError as error:
-            raise InputError(f"{self.name} can't be opened: {error.orig}.") from None
-
-
-@contextmanager
-def _outages_explained() -> Iterator[None]:
-    try:
-        yield
-    except (exc.OperationalError, exc.TimeoutError) as error:
-        cause = str(getattr(error, "orig", "it is too busy")).partition("\n")[0]
-        raise UnavailableError(f"The database is not available: {cause}.") from error
+        except BaseException as error:
+            self.close()
+            if isinstance(error, exc.DatabaseError):
+                raise InputError(f"{self.name} can't be opened: {error.orig}.") from None
+            raise
 
 
 def _empty_log(connection: Connection) -> bool:
@@ -171,9 +196,8 @@ def _rewrite(connection: Connection, tables: Sequence[str]) -> bool:
 
 
 def _sqlite(path: Path) -> Engine:
-    with suppress(
-        OSError
-    ):  # SQLite says better why it can't be opened. Its log gets this mode too.
+    # SQLite says better why it can't be opened. Its log gets this mode too.
+    with suppress(OSError):
         path.touch(0o600, exist_ok=False)
     url = URL.create("sqlite", database=str(path))
     engine = create_engine(

@@ -4,15 +4,17 @@ import logging
 import os
 import secrets
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import Table, delete, func, insert, select
 from sqlalchemy.orm import Session
 
-from trocar.errors import InputError
+from trocar.errors import DamagedError, InputError
 from trocar.formats.files import write_atomically
 from trocar.progress import track
 from trocar.study.db.database import Database
+from trocar.study.db.read_only import is_read_only
 from trocar.study.db.schema.base import Base, Setting
 
 URL_VARIABLE = "TROCAR_DATABASE_URL"
@@ -32,9 +34,12 @@ def open_database(folder: Path) -> Database:
     file goes on using that, so a backup can be opened beside the live study.
     """
     file, tie, url = folder / SQLITE_FILE, folder / TIE_FILE, os.environ.get(URL_VARIABLE)
-    if not file.exists() and not tie.exists() and (folder / "frames").exists():
-        raise InputError(f"{folder} has frames but no {SQLITE_FILE}. Restore it from a backup.")
-    if url:
+    has_data = tie.exists() or (file.exists() and file.stat().st_size)
+    if not has_data and (folder / "frames").exists():
+        raise DamagedError(
+            f"{folder} has frames, but {SQLITE_FILE} is missing or empty. Restore it from a backup."
+        )
+    if url and (tie.exists() or not is_read_only(file)):
         server = Database(url)
         with server.reading() as session:
             owner = session.get(Setting, "tie")
@@ -55,12 +60,10 @@ def open_database(folder: Path) -> Database:
 
 def snapshot(database: Database, file: Path, amend: Callable[[Session], None]) -> None:
     """Write the database, as it stands at one moment and then amended, to a new SQLite file."""
-    copy = Database(file)
-    with database.reading() as source, copy.writing() as target:
+    with closing(Database(file)) as copy, database.reading() as source, copy.writing() as target:
         _copy_tables(source, target)
         target.execute(delete(Setting).filter_by(name="tie"))
         amend(target)
-    copy.engine.dispose()
 
 
 def _copy_tables(source: Session, target: Session) -> None:
