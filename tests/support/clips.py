@@ -6,6 +6,8 @@ import av
 
 from tests.support.videos import index_in, picture, write_video
 from trocar.protocol.sections import Privacy
+from trocar.study.media.frames import count_frames
+from trocar.study.media.imported_clips import add_imported_clip
 from trocar.video.reader import Video
 from trocar.video.recording import Recording
 
@@ -33,6 +35,14 @@ THERE_AND_BACK = ["A frame on"] * 100 + ["A frame back"] * 100
 
 def numbered_video(path, indices, **how):
     return write_video(path, [picture(index) for index in indices], **how)
+
+
+def add_clip(study, frames=10, rate=25, procedure=None, cleared=False):
+    """A new clip, whose frames are numbered from a hundred times the number of items before it."""
+    number = count_frames(study)
+    path = study.folder.parent / f"patient-name-{number}.mp4"
+    numbered_video(path, range(100 * number, 100 * number + frames), rate=rate)
+    return add_imported_clip(study, path, procedure, cleared=cleared)
 
 
 def recording_of(*paths, **privacy):

@@ -5,7 +5,7 @@ before the clip behind an edit list. It would also keep the marks of whatever ma
 """
 
 import math
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from fractions import Fraction
@@ -24,7 +24,7 @@ from trocar.dataset import Size
 from trocar.errors import InputError
 from trocar.progress import track
 from trocar.video.picture import Pixels
-from trocar.video.recording import Recording, RecordingReader
+from trocar.video.recording import SLACK_S, Recording, RecordingReader
 
 LONGEST_S = 600
 LONGEST_SIDE_PX = 1280
@@ -76,9 +76,21 @@ class Cut:
         return round(float(self.frames / self.rate), 6)
 
     @property
+    def end_s(self) -> float:
+        """Short of the next frame's start, even where the recording's times are rounded."""
+        return round(self.moment_s(self.frames - 1) + 0.25 / float(self.rate), 6)
+
+    @property
     def last_s(self) -> float:
         """The last moment of the recording that it shows."""
         return self.moment_s(self.frames - 1)
+
+    def shows_any(self, stretches_s: Iterable[tuple[float, float]]) -> bool:
+        """Whether it has a moment of one of these stretches, whose ends are not part of them."""
+        return any(
+            start_s - SLACK_S <= self.last_s and self.start_s < end_s - SLACK_S
+            for start_s, end_s in stretches_s
+        )
 
     def moment_s(self, frame: int) -> float:
         """Each of its frames is the one that the recording shows halfway through it."""

@@ -29,6 +29,7 @@ class Workflow:
 WORKFLOWS = {
     "prepare_video": Workflow("Prepare a video", "trocar.workflows.videos:prepare_video"),
     "sample": Workflow("Sample frames", "trocar.workflows.sampling:sample_frames"),
+    "cut_clips": Workflow("Cut clips", "trocar.workflows.clips:cut_clips"),
     "recut": Workflow("Cut frames again", "trocar.workflows.recutting:recut_frames"),
     "import": Workflow("Import", "trocar.workflows.importing:import_frames"),
     "report": Workflow("Write the report", "trocar.workflows.reports:write_report"),

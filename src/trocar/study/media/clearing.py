@@ -1,4 +1,4 @@
-"""Staff clear each frame, together with its context strip, before a worker may get it."""
+"""Staff clear each clip, and each frame with its context strip, before a worker may get it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,9 +7,11 @@ from PIL import Image
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
+from trocar.errors import InputError
 from trocar.formats.images import read_image
 from trocar.progress import track
-from trocar.study.db.schema.items import Item
+from trocar.protocol.tasks import ItemType
+from trocar.study.db.schema.items import PICTURED, Item
 from trocar.study.enums import Clearance
 from trocar.study.folder import Study
 from trocar.study.media import purging
@@ -34,20 +36,25 @@ class Decision:
     cleared: bool
 
 
-def counts(study: Study) -> dict[Clearance, int]:
+def counts(study: Study, of: ItemType | None = None) -> dict[Clearance, int]:
+    """Of frames or of clips, or else of both."""
     with study.db.reading() as session:
         shown = select(Item.clearance, func.count()).where(
-            shown_to(Audience.STAFF, session.protocol)
+            Item.type == of if of else PICTURED, shown_to(Audience.STAFF, session.protocol)
         )
         none = dict.fromkeys((Clearance.PENDING, Clearance.CLEARED, Clearance.REFUSED), 0)
         return none | dict(session.execute(shown.group_by(Item.clearance)).all())
 
 
-def screenful(study: Study, clearance: Clearance, skip: int, most: int) -> list[Frame]:
-    """Frames that look unlike the rest of their video come first."""
+def screenful(
+    study: Study, clearance: Clearance, skip: int, most: int, of: ItemType = ItemType.FRAME
+) -> list[Frame]:
+    """Those that look unlike the rest of their video come first."""
     with study.db.reading() as session:
         shown = WHOLE.where(Item.clearance == clearance, shown_to(Audience.STAFF, session.protocol))
-        order = shown.order_by(Item.outlier_score.desc().nulls_first(), Item.id)
+        order = shown.where(Item.type == of).order_by(
+            Item.outlier_score.desc().nulls_first(), Item.id
+        )
         return [
             frame_of(study, session, i) for i in session.scalars(order.offset(skip).limit(most))
         ]
@@ -57,31 +64,39 @@ def rule(study: Study, staff_id: int, rulings: Sequence[Decision]) -> None:
     """A refusal always holds. A frame that has changed since it was seen stays as it is."""
     with study.db.writing() as session:
         items = [find_item(session, ruling.frame) for ruling in rulings]
+        if any(item.type is ItemType.PAIR for item in items):
+            raise InputError("A pair is not cleared as such. Clear or refuse each of its sides.")
+        refused_before = {item for item in items if item.clearance is Clearance.REFUSED}
         for item, ruling in zip(items, rulings, strict=True):
             if not ruling.cleared:
                 item.edition += item.clearance is not Clearance.REFUSED
                 item.clearance, item.ruled_by = Clearance.REFUSED, staff_id
-            elif ruling.edition == item.edition:
+            elif ruling.edition == item.edition and not _is_uncut(item):
                 clearance = Clearance.EXCLUDED if is_excluded(session, item) else Clearance.CLEARED
                 item.clearance, item.ruled_by = clearance, staff_id
         quotas.review(session, *items)
         refused = [item for item in items if item.clearance is Clearance.REFUSED]
-        for procedure_id in {item.procedure_id for item in refused if item.procedure_id}:
+        for procedure_id in {i.procedure_id for i in (*refused, *refused_before) if i.procedure_id}:
             purging.hide_moments(study, session, procedure_id)
     if refused:
         purging.delete_outdated_copies(study)
         study.forget_report()
 
 
+def _is_uncut(item: Item) -> bool:
+    """Its video is gone since it was seen, or was never there to see."""
+    return item.type is ItemType.CLIP and item.withheld
+
+
 def rank(study: Study) -> None:
     """Give an outlier score to the waiting frames that have none, if clearing is required."""
     if not study.protocol.clearing.required:
         return
-    unranked = (Item.clearance == Clearance.PENDING) & Item.outlier_score.is_(None)
+    unranked = PICTURED & (Item.clearance == Clearance.PENDING) & Item.outlier_score.is_(None)
     with study.db.reading() as session:
         procedure_ids = session.scalars(select(Item.procedure_id).where(unranked).distinct()).all()
     for procedure_id in track(procedure_ids, "Looking for unusual frames"):
-        own = select(Item).filter_by(procedure_id=procedure_id)
+        own = select(Item).filter_by(procedure_id=procedure_id).where(PICTURED)
         with study.db.reading() as session:
             own = own.where(shown_to(Audience.STAFF, session.protocol))
             typical = session.scalars(own.order_by(Item.digest).limit(USUAL_FRAMES)).all()

@@ -11,12 +11,13 @@ from trocar.errors import InputError
 from trocar.formats.files import write_atomically
 from trocar.formats.images import encode_jpeg, read_image
 from trocar.protocol.sections import Privacy
+from trocar.protocol.tasks import ItemType
 from trocar.study.db.schema.items import Item
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Clearance
 from trocar.study.folder import Study
 from trocar.study.media import frames, visibility
-from trocar.study.media.frames import Frame, frame_of
+from trocar.study.media.frames import Frame, clip_path, frame_of
 from trocar.study.media.timeline import is_excluded
 from trocar.study.work import quotas
 from trocar.video.picture import Affine, Picture, masked
@@ -46,9 +47,8 @@ class EncodedFrame:
 def withheld_frames(study: Study) -> list[Frame]:
     """Those that wait to be cut again. One in an excluded stretch never is."""
     with study.db.reading() as session:
-        found = session.scalars(
-            frames.WHOLE.where(Item.withheld, Item.clearance != Clearance.EXCLUDED)
-        )
+        withheld = frames.WHOLE.where(Item.type == ItemType.FRAME, Item.withheld)
+        found = session.scalars(withheld.where(Item.clearance != Clearance.EXCLUDED))
         return [
             frame_of(study, session, item)
             for item in found
@@ -107,8 +107,13 @@ def release_painted(study: Study, session: StudySession, frame_id: int) -> None:
 
 def delete_pictures(study: Study, item: Item) -> None:
     item.withheld = True
-    study.image_path(item.digest).unlink(missing_ok=True)
+    _delete_files(study, item.digest)
     _delete_strip(study, item)
+
+
+def _delete_files(study: Study, digest: str) -> None:
+    clip_path(study, digest).unlink(missing_ok=True)
+    study.image_path(digest).unlink(missing_ok=True)
 
 
 def _delete_strip(study: Study, item: Item) -> None:
@@ -119,14 +124,14 @@ def _delete_strip(study: Study, item: Item) -> None:
 def swap_image(
     study: Study, session: StudySession, item: Item, jpeg: bytes, privacy: Privacy
 ) -> None:
-    """The old file is deleted only once the row names the new one."""
-    digest, old = name_for(jpeg), study.image_path(item.digest)
+    """The old image, and a clip's old video, are deleted only once the row names the new one."""
+    digest, old = name_for(jpeg), item.digest
     if session.scalar(select(Item.id).where(Item.digest == digest, Item.id != item.id)):
         digest = name_for(jpeg + str(item.id).encode())  # They differed only under a mask.
     write_atomically(study.image_path(digest), jpeg)
     _delete_strip(study, item)
     if digest != item.digest:
-        event.listen(session, "after_commit", lambda _: old.unlink(missing_ok=True))
+        event.listen(session, "after_commit", lambda _: _delete_files(study, old))
     item.digest, item.privacy, item.edition = digest, privacy.key, item.edition + 1
 
 

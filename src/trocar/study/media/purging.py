@@ -13,14 +13,18 @@ from trocar.formats.files import write_atomically
 from trocar.formats.images import encode_jpeg, read_image
 from trocar.progress import track
 from trocar.protocol.sections import Privacy
-from trocar.study.db.schema.items import Item, Procedure, Source
+from trocar.protocol.tasks import ItemType
+from trocar.study.db.schema.items import PICTURED, Item, Procedure, Source
 from trocar.study.db.session import StudySession
-from trocar.study.enums import EntryKind
+from trocar.study.enums import Clearance, EntryKind
 from trocar.study.folder import CONTACT_SHEETS, PREVIEWS, Study
 from trocar.study.media import pictures, visibility
+from trocar.study.media.frames import clip_path
+from trocar.study.media.imported_clips import paint_over_clip
 from trocar.study.media.restoring import is_whole_strip
 from trocar.study.media.timeline import read_timeline
-from trocar.study.media.visibility import BARRED
+from trocar.study.media.visibility import BARRED, cut_of
+from trocar.study.work import quotas
 from trocar.video.context_strips import ContextStrip, tiles_short_of
 
 
@@ -29,26 +33,30 @@ def purge(study: Study) -> None:
     with study.db.reading() as session:
         filmed = session.scalars(select(Item.procedure_id).distinct()).all()
         withheld = session.scalars(
-            select(Item).where(Item.withheld).options(joinedload(Item.procedure))
+            select(Item).where(PICTURED, Item.withheld).options(joinedload(Item.procedure))
         )
-        to_paint = [item.id for item in withheld if _shows_too_much(study, session, item)]
+        unmasked = [item for item in withheld if _shows_too_much(study, session, item)]
         hiding = [at for at in filmed if at and visibility.hidden_s(session, at)]
     study.db.write_each(hiding, lambda session, at: hide_moments(study, session, at))
-    if to_paint:
-        study.forget_report()
-        painting = track(to_paint, "Painting over stored frames")
-        study.db.write_each(painting, lambda session, at: pictures.paint_over(study, session, at))
     delete_outdated_copies(study)
+    if unmasked:
+        study.forget_report()
+        _apply_masks(study, unmasked)
 
 
 def hide_moments(study: Study, session: StudySession, procedure_id: int) -> None:
-    """Delete the pictures of its excluded frames, and stop its strips short of what is hidden."""
-    if not (hidden_s := visibility.hidden_s(session, procedure_id)):
-        return
+    """Delete its excluded frames' pictures and the clips that show what is hidden.
+
+    Its context strips are stopped short of that.
+    """
+    hidden_s = visibility.hidden_s(session, procedure_id)
     timeline = read_timeline(session, procedure_id, EntryKind.EXCLUDED)
     timed = select(Item).where(Item.procedure_id == procedure_id, Item.time_s.is_not(None))
-    for item in session.scalars(timed).all():
-        if timeline.excludes(item.time_s or 0, item.time_s or 0):
+    for item in session.scalars(timed.where(PICTURED)).all():
+        if item.type is ItemType.CLIP:
+            stretches = timeline.excluded_s if item.clearance is Clearance.REFUSED else hidden_s
+            _bar_or_admit(study, session, item, is_hidden=cut_of(item).shows_any(stretches))
+        elif timeline.excludes(item.time_s or 0, item.time_s or 0):
             pictures.delete_pictures(study, item)
         elif item.strip_offsets_s:
             # Staff can look again at what they refused, with the context that it had.
@@ -91,10 +99,39 @@ def sheet_digest(session: StudySession, procedure: Procedure) -> str:
     return _digest(privacy.key, visibility.hidden_s(session, procedure.id))
 
 
+def _bar_or_admit(study: Study, session: StudySession, clip: Item, *, is_hidden: bool) -> None:
+    """One that is no longer hidden waits to be cut and cleared again. A refusal holds."""
+    before = clip.clearance, clip.withheld
+    if is_hidden:
+        pictures.delete_pictures(study, clip)
+        clip.clearance = clip.clearance if clip.clearance in BARRED else Clearance.EXCLUDED
+    elif clip.clearance is Clearance.EXCLUDED:
+        clip.clearance = Clearance.PENDING
+    if (clip.clearance, clip.withheld) != before:
+        quotas.review(session, clip)
+
+
+def _apply_masks(study: Study, items: list[Item]) -> None:
+    """A clip of a video is deleted until it is cut again. An imported one has no other copy."""
+
+    def apply(session: StudySession, item_id: int) -> None:
+        if (item := session.get(Item, item_id)) and item.type is ItemType.FRAME:
+            pictures.paint_over(study, session, item_id)
+        elif item and item.withheld:
+            pictures.delete_pictures(study, item)
+
+    imported = [i.id for i in items if i.type is ItemType.CLIP and i.source_id is None]
+    others = sorted({item.id for item in items}.difference(imported))
+    study.db.write_each(track(others, "Painting over stored frames"), apply)
+    for clip_id in imported:
+        paint_over_clip(study, clip_id)
+
+
 def _shows_too_much(study: Study, session: StudySession, item: Item) -> bool:
     has = visibility.privacy_of(item)
     lacks_masks = has.key != has.covering(visibility.privacy_for(session, item)).key
-    return lacks_masks and study.image_path(item.digest).exists()
+    files = study.image_path(item.digest), clip_path(study, item.digest)
+    return lacks_masks and any(path.exists() for path in files)
 
 
 def _shorten_strip(study: Study, item: Item, hidden_s: list[tuple[float, float]]) -> None:

@@ -10,17 +10,19 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from sqlalchemy import ColumnElement, exists, func, or_, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
 from trocar.errors import Action, NotFoundError, Remedy
 from trocar.protocol import Protocol
 from trocar.protocol.sections import Privacy
-from trocar.study.db.schema.items import Item, Procedure
+from trocar.protocol.tasks import ItemType
+from trocar.study.db.schema.items import PICTURED, Item, Procedure
 from trocar.study.db.schema.review import Draft, Opinion, Proposal, Reference
-from trocar.study.db.schema.work import Annotation, Slot
+from trocar.study.db.schema.work import Annotation, Slot, Viewing
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Clearance, EntryKind
-from trocar.study.media.timeline import read_timeline
+from trocar.study.media.timeline import is_excluded, read_timeline
+from trocar.video.clips import Cut
 
 
 class Audience(Enum):
@@ -41,14 +43,28 @@ class Picture(typing.Protocol):
     def withheld(self) -> bool: ...
 
 
+class Clip(typing.Protocol):
+    @property
+    def time_s(self) -> float | None: ...
+
+    @property
+    def duration_s(self) -> float | None: ...
+
+    @property
+    def frame_rate(self) -> float | None: ...
+
+
 BARRED = Clearance.REFUSED, Clearance.EXCLUDED
 """Such an item is in no assignment, report or export."""
 
+_PAIR = aliased(Item)
 WORKED_ON = or_(
     *(
         exists().where(table.item_id == Item.id)
-        for table in (Reference, Draft, Opinion, Proposal, Slot, Annotation)
-    )
+        for table in (Reference, Draft, Opinion, Proposal, Slot, Annotation, Viewing)
+    ),
+    exists().where(_PAIR.left_id == Item.id),
+    exists().where(_PAIR.right_id == Item.id),
 )
 """A condition on `Item`."""
 
@@ -62,28 +78,50 @@ def shown_to(audience: Audience, protocol: Protocol) -> ColumnElement[bool]:
     return _condition(_clearances(audience, protocol.clearing.required))
 
 
-def require_shown(item: Picture, protocol: Protocol) -> None:
+def require_shown(item: Item, protocol: Protocol) -> None:
     """For staff, who are told why not."""
+    if item.type is ItemType.CLIP and item.clearance is Clearance.EXCLUDED:
+        raise NotFoundError("This clip shows what is excluded or refused, so its video is deleted.")
     if item.clearance is Clearance.EXCLUDED:
         raise NotFoundError("This frame is in an excluded stretch, so its picture is deleted.")
     if not may_show(item, Audience.STAFF, protocol):
         raise NotFoundError(
-            "This frame was cut with another crop or other privacy masks than those in force.",
+            "This clip has yet to be cut with the crop and privacy masks in force."
+            if item.type is ItemType.CLIP
+            else "This frame was cut with another crop or other privacy masks than those in force.",
             Remedy("Cut it again", Action.RECUT_FRAMES),
         )
 
 
 def hidden_s(session: StudySession, procedure_id: int) -> list[tuple[float, float]]:
-    """The stretches of a procedure that no context strip or contact sheet may show.
+    """The stretches of a procedure that no clip, context strip or contact sheet may show.
 
     A frame is refused together with its context, since the frames beside it show much the same.
+    A clip is refused as a whole, until staff say where its fault lies by excluding some of it.
     """
-    refused = select(Item.time_s).filter_by(procedure_id=procedure_id, clearance=Clearance.REFUSED)
-    around_s = session.protocol.context.seconds
-    return sorted(
-        read_timeline(session, procedure_id, EntryKind.EXCLUDED).excluded_s
-        + [(at - around_s, at + around_s) for at in session.scalars(refused) if at is not None]
-    )
+    excluded_s = read_timeline(session, procedure_id, EntryKind.EXCLUDED).excluded_s
+    refused = select(Item).filter_by(procedure_id=procedure_id, clearance=Clearance.REFUSED)
+    around_s, refused_s = session.protocol.context.seconds, []
+    for item in session.scalars(refused.where(PICTURED, Item.time_s.is_not(None))):
+        if item.type is ItemType.FRAME:
+            refused_s.append(((item.time_s or 0) - around_s, (item.time_s or 0) + around_s))
+        elif not (cut := cut_of(item)).shows_any(excluded_s):
+            refused_s.append((cut.start_s, cut.end_s))
+    return sorted(excluded_s + refused_s)
+
+
+def is_hidden(session: StudySession, item: Item) -> bool:
+    """Whether not even staff may see it. They may look again at a clip that they have refused."""
+    if item.type is not ItemType.CLIP or item.procedure_id is None or item.time_s is None:
+        return is_excluded(session, item)
+    if item.clearance is Clearance.REFUSED:
+        timeline = read_timeline(session, item.procedure_id, EntryKind.EXCLUDED)
+        return cut_of(item).shows_any(timeline.excluded_s)
+    return cut_of(item).shows_any(hidden_s(session, item.procedure_id))
+
+
+def cut_of(clip: Clip) -> Cut:
+    return Cut.lasting(clip.time_s or 0, clip.duration_s or 0, clip.frame_rate or 1)
 
 
 def privacy_of(item: Item) -> Privacy:
@@ -108,8 +146,9 @@ def follow_privacy(session: StudySession) -> None:
 
 def worked_on_with_another_crop(session: Session, protocol: Protocol) -> int:
     """A new privacy mask moves no pixel. A new crop would move the picture from under its marks."""
+    worked_on = select(func.count(Item.id)).where(Item.type == ItemType.FRAME, WORKED_ON)
     return sum(
-        session.execute(select(func.count(Item.id)).where(among, WORKED_ON)).scalar_one()
+        session.execute(worked_on.where(among)).scalar_one()
         for among, has, wanted, imported in _groups(session, protocol)
         if not imported and has.crop != wanted.crop
     )
@@ -121,8 +160,9 @@ def _groups(
     """Items that are alike in what they hide, what they must hide, and being imported."""
     imported = Item.source_id.is_(None)
     alike = select(Item.procedure_id, Procedure.name, Item.privacy, imported).outerjoin(Procedure)
+    alike = alike.where(PICTURED)
     for procedure_id, name, key, is_imported in session.execute(alike.distinct()).all():
-        among = (Item.procedure_id == procedure_id) & (Item.privacy == key)
+        among = PICTURED & (Item.procedure_id == procedure_id) & (Item.privacy == key)
         own = among & (imported if is_imported else ~imported)
         yield own, _parsed(key), protocol.privacy.of(name), is_imported
 
