@@ -4,7 +4,9 @@ from fractions import Fraction
 
 import av
 
+from tests.support.protocols import set_settings
 from tests.support.videos import index_in, picture, write_video
+from trocar import init_study
 from trocar.protocol.sections import Privacy
 from trocar.study.media.frames import count_frames
 from trocar.study.media.imported_clips import add_imported_clip
@@ -35,6 +37,14 @@ THERE_AND_BACK = ["A frame on"] * 100 + ["A frame back"] * 100
 
 def numbered_video(path, indices, **how):
     return write_video(path, [picture(index) for index in indices], **how)
+
+
+def init_clip_study(folder, **settings):
+    """A study that asks one thing, about clips. Settings are by dotted keys, as in study.toml."""
+    question = {"id": "comment", "kind": "text", "prompt": "What went well?", "task": "watch"}
+    asked = {"instruments": [], "questions": [question], "tasks": [{"id": "watch", "item_type": "clip"}]}
+    set_settings(init_study(folder), asked | settings)
+    return folder
 
 
 def add_clip(study, frames=10, rate=25, procedure=None, cleared=False):

@@ -21,9 +21,11 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image, ImageOps
 
 from trocar.dataset import Size
-from trocar.errors import InputError
+from trocar.errors import Action, InputError, Remedy
 from trocar.progress import track
+from trocar.protocol.sections import Privacy
 from trocar.video.picture import Pixels
+from trocar.video.reader import Video
 from trocar.video.recording import SLACK_S, Recording, RecordingReader
 
 LONGEST_S = 600
@@ -107,6 +109,20 @@ def frame_rate(recording: Recording, index: int) -> Fraction:
     if abs(rate - measured) > 0.005 * measured:
         rate = Fraction(measured).limit_denominator(100)
     return rate / math.ceil(rate / HIGHEST_RATE)
+
+
+def check_ready_clip(path: Path) -> None:
+    """Raise InputError unless the whole file can be one clip."""
+    recording = Recording([video := Video(path)], Privacy())
+    try:
+        Cut.of(recording, range(len(video)))
+    except InputError:
+        raise InputError(
+            f"{path} lasts {video.duration_s:.0f} s, and a clip {LONGEST_S} s at most.",
+            Remedy("To cut clips from it, add it as a video", Action.ADD_VIDEOS),
+        ) from None
+    if sum(not frame.is_corrupt for _, frame in video.frames(range(len(video)))) < len(video):
+        raise DamagedError(f"{path} is cut short or damaged. Copy or export it again.")
 
 
 def write_clip(

@@ -2,24 +2,29 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 
 from trocar.errors import Action, InputError, NotAllowedError, NotFoundError, Remedy
 from trocar.formats.phases import as_phase_table
+from trocar.protocol.tasks import ItemType
 from trocar.study import jobs
 from trocar.study.enums import Clearance, EntryKind, JobState
-from trocar.study.media import sources, storing, timeline_edits
+from trocar.study.folder import Study
+from trocar.study.media import sampled_clips, sources, storing, timeline_edits
 from trocar.study.media.previews import Preview
 from trocar.study.media.timeline import Entry, read_timelines
 from trocar.study.media.videos import ProcedureVideo
-from trocar.study.media.visibility import BARRED
+from trocar.study.media.visibility import BARRED, cut_of
 from trocar.study.review.coverage import coverage
 from trocar.study.work import readiness
+from trocar.video.clips import Cut
 from trocar.video.proxy import THUMBNAILS
 from trocar.web.access import Number, StaffId, TheStudy
 from trocar.web.bodies import Body, RowId
+from trocar.web.staff import cutting
 from trocar.web.staff.menu import render_staff
 from trocar.workflows.jobs import start_job
 
@@ -35,6 +40,20 @@ class Edit(Body):
 
 class Wanted(Body):
     index: int
+
+
+class WantedClip(Body):
+    """Its first and its last frame."""
+
+    first: int
+    last: int
+
+
+class ClipShown(Body):
+    id: int
+    start_s: float
+    end_s: float
+    state: Literal["ready", "being cut", "not cut"]
 
 
 class Awaited(Body):
@@ -58,6 +77,7 @@ class TimelineShown(Body):
 
     entries: Sequence[Entry]
     frames_s: list[float]
+    clips: list[ClipShown]
     edition: str
     missing: list[str]
 
@@ -125,14 +145,16 @@ def edit(study: TheStudy, staff_id: StaffId, procedure_id: Number, change: Edit)
     """Gives the timeline as it then stands."""
     video = ProcedureVideo.open(study, procedure_id)
     preview = Preview.of(video)
-    timeline_edits.edit(study, staff_id, procedure_id, change.add, change.remove)
+    with cutting.cutting_what_comes_back(study, staff_id):
+        timeline_edits.edit(study, staff_id, procedure_id, change.add, change.remove)
     if any(entry.kind is EntryKind.EXCLUDED for entry in (*change.add, *change.remove)):
         preview = preview.renewed(video)
         video.cut_what_is_missing()
-    own = sources.frames_from(study, video.sources)
+    own = [f for f in sources.frames_from(study, video.sources) if f.type is ItemType.FRAME]
     return TimelineShown(
         entries=video.timeline().entries,
         frames_s=sorted(frame.time_s or 0 for frame in own if frame.clearance not in BARRED),
+        clips=_clips_shown(study, procedure_id),
         edition=preview.video.stem,
         missing=readiness.missing(study),
     )
@@ -150,10 +172,36 @@ def add_frame(study: TheStudy, _: StaffId, procedure_id: Number, wanted: Wanted)
     return frame.id
 
 
+@router.post("/api/procedures/{procedure_id}/clips")
+def add_clip(study: TheStudy, staff_id: StaffId, procedure_id: Number, wanted: WantedClip) -> int:
+    """Give its id at once, and have it cut from the lab's own file."""
+    video = ProcedureVideo.open(study, procedure_id)
+    if not 0 <= wanted.first < wanted.last < len(video.recording):
+        raise InputError(
+            f"A clip must end after it starts, within the video's {len(video.recording):,} frames."
+        )
+    cut = Cut.of(video.recording, range(wanted.first, wanted.last + 1))
+    clip = sampled_clips.mark_clip(video, cut)
+    cutting.start_cutting(study, staff_id, cutting.uncut(study) & {clip.id})
+    return clip.id
+
+
 @router.delete("/api/frames/{frame_id}", status_code=204)
 def remove_frame(study: TheStudy, _: StaffId, frame_id: Number) -> None:
-    """Only one that nobody has cleared, refused or answered."""
+    """Only a frame or a clip that nobody has cleared, refused or answered."""
     storing.remove_sampled(study, frame_id)
+
+
+def _clips_shown(study: Study, procedure_id: int) -> list[ClipShown]:
+    """Jobs are looked at first, so that one which ends meanwhile leaves no clip looking uncut."""
+    being_cut, uncut, shown = cutting.being_cut(study), cutting.uncut(study), []
+    for clip in sampled_clips.clips_of(study, procedure_id):
+        if clip.clearance not in BARRED:
+            cut, waits = cut_of(clip), clip.id in uncut
+            state = ("being cut" if clip.id in being_cut else "not cut") if waits else "ready"
+            end_s = cut.start_s + cut.duration_s
+            shown.append(ClipShown(id=clip.id, start_s=cut.start_s, end_s=end_s, state=state))
+    return shown
 
 
 def _file(path: Path, media_type: str) -> Response:

@@ -28,22 +28,24 @@ export class ClipPlayer {
   #notice = html("p", { className: "clip-notice", textContent: "Loading the clip…" });
   #controls = html("fieldset", { className: "clip-controls" });
   #onChange;
+  #enough;
   #watching = null;
   /** The clip that is wanted. A load that ends after another has been asked for is dropped. */
   #clip = null;
 
   /** Fills `container`, and calls `onChange()` when `watched` becomes true. */
-  constructor(container, onChange = () => {}) {
+  constructor(container, onChange = () => {}, enough = 0.9) {
     this.#onChange = onChange;
+    this.#enough = enough;
     this.#player.speeds = SPEEDS;
     this.#build(container);
     this.#listen();
     this.clear();
   }
 
-  /** Whether at least 90% of it has been played. */
+  /** Whether `enough` of it has been played. */
   get watched() {
-    return this.#watching?.enough ?? false;
+    return this.watchedShare >= this.#enough;
   }
 
   get watchedShare() {

@@ -2,7 +2,6 @@
 
 import { Store } from "./store.js";
 
-const ENOUGH = 0.9;
 const KEPT_MS = 24 * 3600 * 1000;
 
 const store = new Store("watched");
@@ -31,10 +30,6 @@ export class Watching {
       this.parts.reduce((sum, [start, end]) => sum + end - start, 0),
       1,
     );
-  }
-
-  get enough() {
-    return this.share >= ENOUGH;
   }
 
   /** `played` is the video's own record, which begins anew each time that it is loaded. */

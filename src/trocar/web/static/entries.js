@@ -14,7 +14,7 @@ function applied(entries, { add = [], remove = [] }) {
 export class Entries {
   #url;
   #listeners;
-  #saved = { entries: [], frames_s: [], missing: [] };
+  #saved = { entries: [], frames_s: [], clips: [], missing: [] };
   #unsent = [];
   #past = [];
   #sending = Promise.resolve();
@@ -29,6 +29,10 @@ export class Entries {
 
   get frameTimes() {
     return this.#saved.frames_s;
+  }
+
+  get clips() {
+    return this.#saved.clips;
   }
 
   /** The edition of the video that goes with them, which changes with what is excluded. */

@@ -6,6 +6,7 @@ import { Entries } from "./entries.js";
 import { listenToKeys } from "./keys.js";
 import { checkLength, countCharacters } from "./limit.js";
 import { Player } from "./player.js";
+import { Clips } from "./timeline_clips.js";
 import { clock, coversAFrame, Track } from "./track.js";
 
 const ASK_AGAIN_MS = 700;
@@ -22,6 +23,7 @@ const entries = new Entries(`${url}/timeline`, {
   change: showEntries,
   refusal: (error) => showProblem(`Not saved. ${error.message}`),
 });
+const clips = new Clips(`${url}/clips`, entries);
 const track = new Track(player.duration, {
   seek: (seconds) => player.seekTime(seconds),
   edit: (entry) => startWriting(entry, entry),
@@ -82,7 +84,7 @@ function showMoment() {
   find("#speed").value = `${player.speed}×`;
   find("#clock").value = `${clock(seconds, 2)} of ${clock(player.duration)}, frame ${player.index}`;
   for (const key of all("[data-phase]")) key.ariaPressed = key.dataset.phase === phase;
-  for (const kind of ["excluded", "instruction"]) {
+  for (const kind of ["excluded", "instruction", "clip"]) {
     const label = find(`#${kind} span`);
     label.textContent = begun.has(kind) ? label.dataset.end : label.dataset.start;
     label.parentElement.ariaPressed = begun.has(kind);
@@ -100,6 +102,7 @@ function show(selector, text) {
 
 function showEntries() {
   track.draw(entries);
+  clips.follow();
   find("#undo").disabled = !entries.canUndo;
   if (entries.stalled) showSaved("trouble", "Not saved yet. Trying again…");
   else showSaved(entries.unsaved ? "pending" : "saved", entries.unsaved ? "Saving…" : "Saved.");
@@ -120,10 +123,12 @@ function markEnd(kind) {
   const entry = { kind, start_s, end_s, text: null };
   begun.delete(kind);
   if (kind === "excluded") return entries.change({ add: [entry] });
+  if (kind === "clip") return clips.add(Math.min(...ends), Math.max(...ends));
   startWriting(entry);
 }
 
 function removeEntry(entry) {
+  if (entry.kind === "clip") return clips.remove(entry.id);
   const question = "Show this stretch again? Its frames come back, and wait to be cleared.";
   if (entry.kind !== "excluded" || confirm(question)) entries.change({ remove: [entry] });
 }
@@ -216,6 +221,7 @@ const clicks = {
   faster: () => player.changeSpeed(1),
   excluded: () => markEnd("excluded"),
   instruction: () => markEnd("instruction"),
+  clip: () => markEnd("clip"),
   add: addFrame,
   undo: () => entries.undo(),
 };

@@ -3,6 +3,7 @@
 import { all, clamp, find, html } from "./dom.js";
 
 const THUMBNAIL_ASPECT = 4 / 3;
+const WORDS = { excluded: "never shown", clip: "clip" };
 
 export function clock(seconds, decimals = 0) {
   const rest = Math.floor((seconds % 60) * 10 ** decimals + 1e-6) / 10 ** decimals;
@@ -51,7 +52,10 @@ export class Track {
     }
     const ticks = entries.frameTimes.map((start_s) => this.#bar({ start_s }, start_s));
     find("[data-lane=frames]").replaceChildren(...ticks);
-    const rows = entries.list.map((entry) => this.#row(entry, entries.frameTimes));
+    const clips = entries.clips.map((clip) => ({ ...clip, kind: "clip" }));
+    find("[data-lane=clips]").replaceChildren(...clips.map((clip) => this.#bar(clip, clip.end_s)));
+    const listed = [...entries.list, ...clips].sort((one, other) => one.start_s - other.start_s);
+    const rows = listed.map((entry) => this.#row(entry, entries.frameTimes));
     find("#entries").replaceChildren(...rows);
   }
 
@@ -68,7 +72,7 @@ export class Track {
   }
 
   #row(entry, frameTimes) {
-    const words = entry.kind === "excluded" ? "never shown" : (entry.text ?? "no phase");
+    const words = WORDS[entry.kind] ?? entry.text ?? "no phase";
     const times = [entry.start_s, entry.end_s].filter((time) => time !== null);
     const when = times.map((time) => clock(time, 1)).join("–");
     const go = html("button", { type: "button", textContent: `${when} ${words}`, title: words });
@@ -85,6 +89,10 @@ export class Track {
       edit.addEventListener("click", () => this.#handlers.edit(entry));
       row.append(html("small", { textContent: remarksOn(entry, frameTimes) }), edit);
     }
+    if (entry.state === "ready") {
+      const link = { href: `/staff/frames/${entry.id}`, target: "_blank", textContent: "Open" };
+      row.append(html("a", link));
+    } else if (entry.state) row.append(html("small", { textContent: entry.state }));
     row.append(remove);
     return row;
   }
