@@ -14,9 +14,9 @@ from trocar.study.media import sampled_clips
 from trocar.study.media.frames import get_frame, list_frames
 from trocar.study.media.videos import ProcedureVideo
 from trocar.study.opening import open_study
+from trocar.study.people import links
 from trocar.study.protocol.applying import apply_protocol_file
 from trocar.study.review.references import save_reference
-from trocar.study.people import links
 from trocar.video.clips import Cut
 from trocar.web.staff import cutting
 from trocar.workflows.clips import cut_clips
@@ -69,7 +69,6 @@ def test_a_clip_may_start_and_end_just_beside_what_is_excluded(study, staff):
             cut(study, first, end)
 
 
-@pytest.mark.usefixtures("database")
 @pytest.mark.parametrize("frame", [20, 29])
 def test_excluding_one_of_its_frames_deletes_a_clip_until_that_is_taken_back(study, staff, frame):
     clear(study, [clip := cut(study, 20, 30), cut(study, 30, 32)])
@@ -138,6 +137,7 @@ def test_an_imported_clip_is_painted_over_since_the_study_has_its_only_copy(stud
         assert pixels[72:, 48:].max() < 40 < pixels[72:, :40].mean()
 
 
+@pytest.mark.usefixtures("database")
 def test_staff_mark_a_clip_once_and_can_take_it_back(study, staff):
     def add(first, last):
         return staff.post("/api/procedures/1/clips", json={"first": first, "last": last})

@@ -40,9 +40,12 @@ def numbered_video(path, indices, **how):
 
 
 def init_clip_study(folder, **settings):
-    """A study that asks one thing, about clips. Settings are by dotted keys, as in study.toml."""
+    """The cataract preset, with a task about clips. Settings are by dotted keys."""
     question = {"id": "comment", "kind": "text", "prompt": "What went well?", "task": "watch"}
-    asked = {"instruments": [], "questions": [question], "tasks": [{"id": "watch", "item_type": "clip"}]}
+    asked = {
+        "questions": [question],
+        "tasks": [{"id": "watch", "item_type": "clip"}],
+    }
     set_settings(init_study(folder), asked | settings)
     return folder
 

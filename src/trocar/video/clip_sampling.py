@@ -13,7 +13,9 @@ ROUNDING_S = 0.0011
 Times = tuple[float, float]
 
 
-def free_parts(recording: Recording, within: Iterable[Times], taken: Iterable[Times]) -> list[range]:
+def free_parts(
+    recording: Recording, within: Iterable[Times], taken: Iterable[Times]
+) -> list[range]:
     """The unbroken runs of frames in the stretches `within` that show nothing of those `taken`."""
     is_free = np.zeros(len(recording), bool)
     for part in (recording.between(*times_s) for times_s in within):
@@ -29,7 +31,11 @@ def seconds_in(recording: Recording, part: range) -> float:
 
 
 def draw_cuts(
-    recording: Recording, parts: Sequence[range], seconds: float, most: int, rng: np.random.Generator
+    recording: Recording,
+    parts: Sequence[range],
+    seconds: float,
+    most: int,
+    rng: np.random.Generator,
 ) -> list[Cut]:
     """Up to `most` clips of this length, in order of time, none overlapping another.
 

@@ -42,11 +42,15 @@ def import_clips(
         if ItemType.CLIP not in opened.protocol.item_types:
             raise InputError(
                 'study.toml asks nothing about clips: no task has item_type = "clip".',
-                Remedy("Add such a task. Or, to draw frames from a video, add it", Action.ADD_VIDEOS),
+                Remedy(
+                    "Add such a task. Or, to draw frames from a video, add it", Action.ADD_VIDEOS
+                ),
             )
         new = {file for file in files if not (file.is_file() and is_known(opened, file))}
         _check_all(sorted(new))
-        added = {file: add_imported_clip(opened, file, procedure, cleared=approved) for file in files}
+        added = {
+            file: add_imported_clip(opened, file, procedure, cleared=approved) for file in files
+        }
         for file, clip in added.items():
             if procedure and clip.procedure != procedure:
                 log.warning("%s came in before, and stays in '%s'.", file, clip.procedure)
@@ -71,4 +75,6 @@ def _check_all(files: list[Path]) -> None:
     if faults:
         causes = [fault.cause for fault in faults[:MOST_NAMED]]
         more = [f"And {len(faults) - MOST_NAMED} more."] if len(faults) > MOST_NAMED else []
-        raise InputError("\n  ".join(["Nothing was added, because of these files:", *causes, *more]))
+        raise InputError(
+            "\n  ".join(["Nothing was added, because of these files:", *causes, *more])
+        )

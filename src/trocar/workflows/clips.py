@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class SampledClip:
-    """`path` is its MP4 in the study. It starts at `time_s`, which runs across a procedure's files."""
+    """`path` is its MP4. It starts at `time_s`, which runs across a procedure's files."""
 
     path: Path
     procedure: str
@@ -61,7 +61,9 @@ def sample_clips(
             files = find_procedures(map(Path, videos), Path(manifest) if manifest else None)
         else:
             files = _known_files(opened)
-        known = _register(opened, files, Path(phases) if phases else None, bool(manifest), usual_jobs())
+        known = _register(
+            opened, files, Path(phases) if phases else None, bool(manifest), usual_jobs()
+        )
         draw = sampled_clips.settle_draw(opened, clips_per_phase, clip_seconds, whole=whole_phases)
         clips = [clip for video in known for clip in _sample(video, draw, seed)]
         clearing.rank(opened)
@@ -138,7 +140,11 @@ def _whole(video: ProcedureVideo, times_s: list[Times], where: str) -> Iterator[
 
 
 def _topped_up(
-    video: ProcedureVideo, times_s: list[Times], where: str, draw: ClipDraw, rng: np.random.Generator
+    video: ProcedureVideo,
+    times_s: list[Times],
+    where: str,
+    draw: ClipDraw,
+    rng: np.random.Generator,
 ) -> list[Cut]:
     """The phase's clips of this length, and new ones in place of those that it lacks."""
     recording, hidden_s = video.recording, sampled_clips.hidden_s(video)

@@ -59,7 +59,9 @@ def new_clip(session: StudySession, cut: Cut, **columns: Any) -> Item:
     first_edition = session.get(Setting, _FIRST_EDITION)
     item = Item(
         type=ItemType.CLIP,
-        digest=name_for(repr((cut, columns.get("source_id"), columns.get("unmasked_digest"))).encode()),
+        digest=name_for(
+            repr((cut, columns.get("source_id"), columns.get("unmasked_digest"))).encode()
+        ),
         width=0,
         height=0,
         duration_s=cut.duration_s,

@@ -44,7 +44,9 @@ def clearing_page(
     clearing.rank(study)
     clearance, types = Clearance(show), (ItemType.FRAME, ItemType.CLIP)
     by_type = {each: clearing.counts(study, each)[clearance] for each in types}
-    shown = ItemType(of) if of and by_type[ItemType(of)] else max(types, key=lambda t: by_type[t] > 0)
+    shown = (
+        ItemType(of) if of and by_type[ItemType(of)] else max(types, key=lambda t: by_type[t] > 0)
+    )
     most = CLIPS_AT_ONCE if shown is ItemType.CLIP else SCREENFUL
     frames = clearing.screenful(study, clearance, (page - 1) * most, most, shown)
     return render_staff(
