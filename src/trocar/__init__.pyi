@@ -2,6 +2,7 @@ from .errors import TrocarError as TrocarError
 from .web.server import serve as serve
 from .workflows.ablation import ablate as ablate
 from .workflows.backups import backup as backup
+from .workflows.checks import check_study as check_study
 from .workflows.exporting import export_dataset as export_dataset
 from .workflows.importing import import_frames as import_frames
 from .workflows.instructing import write_instructions as write_instructions

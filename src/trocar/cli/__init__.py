@@ -13,6 +13,7 @@ from trocar import __version__
 from trocar.cli import (
     backup,
     captions,
+    check,
     demo,
     export,
     importing,
@@ -45,6 +46,7 @@ for commands in (
     recruit,
     pay,
     backup,
+    check,
     report,
     importing,
     export,

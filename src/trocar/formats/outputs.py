@@ -98,6 +98,14 @@ def check_together(*outputs: Output) -> None:
             raise InputError(f"{output.path} is named for two outputs. Give each its own file.")
 
 
+def check_new_folder(folder: Path) -> None:
+    """For an output that is a whole folder, and replaces nothing."""
+    if folder.exists():
+        raise InputError(f"{folder} exists already. Name a new folder.")
+    _check_unreserved(folder)
+    _check_writable(folder.parent)
+
+
 @contextmanager
 def adding(
     folder: Path, names: Sequence[str], *, source: str, inputs: Collection[Path] = ()
@@ -136,9 +144,7 @@ class _Folder:
         return not self.named and self.own.source not in (None, self.source)
 
     def check(self, names: Iterable[str]) -> None:
-        nearest = next(each for each in (self.path, *self.path.parents) if each.exists())
-        if nearest.is_dir() and not os.access(nearest, os.W_OK):
-            raise InputError(f"{nearest} is read-only for this user. Write to another place.")
+        _check_writable(self.path)
         for name in names:
             self._check_place(file := self.path / name)
             if file.exists() and (objection := self._objection(name)):
@@ -171,8 +177,7 @@ class _Folder:
         self._record(files)
 
     def _check_place(self, file: Path) -> None:
-        if owner := reserved_by(file):
-            raise InputError(f"{file} is reserved for {owner}. Write to another place.")
+        _check_unreserved(file)
         if file.exists() and _identity(file) in self.inputs:
             raise InputError(f"{file} is an input, so it can't be an output. Name another file.")
         if file.exists() and not file.is_file():
@@ -207,6 +212,17 @@ class _Folder:
             file.unlink()
             with suppress(OSError):
                 file.parent.rmdir()
+
+
+def _check_unreserved(path: Path) -> None:
+    if owner := reserved_by(path):
+        raise InputError(f"{path} is reserved for {owner}. Write to another place.")
+
+
+def _check_writable(folder: Path) -> None:
+    nearest = next(each for each in (folder, *folder.parents) if each.exists())
+    if nearest.is_dir() and not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest} is read-only for this user. Write to another place.")
 
 
 def _identity(file: Path) -> tuple[int, int]:

@@ -4,16 +4,24 @@ The copy has a key of its own, so nothing in it opens the live study. It knows t
 links and cookies by their hashes, so those still work when it is restored.
 """
 
+import os
 import secrets
 import shutil
-import tempfile
+from contextlib import suppress
+from fnmatch import fnmatch
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from sqlalchemy.orm import Session
 
-from trocar.errors import InputError
-from trocar.formats.files import make_private
+from trocar.errors import Action, DamagedError, InputError, Remedy
+from trocar.formats import scratch
+from trocar.formats.files import PARTS, make_private
+from trocar.formats.outputs import check_new_folder
+from trocar.progress import track
+from trocar.study.checks.files import check_files
+from trocar.study.db.database import Database
 from trocar.study.db.schema.base import Setting
 from trocar.study.db.storage import SQLITE_FILE, TIE_FILE, snapshot
 from trocar.study.folder import CARRIED_OVER, PREVIEWS, Study
@@ -22,24 +30,62 @@ from trocar.study.media.purging import purge
 from trocar.study.pay.accounts import hold_until_reconciled
 from trocar.study.people import completion_codes, identities, links
 
+_PASSED_OVER = f"{SQLITE_FILE}*", TIE_FILE, PARTS, f"{scratch.PREFIX}*", PREVIEWS, JOBS_FOLDER
+
 
 def back_up(study: Study, target: Path) -> None:
-    """The copy holds its data in SQLite, wherever the study's is, so it opens on any machine."""
-    if target.exists():
-        raise InputError(f"{target} exists already. Name a new folder.")
+    """The copy holds its data in SQLite, wherever the study's is, so it opens on any machine.
+
+    Only a whole copy gets the name `target`. One that lacks a file is kept under another, since
+    its answers may be all that is left of them.
+    """
+    check_new_folder(target)
     if target.is_relative_to(study.folder):
         raise InputError("A backup can't lie inside the study that it copies.")
-    purge(study)
+    if not study.read_only:
+        purge(study)
     target.parent.mkdir(parents=True, exist_ok=True)
-    passed_over = f"{SQLITE_FILE}*", TIE_FILE, ".*.part", PREVIEWS, JOBS_FOLDER
-    with tempfile.TemporaryDirectory(prefix=".backup-", dir=target.parent) as scratch:
-        (draft := Path(scratch, "study")).mkdir()
+    with scratch.scratch_folder(target.parent) as holder:
+        make_private(draft := holder / "study")
         # An image is on disk before its row is, so copying in this order misses none.
         snapshot(study.db, draft / SQLITE_FILE, partial(_set_apart, study))
-        ignore = shutil.ignore_patterns(*passed_over)
-        shutil.copytree(study.folder, draft, ignore=ignore, dirs_exist_ok=True)
-        make_private(draft)
-        draft.rename(target)
+        _copy_files(study.folder, draft)
+        with Study(draft, db=Database(draft / SQLITE_FILE)) as copy:
+            if study.read_only:
+                purge(copy)
+            lacking = check_files(copy)
+        draft.rename(kept := _incomplete(target) if lacking else target)
+    if lacking:
+        raise DamagedError(
+            f"The backup is not whole. {' '.join(problem.text for problem in lacking)} "
+            f"All the rest is in {kept}.",
+            Remedy("Before you back up again, repair the study", Action.REPAIR_STUDY),
+        )
+
+
+def _copy_files(folder: Path, draft: Path) -> None:
+    """Without their modes, so that the backup of a read-only study can be worked on."""
+    files = []
+    for parent, folders, names in os.walk(folder, onerror=_fail, followlinks=True):
+        folders[:] = filter(_is_wanted, folders)
+        files += [Path(parent, name) for name in filter(_is_wanted, names)]
+    for file in track(files, "Copying the files"):
+        (copy := draft / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError):  # The check of the copy tells whether it is missed.
+            shutil.copyfile(file, copy)
+
+
+def _is_wanted(name: str) -> bool:
+    return not any(fnmatch(name, pattern) for pattern in _PASSED_OVER)
+
+
+def _fail(error: OSError) -> None:
+    raise error
+
+
+def _incomplete(target: Path) -> Path:
+    names = (target.with_name(f"{target.name}-incomplete-{number}") for number in count(1))
+    return next(name for name in names if not name.exists())
 
 
 def _set_apart(study: Study, copy: Session) -> None:

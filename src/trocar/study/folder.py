@@ -103,10 +103,15 @@ class Study:
         return setting.value
 
 
+def has_lost_protocol(folder: Path) -> bool:
+    has_data = any((folder / name).exists() for name in (SQLITE_FILE, TIE_FILE))
+    return has_data and not (folder / PROTOCOL_FILE).is_file()
+
+
 def _require_study(folder: Path) -> None:
     if (folder / PROTOCOL_FILE).is_file():
         return
-    if any((folder / name).exists() for name in (SQLITE_FILE, TIE_FILE)):
+    if has_lost_protocol(folder):
         raise DamagedError(
             f"{folder} has lost its {PROTOCOL_FILE}.",
             Remedy("Write it again from the protocol in force", Action.REPAIR_STUDY),

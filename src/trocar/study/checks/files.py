@@ -1,0 +1,74 @@
+"""Whether a study's files are there, and whole. `media.restoring` knows which an item has."""
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from trocar.errors import Remedy
+from trocar.formats.files import PARTS, write_atomically
+from trocar.presets import preset_folder
+from trocar.study.checks.problem import REPAIR, Problem, problems_with
+from trocar.study.folder import Study
+from trocar.study.media.frames import Frame
+from trocar.study.media.restoring import lost_frames, lost_strips
+from trocar.study.media.visibility import BARRED
+
+ABANDONED_AFTER_S = 60
+"""Whoever is still writing a file has added to it within this time."""
+_PRESETS = preset_folder("cataract").parent
+
+
+def check_files(study: Study) -> list[Problem]:
+    """A frame that staff have refused is in no result, so nothing needs its files."""
+    frames, strips = _in_use(lost_frames(study)), _in_use(lost_strips(study))
+    pictures = _lost_pictures(study)
+    groups = {
+        "Frames": ([_name(study, f.image) for f in frames if f.source_id], REPAIR),
+        "Imported frames": (
+            [f"{_name(study, f.image)} from {f.imported_as}" for f in frames if not f.source_id],
+            Remedy("Import them again, copy them from a backup, or refuse them under Clearing"),
+        ),
+        "Context strips": ([_name(study, f.strip) for f in strips if f.strip], REPAIR),
+        "Pictures of instruments": ([name for name, like in pictures.items() if like], REPAIR),
+        "Your own pictures of instruments": (
+            [name for name, like in pictures.items() if not like],
+            Remedy("Put them back, or name others in study.toml"),
+        ),
+    }
+    return [
+        problem
+        for what, (names, remedy) in groups.items()
+        for problem in problems_with(names, "files", f"{what} that are missing or damaged", remedy)
+    ]
+
+
+def restore_pictures(study: Study) -> None:
+    for name, original in _lost_pictures(study).items():
+        if original:
+            write_atomically(study.folder / name, original.read_bytes())
+
+
+def clear_leftovers(study: Study) -> None:
+    """Delete the parts of files whose writer was killed. No privacy mask would reach them."""
+    for part in study.folder.rglob(PARTS):
+        if time.time() - part.stat().st_mtime > ABANDONED_AFTER_S:
+            part.unlink(missing_ok=True)
+
+
+def _in_use(frames: Iterable[Frame]) -> list[Frame]:
+    return [frame for frame in frames if frame.clearance not in BARRED]
+
+
+def _name(study: Study, file: Path) -> str:
+    return file.relative_to(study.folder).as_posix()
+
+
+def _lost_pictures(study: Study) -> dict[str, Path | None]:
+    """Each with its original, if the preset that is most like the study has one."""
+    names = [each.picture for each in study.protocol.instruments if each.picture]
+    preset = max(_PRESETS.iterdir(), key=lambda p: sum((p / name).is_file() for name in names))
+    return {
+        name: preset / name if (preset / name).is_file() else None
+        for name in names
+        if not ((file := study.folder / name).is_file() and file.stat().st_size)
+    }
