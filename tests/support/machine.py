@@ -1,110 +1,48 @@
-"""A study that workers and staff use at random, and what must hold whatever they do.
+"""What workers and staff do to a study at random. `machine_checks` has what must then hold."""
 
-Its frames show their own index, and each worker's clicks and words are theirs alone. So what is
-checked is read off pictures and files, and compared with what was done to the study.
-"""
-
-import csv
-import re
 import shutil
 import tempfile
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
-from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
-import numpy as np
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
-from PIL import Image
-from sqlalchemy import func, select, update
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+from sqlalchemy import select, update
 
 import trocar
-from tests.support.archives import RATE, entry, make_archive, mark, take
+from tests.support.archives import RATE, entry, mark
+from tests.support.machine_checks import Checks
+from tests.support.machine_study import (
+    ASIDE,
+    MASK,
+    MOST_WORKERS,
+    WORK,
+    clicks_of,
+    original,
+    word_of,
+)
 from tests.support.protocols import set_settings
-from tests.support.studies import clear, client_for
-from tests.support.videos import index_in
-from trocar.crowd.consensus import label_table
+from tests.support.studies import client_for
 from trocar.dataset import Mark
 from trocar.errors import TrocarError
 from trocar.study.db.schema.base import now
-from trocar.study.db.schema.money import LedgerEntry
-from trocar.study.db.schema.work import Assignment, Quota, Slot
+from trocar.study.db.schema.work import Assignment, Slot
 from trocar.study.enums import Clearance, Role, Use
 from trocar.study.media import clearing, frames
 from trocar.study.opening import open_study
-from trocar.study.pay import payments
-from trocar.study.people import erasure, links, workers
-from trocar.study.results.outgoing import outgoing
-from trocar.study.results.records import read_records
+from trocar.study.people import erasure, links
 from trocar.study.review import disputes, gold, new_gold, references, screening
 from trocar.study.work import assignments, claims
-from trocar.video.context_strips import tiles_of
 from trocar.workflows.recutting import recut_frames
-
-NEEDLE = {
-    "id": "needle",
-    "name": "Needle",
-    "description": "A thin needle to advance and hold",
-    "keypoints": [{"id": "tip", "tip": True, "description": "Its end"}],
-}
-SETTINGS = {
-    "instruments": [NEEDLE],
-    "context.enabled": True,
-    "instructions.written_by": "workers",
-    "qualification.empty_frames": 0,
-    "rules.workers_per_frame": 2,
-    "rules.frames_per_assignment": 3,
-    "rules.tolerance_px": 100,
-    "pay.budget_cents": 900,
-    "pay.qualification_cents": 20,
-    "pay.fee_percent": 10,
-}
-ASIDE = {
-    2: "training",
-    4: "qualification",
-    6: "gold",
-    8: "gold",
-    10: "gold",
-    12: "gold",
-    14: "gold",
-}
-WORK = 30, 35, 50, 55, 70, 90
-MASK = [0, 0.6, 1, 1]
-MOST_WORKERS = 12
-TRUTH = (Mark("needle", {"tip": (33.5, 33.5)}),)
 
 picks = st.integers(0, 59)
 
 
-def clicks_of(number, right):
-    """On a parabola, so that no mean of two workers' clicks is a third's."""
-    return (Mark("needle", {"tip": (30 + number + 100 * (not right), 30 + number**2 / 10)}),)
-
-
-def word_of(number):
-    return "zz" + "bcdfghjklmnpqrst"[number] * 3
-
-
-@cache
-def _original():
-    scratch = tempfile.TemporaryDirectory()
-    with make_archive(Path(scratch.name)) as study:
-        set_settings(study.folder, SETTINGS)
-        trocar.apply_protocol(study.folder)
-        expert = client_for(study, Role.EXPERT, "expert")
-        ids = take(expert, *ASIDE, *WORK)
-        clear(study, frames.list_frames(study))
-        for frame_id, use in zip(ids, ASIDE.values(), strict=False):
-            answer = {"marks": [asdict(*TRUTH)], "use": use}
-            expert.put(f"/api/references/{frame_id}", json=answer).raise_for_status()
-    return scratch
-
-
-class StudyMachine(RuleBasedStateMachine):
+class StudyMachine(Checks, RuleBasedStateMachine):
     done: ClassVar = Counter()
     """Over all runs: the steps, and the rules that were not refused."""
 
@@ -112,7 +50,7 @@ class StudyMachine(RuleBasedStateMachine):
         super().__init__()
         self.scratch = tempfile.TemporaryDirectory()
         self.export = Path(self.scratch.name, "export", "annotations.csv")
-        folder = shutil.copytree(Path(_original().name, "study"), Path(self.scratch.name, "study"))
+        folder = shutil.copytree(Path(original().name, "study"), Path(self.scratch.name, "study"))
         self.study = open_study(folder)
         self.expert = client_for(self.study, Role.EXPERT, "expert")
         self.expert_id = links.expert_called(self.study, "expert")
@@ -363,105 +301,3 @@ class StudyMachine(RuleBasedStateMachine):
         plan = trocar.plan_payments(self.study)
         self.done["pay"] += bool(trocar.pay(self.study, plan).transfers)
         assert not trocar.pay(self.study, plan).transfers
-
-    # What must hold. Each step ends with an export.
-
-    @invariant()
-    def holds(self):
-        self.done["steps"] += 1
-        exported = self._export()
-        self._nothing_hidden_is_shown()
-        self._nothing_of_the_withdrawn_remains()
-        self._every_cent_is_accounted_for()
-        self._no_limit_is_passed()
-        self._all_count_the_same(exported)
-
-    def _export(self):
-        """Gives its annotations, as frame and worker."""
-        if not self._try(
-            "export",
-            trocar.export_dataset,
-            self.study,
-            self.export,
-            format="csv",
-            labels="annotations",
-        ):
-            assert not self.export.exists()
-            return set()
-        with self.export.open(encoding="utf-8-sig") as file:
-            return {(Path(row["item"]).name, row["worker"]) for row in csv.DictReader(file)}
-
-    def _nothing_hidden_is_shown(self):
-        images, strips = list(self.export.parent.rglob("*.jpg")), []
-        for number, claimed in self.in_hand.items():
-            for place in claimed.places:
-                where = self.study, self.workers[number][0], claimed.id, place.position
-                with suppress(TrocarError):
-                    images.append(assignments.frame_image(*where))
-                    strips.append(assignments.context_strip(*where))
-        pictures = [Image.open(path) for path in images]
-        assert {index_in(picture) for picture in pictures} <= self.cleared
-        pictures += [tile for path in strips for tile in tiles_of(Image.open(path))]
-        for picture in pictures:
-            assert index_in(picture) not in self.refused
-            assert not self.masked or np.asarray(picture)[100:].max() < 30
-        pictures += [Image.open(path) for path in self.study.folder.glob("frames/*.jpg")]
-        assert not any(self._is_excluded(index_in(picture)) for picture in pictures)
-
-    def _nothing_of_the_withdrawn_remains(self):
-        if not self.gone:
-            return
-        theirs = [clicks_of(number, right) for number in self.gone for right in (True, False)]
-        for record in read_records(self.study):
-            assert not any(
-                marks in theirs
-                for marks in (record.reference, *(a.marks for a in record.annotations))
-            )
-        files = (path for path in Path(self.scratch.name).rglob("*") if path.is_file())
-        words = re.compile("|".join(map(word_of, self.gone)).encode())
-        for path in (path for path in files if path.suffix not in (".jpg", ".mp4")):
-            assert not words.search(path.read_bytes()), path
-
-    def _every_cent_is_accounted_for(self):
-        plan, accounted = trocar.plan_payments(self.study), Counter()
-        for sheet in self.study.folder.glob("payouts/*.csv"):
-            for row in csv.DictReader(sheet.read_text(encoding="utf-8-sig").splitlines()):
-                assert row["payee"]
-                accounted[row["worker"]] += round(100 * float(row["amount"]))
-        assert accounted.total() == sum(payment.cents for payment in payments.history(self.study))
-        for transfer in plan.transfers:
-            accounted[transfer.account.worker] += transfer.cents
-        for held in plan.held:
-            accounted[held.account.worker] += held.account.owed_cents
-        shown = (workers.progress(self.study, worker_id) for worker_id, _ in self.workers)
-        assert accounted == Counter({each.pseudonym: each.earned_cents for each in shown})
-
-    def _no_limit_is_passed(self):
-        with self.study.db.reading() as session:
-            earned_cents = session.scalar(select(func.sum(LedgerEntry.cents))) or 0
-            slots = session.execute(select(Slot, Assignment).join(Assignment)).all()
-            taken = {
-                (q.item_id, q.task): q.taken for q in session.scalars(select(Quota)) if q.taken
-            }
-        assert earned_cents * 110 <= self.budget_cents * 100
-        assert taken == Counter((slot.item_id, slot.task) for slot, _ in slots if slot.in_quota)
-        assert all(
-            n <= (self.most_workers if task == "marks" else 1) for (_, task), n in taken.items()
-        )
-        met = Counter((of.worker_id, slot.item_id) for slot, of in slots if of.task == "marks")
-        assert set(met.values()) <= {1}
-
-    def _all_count_the_same(self, exported):
-        status, records = trocar.study_status(self.study), outgoing(self.study).records
-        counted = {task: work.counted for task, work in status.work.items()}
-        waiting = sum(len(record.annotations) for record in records if record.withheld)
-        reported = len(label_table(records))
-        assert counted.get("marks", 0) == reported == len(exported) + waiting
-        assert counted.get("instructions", 0) == sum(len(record.sentences) for record in records)
-
-    @precondition(lambda self: self.gone or self.refused)
-    @rule()
-    def report(self):
-        written, status = trocar.write_report(self.study), trocar.study_status(self.study)
-        counted = status.work["marks"].counted if "marks" in status.work else 0
-        assert written.tables["frames"]["annotations"].sum() == counted

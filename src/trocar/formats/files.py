@@ -1,8 +1,9 @@
 """Writing a file so that an interruption leaves the old one or the new one, never a part."""
 
 import os
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from trocar.errors import InputError
 
 PARTS = f".{'[0-9a-f]' * 32}.part"
 """A pattern for the files that `drafting` leaves if it is killed."""
+ABANDONED_AFTER_S = 60
+"""Whoever is still writing such a file has added to it within this time."""
 
 
 def make_private(folder: Path) -> None:
@@ -29,6 +32,14 @@ def blaming(path: Path, scratch: Path) -> Iterator[None]:
         if error.errno and (place is None or Path(str(place)).is_relative_to(scratch)):
             raise OSError(error.errno, error.strerror, str(path)) from error
         raise
+
+
+def clear_parts(parts: Iterable[Path]) -> None:
+    """Delete those that have been abandoned."""
+    for part in parts:
+        with suppress(OSError):
+            if time.time() - part.stat().st_mtime > ABANDONED_AFTER_S:
+                part.unlink()
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from trocar.formats.files import blaming
+from trocar.formats.files import PARTS, blaming, clear_parts
 
 PREFIX = "trocar-unfinished-"
+_HIDDEN_DRAFTS = ".draft-????????/images", ".backup-????????/study"
+"""What a killed export or backup of an earlier release has left, which holds frames."""
 
 
 @contextmanager
@@ -41,3 +43,7 @@ def clear_abandoned(parent: Path) -> None:
                 with FileLock(holder / "lock", blocking=False):
                     shutil.rmtree(holder / "work")
                 shutil.rmtree(holder)
+    for pattern in _HIDDEN_DRAFTS:
+        for contents in parent.glob(pattern):
+            shutil.rmtree(contents.parent, ignore_errors=True)
+    clear_parts(parent.glob(PARTS))

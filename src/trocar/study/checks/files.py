@@ -1,11 +1,10 @@
 """Whether a study's files are there, and whole. `media.restoring` knows which an item has."""
 
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
 from trocar.errors import Remedy
-from trocar.formats.files import PARTS, write_atomically
+from trocar.formats.files import PARTS, clear_parts, write_atomically
 from trocar.presets import preset_folder
 from trocar.study.checks.problem import REPAIR, Problem, problems_with
 from trocar.study.folder import Study
@@ -13,8 +12,6 @@ from trocar.study.media.frames import Frame
 from trocar.study.media.restoring import lost_frames, lost_strips
 from trocar.study.media.visibility import BARRED
 
-ABANDONED_AFTER_S = 60
-"""Whoever is still writing a file has added to it within this time."""
 _PRESETS = preset_folder("cataract").parent
 
 
@@ -50,9 +47,11 @@ def restore_pictures(study: Study) -> None:
 
 def clear_leftovers(study: Study) -> None:
     """Delete the parts of files whose writer was killed. No privacy mask would reach them."""
-    for part in study.folder.rglob(PARTS):
-        if time.time() - part.stat().st_mtime > ABANDONED_AFTER_S:
-            part.unlink(missing_ok=True)
+    with study.db.writing():  # Pictures are only written under this lock.
+        for folder in (study.image_path("").parent, study.strip_path("").parent):
+            for part in folder.glob(PARTS):
+                part.unlink()
+    clear_parts(study.folder.rglob(PARTS))
 
 
 def _in_use(frames: Iterable[Frame]) -> list[Frame]:
