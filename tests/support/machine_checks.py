@@ -125,7 +125,8 @@ class Checks:
         assert set(met.values()) <= {1}
 
     def _all_count_the_same(self, exported):
-        status, records = trocar.study_status(self.study), outgoing(self.study).records
+        status = trocar.study_status(self.study)
+        records = outgoing(self.study, unfinished=True).records
         counted = {task: work.counted for task, work in status.work.items()}
         waiting = sum(len(record.annotations) for record in records if record.withheld)
         reported = len(label_table(records))

@@ -73,7 +73,7 @@ def test_a_killed_backup_hides_nothing_and_the_next_clears_up(study, tmp_path, m
 def test_init_on_a_full_disk_can_be_tried_again(tmp_path, size):
     (folder := tmp_path / "new").mkdir()
     (folder / "mine").touch()
-    with pytest.raises((TrocarError, OSError), match="disk|too large") as caught, room_for(size):
+    with pytest.raises((TrocarError, OSError), match=r"disk|too large") as caught, room_for(size):
         trocar.init_study(folder)
     assert (len(str(caught.value)) < 400, names_under(folder)) == (True, {"mine"})
     assert trocar.init_study(folder) == folder

@@ -79,7 +79,7 @@ def test_quotas_are_counted_again_and_the_ledger_is_verified(database, tmp_path)
 @pytest.mark.parametrize(
     ("statement", "subject"),
     [
-        ("DELETE FROM items WHERE id = 1", "quotas.item_id in 1 rows"),
+        ("DELETE FROM items WHERE id = 1", "reference_answers.item_id (1)"),
         ("DROP TABLE opinions", "opinions.value"),
         ("UPDATE items SET clearance = 'maybe'", "items"),
         ("UPDATE reference_answers SET value = '{' WHERE item_id = 1", "reference_answers"),

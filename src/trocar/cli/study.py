@@ -65,7 +65,7 @@ def invite(
         list[str] | None, typer.Argument(help="A name or a code for each person.")
     ] = None,
     role: Annotated[
-        Literal["worker", "student", "expert", "owner"],
+        Literal["worker", "student", "panelist", "expert", "owner"],
         typer.Option(help="What the named people may do."),
     ] = "worker",
     open_: Annotated[

@@ -19,7 +19,7 @@ from trocar.study.people import links
 from trocar.study.protocol.applying import Applied, apply_protocol_file
 
 LOCAL_ADDRESS = "http://127.0.0.1:8000"
-Roles = Literal["worker", "student", "expert", "owner"]
+Roles = Literal["worker", "student", "panelist", "expert", "owner"]
 
 
 @dataclass(frozen=True)

@@ -74,8 +74,8 @@ def _broken_references(session: StudySession) -> list[Problem]:
             target = key.column.table.alias().c[key.column.name]
             dangles = key.parent.is_not(None) & ~exists().where(target == key.parent)
             if count := session.scalar(select(func.count()).select_from(table).where(dangles)):
-                broken.append(f"{key.parent} in {count:,} rows")
-    what = "Columns that refer to rows that are gone"
+                broken.append(f"{key.parent} ({count:,})")
+    what = "Columns with references to rows that are gone"
     return problems_with(sorted(broken), "database", what, RESTORE)
 
 

@@ -58,7 +58,10 @@ def outgoing(
     records = [replace(record, study=study.tag) for record in every if record.image not in secret]
     if procedures and not real_names:
         key = [(each.pseudonym, each.name) for _, each in sorted(procedures.items())]
-        write_table(study.folder / KEY_FILE, pd.DataFrame(key, columns=["pseudonym", "procedure"]))
+        if not study.read_only:
+            write_table(
+                study.folder / KEY_FILE, pd.DataFrame(key, columns=["pseudonym", "procedure"])
+            )
         records = [
             replace(r, procedure=procedures[r.procedure_id].pseudonym) if r.procedure_id else r
             for r in records

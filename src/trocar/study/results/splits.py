@@ -32,7 +32,9 @@ def in_parts(study: Study, records: Sequence[Record]) -> list[Record]:
     """
     ids = {record.procedure_id for record in records if record.procedure_id}
     if lacking := sorted(ids - _parts(study).keys()):
-        study.db.write_each(lacking, lambda s, at: give_part(s, s.get_one(Procedure, at)))
+        study.db.write_each(
+            lacking, lambda s, at: give_part(s, s.get_one(Procedure, at)), derived=True
+        )
     parts = _parts(study)
     return [replace(r, split=parts.get(r.procedure_id or 0, "train")) for r in records]
 
