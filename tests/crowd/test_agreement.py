@@ -55,7 +55,7 @@ def test_unequal_raters_step_by_step():
     ("items", "undefined", "why"),
     [
         (["aaa", "aaa"], {"fleiss_kappa", "krippendorff_alpha"}, "every label is the same"),
-        (["a", "b"], {"fleiss_kappa", "krippendorff_alpha"}, "no item has labels from two"),
+        (["a", "b"], set(FIGURES) - {"accuracy"}, "no item has labels from two"),
         (["aa", "b"], {"krippendorff_alpha"}, "Alpha is undefined"),
         ([], set(FIGURES), "no labels"),
     ],

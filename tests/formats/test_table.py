@@ -1,3 +1,6 @@
+import re
+import tracemalloc
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -5,7 +8,7 @@ import pandas as pd
 import pytest
 
 from trocar.errors import InputError
-from trocar.formats.table import columns_in, numbers, read_table, take_columns, write_table
+from trocar.formats.table import marks_missing, numbers, read_table, require_filled, write_table
 
 COLUMNS = {"item": ["item", "frame id"], "label": ["label", "Answer.*"]}
 ROWS = [["007", "NA"], ["8", "None"]]
@@ -30,6 +33,9 @@ def saved(tmp_path):
         ("sep=;\nStudy 1, March\n\nitem;label\n007;NA\n\n;\n8;None\n", [5, 8]),
         ("item,label\n007,NA\nitem,label\n8,None\n", [2, 4]),
         ('item,Answer.tool,note,Approve\n007,NA,"two\nlines"\n8,None\n', [2, 3]),
+        ('"","item","label"\n"1","007","NA"\n"2","8","None"\n', [2, 3]),
+        ('"item" "label"\n"1" "007" "NA"\n"2" "8" "None"\n', [2, 3]),
+        ("item\tlabel\n1\t007\tNA\n2\t8\tNone\n", [2, 3]),
     ],
 )
 def test_tables_as_people_save_them(saved, text, row_numbers):
@@ -46,16 +52,25 @@ def test_a_workbook_with_a_title(tmp_path):
         ["007", "NA", "1.5"],
         ["8", "None", ""],
     ]
-    assert columns_in(path, COLUMNS, optional) == {"x"}
 
 
 def test_a_short_row_has_empty_cells(saved):
     assert read_table(saved("item,label\n1\n"), COLUMNS)["label"].tolist() == [""]
 
 
-def test_a_table_in_memory_keeps_its_types():
-    table = pd.DataFrame({"Label": [1.5], 0: [0], "frame_id": [7]})
-    assert take_columns(table, COLUMNS).to_dict("records") == [{"item": 7, "label": 1.5}]
+def test_every_program_s_marker_for_a_missing_number():
+    markers = ["", "NA", "n/a", "#N/A", "#NULL!", "#DIV/0!", ".", "NaN", "NULL", "-", "?", None]
+    assert marks_missing(pd.Series(markers)).all()
+    assert not marks_missing(pd.Series(["0", "-1", ".5", "none", "nab", "#1"])).any()
+
+
+def test_a_failed_look_up_is_no_name(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in (["item", "label"], ["a", "x"], ["#N/A", "y"]):
+        workbook.active.append(row)
+    workbook.save(path := tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="row 3: the item is a spreadsheet's error, #N/A"):
+        require_filled(read_table(path, COLUMNS), ["item"], path)
 
 
 @pytest.mark.parametrize(
@@ -97,12 +112,43 @@ def test_what_is_written_reads_back_but_runs_no_formula(tmp_path):
     assert read_table(path, COLUMNS)["label"].tolist() == labels
 
 
-def test_a_stray_far_cell_is_refused_before_the_sheet_is_read(tmp_path):
+@pytest.mark.parametrize("label", ["✓", "≥2", "да", "€"])
+def test_a_written_table_is_never_taken_for_another_encoding(tmp_path, label):
+    write_table(path := tmp_path / "a.csv", pd.DataFrame({"item": [1, 2], "label": label}))
+    assert read_table(path, COLUMNS)["label"].tolist() == [label, label]
+    assert pd.read_csv(path).columns.tolist() == ["item", "label"]
+
+
+def workbook_with_a_stray_cell(folder, cell, dimension):
+    """`dimension` takes the place of the tag in which the sheet states its size."""
     workbook = openpyxl.Workbook()
-    workbook.active["A1"], workbook.active["XFD1048576"] = "item", "stray"
-    workbook.save(tmp_path / "a.xlsx")
-    with pytest.raises(InputError, match="limit of 50,000,000 cells"):
-        read_table(tmp_path / "a.xlsx", COLUMNS)
+    for row in (["item", "label"], *ROWS):
+        workbook.active.append(row)
+    workbook.active[cell] = "stray"
+    workbook.save(folder / "honest.xlsx")
+    path = folder / "a.xlsx"
+    with zipfile.ZipFile(folder / "honest.xlsx") as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"<dimension [^>]*>", dimension, old.read(name)))
+    return path
+
+
+@pytest.mark.parametrize("dimension", [b"", b'<dimension ref="A1"/>', rb"\g<0>"])
+def test_a_far_stray_cell_is_refused_in_little_memory(tmp_path, dimension):
+    path = workbook_with_a_stray_cell(tmp_path, "XFD40000", dimension)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=r"50,000,000 cells.*row 40,000 and column 16,384"):
+            read_table(path, COLUMNS)
+        assert tracemalloc.get_traced_memory()[1] < 20 * 2**20
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("dimension", [b"", b'<dimension ref="A1"/>'])
+def test_a_nearer_stray_cell_is_passed_over(tmp_path, dimension):
+    path = workbook_with_a_stray_cell(tmp_path, "XFD3000", dimension)
+    assert read_table(path, COLUMNS).to_numpy().tolist() == ROWS
 
 
 def test_an_old_workbook_is_named_as_such(saved):

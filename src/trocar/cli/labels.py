@@ -1,42 +1,64 @@
-"""Commands for any table of crowd labels or clicks."""
+"""Commands for any table of labels, ratings, pairs or clicks."""
 
-from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Literal
 
 import typer
 
-from trocar.cli.output import AsJson, Seed, print_json, print_table
-
-if TYPE_CHECKING:
-    from trocar.workflows.tables import TableAgreement
+from trocar.cli.agreement_output import agreement_json, print_agreement, print_notes
+from trocar.cli.output import AsJson, Seed, print_json
 
 app = typer.Typer()
-
-TITLES = {
-    "percent_agreement": "Percent agreement",
-    "fleiss_kappa": "Fleiss' kappa",
-    "krippendorff_alpha": "Krippendorff's alpha",
-    "accuracy": "Accuracy of the mode",
-}
 
 Heading = Annotated[str | None, typer.Option(metavar="HEADING", help="This column's heading.")]
 KeepRejected = Annotated[
     bool, typer.Option("--keep-rejected", help="Count Mechanical Turk's rejected assignments too.")
 ]
+Level = Annotated[
+    Literal["nominal", "ordinal", "interval"] | None,
+    typer.Option(help="Whether the labels are classes, steps in an order, or measurements."),
+]
+Order = Annotated[
+    str | None,
+    typer.Option(metavar="STEPS", help="Every step of the scale, lowest first: low,medium,high."),
+]
+By = Annotated[
+    str | None, typer.Option(metavar="HEADING", help="Take each value of this column by itself.")
+]
+Raters = Annotated[
+    list[str] | None,
+    typer.Option("--rater", metavar="HEADING", help="A column of one rater's labels. Repeatable."),
+]
+Missing = Annotated[
+    list[str] | None,
+    typer.Option(metavar="LABEL", help="This marks a missing label, as -99 may. Repeatable."),
+]
+NotMissing = Annotated[
+    list[str] | None,
+    typer.Option(metavar="LABEL", help="This is a label, as NA may be. Repeatable."),
+]
 
 
 @app.command()
 def agreement(
-    labels: Annotated[Path, typer.Argument(help="A CSV or .xlsx table of item, worker, label.")],
+    labels: Annotated[
+        Path, typer.Argument(help="A CSV or .xlsx table of labels, ratings or pairs.")
+    ],
     truth: Annotated[Path | None, typer.Option(help="A table of item, label.")] = None,
+    level: Level = None,
+    order: Order = None,
+    by: By = None,
+    raters: Raters = None,
+    missing: Missing = None,
+    not_missing: NotMissing = None,
     item_column: Heading = None,
     worker_column: Heading = None,
     label_column: Heading = None,
+    left_column: Heading = None,
+    right_column: Heading = None,
     keep_rejected: KeepRejected = False,
     intervals: Annotated[
-        bool, typer.Option("--intervals", help="Add 95% intervals, by resampling items.")
+        bool, typer.Option("--intervals", help="Add 95% intervals, by resampling.")
     ] = False,
     subsample: Annotated[
         list[int] | None,
@@ -51,10 +73,17 @@ def agreement(
     """Measure how far workers agree, and how often they are right."""
     from trocar.workflows.tables import measure_agreement
 
+    columns = _chosen(item=item_column, worker=worker_column, label=label_column)
     result = measure_agreement(
         labels,
         truth,
-        columns=_chosen(item=item_column, worker=worker_column, label=label_column),
+        columns=columns | _chosen(left=left_column, right=right_column),
+        level=level,
+        order=order or (),
+        by=by,
+        raters=raters or (),
+        missing=missing or (),
+        not_missing=not_missing or (),
         keep_rejected=keep_rejected,
         intervals=intervals,
         subsamples=subsample or (),
@@ -62,50 +91,68 @@ def agreement(
         seed=seed,
     )
     if as_json:
-        print_json(_agreement_json(result, seed))
+        print_json(agreement_json(result, seed))
     else:
-        _print_agreement(result)
+        print_agreement(result, by)
 
 
 @app.command()
 def consensus(
     table: Annotated[
-        Path, typer.Argument(help="Item, worker, label; or item, worker, keypoint, x, y.")
+        Path, typer.Argument(help="A CSV or .xlsx table of labels, ratings, pairs or clicks.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")],
     method: Annotated[
         str | None,
         typer.Option(
             help="For labels: hierarchical (the default), dawid-skene or majority. "
-            "For clicks: weighted (the default) or median."
+            "For clicks: weighted (the default) or median. "
+            "For ratings: mean. For pairs: bradley-terry."
         ),
     ] = None,
     truth: Annotated[
         Path | None, typer.Option(help="References for some items, to learn whom to trust.")
     ] = None,
     workers: Annotated[
-        Path | None, typer.Option(help="A CSV file to write each worker's reliability to.")
+        Path | None, typer.Option(help="A CSV file to write each worker's reliability or bias to.")
     ] = None,
+    level: Level = None,
+    order: Order = None,
+    by: By = None,
+    raters: Raters = None,
+    missing: Missing = None,
+    not_missing: NotMissing = None,
     item_column: Heading = None,
     worker_column: Heading = None,
     label_column: Heading = None,
+    left_column: Heading = None,
+    right_column: Heading = None,
     keypoint_column: Heading = None,
     x_column: Heading = None,
     y_column: Heading = None,
     keep_rejected: KeepRejected = False,
+    seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Merge workers' labels, or their clicks, into one answer an item."""
+    """Merge workers' labels, ratings, comparisons or clicks into one answer an item."""
     from trocar.workflows.tables import find_consensus
 
     columns = _chosen(item=item_column, worker=worker_column, label=label_column)
     columns |= _chosen(keypoint=keypoint_column, x=x_column, y=y_column)
+    columns |= _chosen(left=left_column, right=right_column)
     result = find_consensus(
         table,
         method,
         truth,
         columns=columns,
+        level=level,
+        order=order or (),
+        by=by,
+        raters=raters or (),
+        missing=missing or (),
+        not_missing=not_missing or (),
         keep_rejected=keep_rejected,
+        seed=seed,
         output=output,
         workers_output=workers,
     )
@@ -115,52 +162,8 @@ def consensus(
         print_json({**summary, "workers": rated.to_dict("records"), "notes": result.notes})
     else:
         typer.echo(f"Wrote {len(result.table):,} rows to {output}, by the method {result.method}.")
-        _print_notes(result.notes)
+        print_notes(result.notes)
 
 
 def _chosen(**headings: str | None) -> dict[str, str]:
     return {name: heading for name, heading in headings.items() if heading is not None}
-
-
-def _agreement_json(result: "TableAgreement", seed: int) -> dict[str, Any]:
-    document = asdict(result.figures)
-    if draws := result.bootstrap:
-        intervals = {figure: draws.interval(figure) for figure in TITLES}
-        document["intervals"] = {"resampled": draws.resampled, "seed": seed, **intervals}
-    if result.subsamples:
-        document["subsamples"] = [
-            {"n": n, "resampled": draws.resampled, "seed": seed}
-            | {
-                name: {"mean": draws.mean(name), "deviation": draws.deviation(name)}
-                for name in TITLES
-            }
-            for n, draws in result.subsamples.items()
-        ]
-    return document
-
-
-def _print_agreement(result: "TableAgreement") -> None:
-    figures = result.figures
-    typer.echo(f"{figures.labels:,} labels, {figures.items:,} items, {figures.workers:,} workers")
-    columns: dict[str, list[object]] = {
-        "": list(TITLES.values()),
-        "all labels": [getattr(figures, name) for name in TITLES],
-    }
-    if draws := result.bootstrap:
-        columns["95% interval"] = [_pair("to", *draws.interval(name) or ()) for name in TITLES]
-    for n, draws in result.subsamples.items():
-        columns[f"n = {n}"] = [
-            _pair("±", draws.mean(name), draws.deviation(name)) for name in TITLES
-        ]
-    print_table(list(columns), zip(*columns.values(), strict=True))
-    drawn = {f"Subsamples draw {draws.resampled}." for draws in result.subsamples.values()}
-    _print_notes([*figures.notes, *drawn])
-
-
-def _pair(between: str, first: float | None = None, second: float | None = None) -> str | None:
-    return None if first is None or second is None else f"{first:.3f} {between} {second:.3f}"
-
-
-def _print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        typer.echo(f"Note: {note}")

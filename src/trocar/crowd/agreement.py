@@ -77,8 +77,9 @@ class Tally:
 
     def figures(self, weights: Floats) -> dict[str, float]:
         """Each of FIGURES, or NaN where it is undefined."""
+        compared = (weights * self.paired).any()
         return {
-            "percent_agreement": _mean(self.modal_share, weights),
+            "percent_agreement": _mean(self.modal_share, weights * compared),
             "fleiss_kappa": self._kappa(weights),
             "krippendorff_alpha": self._alpha(weights),
             "accuracy": _mean(self.credit, weights * self.referenced),
@@ -113,7 +114,7 @@ def _agreement_notes(tally: Tally) -> list[str]:
     if not tally.raters.size:
         return ["There are no labels, so every figure is undefined."]
     if not tally.paired.any():
-        return ["Kappa and alpha are undefined: no item has labels from two workers."]
+        return ["Agreement is undefined: no item has labels from two workers."]
     notes = []
     if np.count_nonzero(tally.counts.sum(axis=0)) < 2:
         notes.append(

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from trocar.errors import InputError, explain
 from trocar.formats.files import write_atomically
-from trocar.formats.text import read_text
+from trocar.formats.text import UNICODE, read_text
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ T = TypeVar("T")
 def read_json(path: Path, shape: type[T], what: str) -> T:
     """Read `path` as `shape`. `what` names the format in an error, as in "a COCO file"."""
     try:
-        return TypeAdapter(shape).validate_json(read_text(path))
+        return TypeAdapter(shape).validate_json(read_text(path, encodings=UNICODE))
     except ValidationError as error:
         raise InputError(f"{path} is not {what}: {explain(error)}.") from None
 
@@ -44,7 +44,7 @@ def write_yaml(path: Path, document: Any) -> None:
 def _read_settings(
     path: Path, shape: type[T], language: str, parse: Callable[[str], object], misfit: str
 ) -> T:
-    text = read_text(path, max_mb=1)
+    text = read_text(path, max_mb=1, encodings=UNICODE)
     try:
         return TypeAdapter(shape).validate_python(parse(text))
     except ValidationError as error:

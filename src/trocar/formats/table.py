@@ -1,25 +1,21 @@
 """The one reader and writer of tables: CSV as people and spreadsheets save it, and `.xlsx`."""
 
-import csv
-import io
 import re
-import zipfile
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
 from pathlib import Path
-from typing import Any, cast
 
 import pandas as pd
 
 from trocar.errors import InputError
+from trocar.formats.cells import HeaderScore, read_cells
 from trocar.formats.files import write_atomically
-from trocar.formats.text import check_file, read_text
 from trocar.protocol.fields import plain_name
 
-HEADER_WITHIN_ROWS = 30
-SEPARATORS = ",;\t|"
-MAX_UNPACKED_MB = 500
-MAX_CELLS = 50_000_000
+SPREADSHEET_ERROR = r"#(?:N/A|NULL!|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NV|WERT!)"
+NO_VALUE = rf"|\.|nan|<na>|{SPREADSHEET_ERROR}"
+"""What programs write where they have no value, and nobody would choose as a label."""
+MAYBE_NO_VALUE = "n/?a|n[.]a[.]?|null|missing|[-\N{EN DASH}\N{EM DASH}?]+"
+"""What marks a missing value among numbers, but among words could be a label."""
 
 Source = Path | pd.DataFrame
 Columns = Mapping[str, Sequence[str]]
@@ -29,14 +25,15 @@ A heading that ends in `*` stands for any that begins so.
 """
 
 
-def _with_endings(*words: str) -> tuple[str, ...]:
+def with_endings(*words: str) -> tuple[str, ...]:
+    """Each word as a heading: alone, and followed by "id", "name" and the like."""
     endings = ("", " id", " name", " number", " no", " nr", " code")
     return tuple(word + ending for word in words for ending in endings)
 
 
-OPERATION_HEADINGS = _with_endings("procedure", "operation", "surgery", "case", "op", "patient")
+OPERATION_HEADINGS = with_endings("procedure", "operation", "surgery", "case", "op", "patient")
 """Headings of a column that says which operation a row is from, best first."""
-PROCEDURE_HEADINGS = (*OPERATION_HEADINGS, *_with_endings("video", "vid", "recording"))
+PROCEDURE_HEADINGS = (*OPERATION_HEADINGS, *with_endings("video", "vid", "recording"))
 """The same, for a table in which a video can stand for its operation."""
 
 
@@ -50,31 +47,41 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
     The header is the first row that has every required column, whatever its separator, letter
     case or spacing. Rows above it, empty rows and repeats of it are passed over.
     """
-    cells = _read_cells(path, required)
-    places = _place_columns(list(cells.iloc[0]), {**required, **(optional or {})}, path)
-    table = pd.DataFrame({name: _as_typed(cells.iloc[:, at]) for name, at in places.items()})
-    table = table[(table != "").any(axis=1) & (table != table.iloc[0]).any(axis=1)]
-    if table.empty:
-        raise InputError(f"{path} has a header but no rows.")
-    return table
+    cells = read_cells(path, lambda row: (len(find_columns(row, required)),))
+    return _rows_of(pick_columns(cells, required, optional or {}, path), path)
 
 
-def take_columns(
-    source: Source, required: Columns, optional: Columns | None = None
+def read_whole_table(source: Source, score: HeaderScore) -> pd.DataFrame:
+    """Every column under its own heading. The header is the first row with the best `score`.
+
+    A table in memory keeps its values' types.
+    """
+    if not isinstance(source, Path):
+        return source.rename(columns=str)
+    cells = read_cells(source, score)
+    return cells if cells.empty else _rows_of(cells, source)
+
+
+def pick_columns(
+    table: pd.DataFrame, required: Columns, optional: Columns, source: Source
 ) -> pd.DataFrame:
-    """`read_table`, or the same columns of a table in memory, whose values keep their types."""
-    if isinstance(source, Path):
-        return read_table(source, required, optional)
-    header = list(map(str, source.columns))
-    _find_header([header], required, name_of(source))
-    places = _place_columns(header, {**required, **(optional or {})}, name_of(source))
-    return source.iloc[:, list(places.values())].set_axis(list(places), axis=1)
-
-
-def columns_in(source: Source, required: Columns, optional: Columns) -> set[str]:
-    """Which of the optional columns a table has, without parsing its rows."""
-    header = _read_cells(source, required, rows=1).iloc[0] if isinstance(source, Path) else source
-    return set(_find_columns(list(map(str, header)), optional))
+    """The named columns of a table that has its own headings, under our names."""
+    header = list(table.columns)
+    found = find_columns(header, {**required, **optional})
+    if missing := [f"'{names[0]}'" for name, names in required.items() if name not in found]:
+        wanted = ", ".join(names[0] for names in required.values())
+        raise MissingColumnError(
+            f"{name_of(source)} has no column {' or '.join(missing)}. "
+            f"It needs a header row with: {wanted}."
+        )
+    for name, places in found.items():
+        if len(places) > 1:
+            headings = " or ".join(f"'{header[at]}'" for at in places)
+            raise InputError(
+                f"{name_of(source)} has {len(places)} columns that could be the {name}: "
+                f"{headings}. Keep one, or name the one that you mean."
+            )
+    return table.iloc[:, [places[0] for places in found.values()]].set_axis(list(found), axis=1)
 
 
 def name_of(source: Source) -> str:
@@ -86,6 +93,12 @@ def blank(column: "pd.Series[str]") -> "pd.Series[bool]":
     return column.isna() | (column == "")
 
 
+def marks_missing(column: "pd.Series[str]") -> "pd.Series[bool]":
+    """Which cells of a column of numbers are empty, or say so as R, SPSS, Excel or people do."""
+    marker = f"(?:{NO_VALUE}|{MAYBE_NO_VALUE})"
+    return column.isna() | column.astype(str).str.fullmatch(marker, case=False)
+
+
 def require_filled(table: pd.DataFrame, names: Iterable[str], source: Source) -> None:
     for name in names:
         if (empty := blank(table[name])).any():
@@ -93,26 +106,35 @@ def require_filled(table: pd.DataFrame, names: Iterable[str], source: Source) ->
                 f"{name_of(source)}, row {empty.idxmax()}: the {name} is empty. "
                 "Fill it in, or delete the row."
             )
+        if (failed := table[name].astype(str).str.fullmatch(SPREADSHEET_ERROR)).any():
+            raise InputError(
+                f"{name_of(source)}, row {failed.idxmax()}: the {name} is a spreadsheet's error, "
+                f"{table[name][failed].iloc[0]}. Fill it in, or delete the row."
+            )
 
 
-def numbers(column: "pd.Series[str]", path: Path) -> "pd.Series[float]":
+def numbers(column: "pd.Series[str]", source: Source) -> "pd.Series[float]":
     """A column from `read_table` as finite numbers, with a decimal point or a decimal comma."""
     thousands = column.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}")
     if thousands.any() and not (column.str.contains(",") & ~thousands).any():
-        row = column[thousands].index[0]
         raise InputError(
-            f"{path}, row {row}: the comma in {column.name} '{column[row]}' could mark decimals "
-            "or thousands. Write it with a decimal point and no other mark."
+            f"{name_of(source)}, row {thousands.idxmax()}: the comma in {column.name} "
+            f"'{column[thousands].iloc[0]}' could mark decimals or thousands. "
+            "Write it with a decimal point and no other mark."
         )
     values = pd.to_numeric(column.str.replace(",", "."), errors="coerce").astype(float)
     if (bad := ~(values.abs() < float("inf"))).any():
-        row = column[bad].index[0]
-        raise InputError(f"{path}, row {row}: {column.name} is '{column[row]}', not a number.")
+        raise InputError(
+            f"{name_of(source)}, row {bad.idxmax()}: {column.name} is '{column[bad].iloc[0]}', "
+            "not a number."
+        )
     return values
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
-    write_atomically(path, as_csv(table).encode())
+    """Beyond ASCII, only a byte-order mark tells Excel, or Trocar, that the file is UTF-8."""
+    text = as_csv(table)
+    write_atomically(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
 def as_csv(table: pd.DataFrame) -> str:
@@ -126,115 +148,29 @@ def _as_text(cell: object) -> object:
     return cell
 
 
+def _rows_of(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """The rows below the first, which is the header, less empty ones and repeats of it."""
+    typed = cells.set_axis(range(cells.shape[1]), axis=1).apply(_as_typed)
+    rows = typed[(typed != "").any(axis=1) & (typed != typed.iloc[0]).any(axis=1)]
+    if rows.empty:
+        raise InputError(f"{path} has a header but no rows.")
+    return rows.set_axis(cells.columns, axis=1)
+
+
 def _as_typed(cells: "pd.Series[str]") -> "pd.Series[str]":
     """Without spaces around, and without the apostrophe that `as_csv` adds."""
     return cells.str.strip().str.replace(r"^'([-+=@])", r"\1", regex=True)
 
 
-def _find_columns(row: Sequence[str], columns: Columns) -> dict[str, list[int]]:
+def find_columns(row: Sequence[str], columns: Columns) -> dict[str, list[int]]:
     """For each column that is there, every place in `row` that has its best heading."""
     headings = [plain_name(cell) for cell in row]
     places = {}
     for name, spellings in columns.items():
         for spelling in spellings:
-            fits, plain = (
-                str.startswith if spelling[-1:] == "*" else str.__eq__,
-                plain_name(spelling),
-            )
+            fits = str.startswith if spelling.endswith("*") else str.__eq__
+            plain = plain_name(spelling)
             if found := [at for at, text in enumerate(headings) if fits(text, plain)]:
                 places[name] = found
                 break
     return places
-
-
-def _place_columns(header: Sequence[str], columns: Columns, source: Path | str) -> dict[str, int]:
-    found = _find_columns(header, columns)
-    for name, places in found.items():
-        if len(places) > 1:
-            headings = " or ".join(f"'{header[at]}'" for at in places)
-            raise InputError(
-                f"{source} has {len(places)} columns that could be the {name}: {headings}. "
-                "Keep one, or name the one that you mean."
-            )
-    return {name: places[0] for name, places in found.items()}
-
-
-def _find_header(rows: Sequence[Sequence[str]], required: Columns, source: Path | str) -> int:
-    """The place in `rows` of the first that has every required column."""
-    found = [_find_columns(row, required) for row in rows] or [{}]
-    best = max(range(len(found)), key=lambda at: len(found[at]))
-    if missing := [f"'{names[0]}'" for name, names in required.items() if name not in found[best]]:
-        wanted = ", ".join(names[0] for names in required.values())
-        raise MissingColumnError(
-            f"{source} has no column {' or '.join(missing)}. It needs a header row with: {wanted}."
-        )
-    return best
-
-
-def _read_cells(path: Path, required: Columns, rows: int | None = None) -> pd.DataFrame:
-    """The file's cells from the header down: all of them, or at least `rows` rows."""
-    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
-        raise InputError(f"{path} is a kind of spreadsheet that can't be read. Save it as .xlsx.")
-    if path.suffix.lower() == ".xlsx":
-        return _read_sheet(path, required, rows and rows + HEADER_WITHIN_ROWS)
-    return _read_csv(path, required, rows)
-
-
-def _read_csv(path: Path, required: Columns, rows: int | None) -> pd.DataFrame:
-    stream = io.StringIO(read_text(path), newline=None)
-    lines = list(islice(stream, HEADER_WITHIN_ROWS))
-    tries = [(at, separator) for at in range(len(lines)) for separator in SEPARATORS]
-    try:
-        splits = [next(csv.reader([lines[at]], delimiter=separator)) for at, separator in tries]
-        above, separator = tries[_find_header(splits, required, path)]
-        stream.seek(sum(map(len, lines[:above])))
-        cells = pd.read_csv(
-            stream,
-            sep=separator,
-            header=None,
-            nrows=rows,
-            dtype=str,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except csv.Error as error:
-        raise InputError(f"{path} is not a table: {error}.") from None
-    except pd.errors.ParserError as error:
-        cause = str(error).strip().rpartition(": ")[2]
-        raise InputError(
-            f"{path} is not a regular table (counting from its header: {cause}). "
-            f"Put quotes around any cell that contains {separator!r}, and end no row with one."
-        ) from None
-    return cells.set_axis(cells.index + above + 1)
-
-
-def _read_sheet(path: Path, required: Columns, rows: int | None) -> pd.DataFrame:
-    """Only the first sheet is read. A small file can stand for more cells than fit in memory."""
-    check_file(path, max_mb=50)
-    try:
-        _check_unpacked_size(path)
-        with pd.ExcelFile(path, engine="openpyxl") as workbook:
-            _check_extent(workbook, path)
-            cells = pd.read_excel(workbook, header=None, nrows=rows, dtype=str, na_filter=False)
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError):
-        raise InputError(f"{path} is not an Excel workbook that can be opened.") from None
-    above = _find_header(cells.head(HEADER_WITHIN_ROWS).to_numpy().tolist(), required, path)
-    return cells.set_axis(cells.index + 1).iloc[above:]
-
-
-def _check_unpacked_size(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_MB * 2**20:
-            raise InputError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_MB} MB.")
-
-
-def _check_extent(workbook: pd.ExcelFile, path: Path) -> None:
-    sheet = cast(Any, workbook.book).worksheets[0]
-    if (sheet.max_row or 0) * (sheet.max_column or 0) > MAX_CELLS:
-        raise InputError(
-            f"{path} spans more than the limit of {MAX_CELLS:,} cells. Is there a stray one far "
-            "from the table? Delete it, or save the sheet as CSV."
-        )

@@ -1,5 +1,7 @@
 """Text files, however they were saved."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import charset_normalizer
@@ -7,8 +9,9 @@ import charset_normalizer
 from trocar.errors import InputError
 
 MAX_FILE_MB = 1024
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""Best first: what is valid UTF-8 is UTF-8, however unusual its characters."""
+UNICODE = ("utf_8", "utf_16")
+"""For the formats whose specifications allow no code page."""
+ENCODINGS = (*UNICODE, "cp1252", "cp1251")
 
 
 def check_file(path: Path, max_mb: int = MAX_FILE_MB) -> None:
@@ -19,10 +22,11 @@ def check_file(path: Path, max_mb: int = MAX_FILE_MB) -> None:
         raise InputError(f"{path} is larger than the limit of {max_mb} MB for such a file.")
 
 
-def read_text(path: Path, max_mb: int = MAX_FILE_MB) -> str:
-    """Read UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark."""
+def read_text(path: Path, max_mb: int = MAX_FILE_MB, encodings: Sequence[str] = ENCODINGS) -> str:
+    """Read a file in whichever of `encodings` charset-normalizer finds the likeliest."""
     check_file(path, max_mb)
-    readings = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=10)
-    if not readings:
+    # Ids and symbols look like noise to the library, so none is a reason to reject a reading.
+    text = charset_normalizer.from_path(path, cp_isolation=[*encodings], threshold=math.inf).best()
+    if text is None:
         raise InputError(f"{path} is not text that Trocar can read. Save it as UTF-8.")
-    return str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding)))
+    return str(text)

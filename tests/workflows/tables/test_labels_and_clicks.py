@@ -10,7 +10,7 @@ BATCH = """\
 "H1","A1","Approved","a.png","phaco"
 "H1","A2","Rejected","a.png","none"
 "H1","A3","Rejected","a.png","none"
-"H2","A1","Submitted","b.png","NA"
+"H2","A1","Submitted","b.png","hook"
 "H2","A4","Approved","b.png",""
 """
 CLICKS = """\
@@ -23,32 +23,23 @@ item;worker;keypoint;x;y
 """
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, name="table.csv"):
-        (tmp_path / name).write_text(text, encoding="utf-8")
-        return tmp_path / name
-
-    return save
-
-
 def labels_in(result):
     return result.table.set_index("item")["label"].to_dict()
 
 
 def test_a_mechanical_turk_batch_needs_no_options(saved):
     result = find_consensus(str(saved(BATCH)))
-    assert labels_in(result) == {"H1": "phaco", "H2": "NA"}
+    assert labels_in(result) == {"H1": "phaco", "H2": "hook"}
     assert result.notes == (
         "Rows of rejected assignments left out: 2.",
-        "Rows with an empty label left out: 1.",
+        "Empty labels left out: 1.",
     )
 
 
 def test_other_columns_and_rejected_work_on_request(saved):
     columns = {"item": "Input.image_url"}
     result = find_consensus(saved(BATCH), "majority", columns=columns, keep_rejected=True)
-    assert labels_in(result) == {"a.png": "none", "b.png": "NA"}
+    assert labels_in(result) == {"a.png": "none", "b.png": "hook"}
 
 
 def test_references_may_use_the_usual_headings_or_the_chosen_ones(saved):
@@ -71,16 +62,9 @@ def test_two_encodings_of_an_accent_are_one_label(saved):
     assert measure_agreement(path).figures.percent_agreement == 1
 
 
-@pytest.mark.parametrize(
-    ("rows", "truth", "note"),
-    [
-        ("1,a,Phaco\n1,b,phaco.", None, "'Phaco' and 'phaco.' count as different labels."),
-        ("1,ann,x\n2,Ann,x", None, "'Ann' and 'ann' count as different workers."),
-        ("1,a,1\n1,b,1", pd.Series({"1": "1.0"}), "No worker gave any of the references' labels"),
-    ],
-)
-def test_likely_slips_are_pointed_out(saved, rows, truth, note):
-    assert note in measure_agreement(saved(f"item,worker,label\n{rows}"), truth).figures.notes[0]
+def test_references_that_nobody_gave_are_pointed_out(saved):
+    result = measure_agreement(saved("item,worker,label\n1,a,1\n1,b,1"), pd.Series({"1": "yes"}))
+    assert "No worker gave any of the references' labels" in result.figures.notes[0]
 
 
 def test_clicks_are_recognised_and_merged(saved, tmp_path):
@@ -122,8 +106,54 @@ def test_bad_input_is_refused(saved, text, options, message):
         find_consensus(saved(text), **options)
 
 
-def test_the_input_is_never_overwritten(saved):
-    path = saved(BATCH)
-    with pytest.raises(InputError, match="Name another file"):
-        find_consensus(path, output=path)
-    assert path.read_text() == BATCH
+@pytest.mark.parametrize(
+    ("output", "workers"),
+    [
+        ("table.csv", None),
+        ("truth.csv", None),
+        ("link.csv", None),
+        ("out.csv", "table.csv"),
+        ("out.csv", "truth.csv"),
+        ("out.csv", "./out.csv"),
+        ("out.csv", "."),
+    ],
+)
+def test_no_output_replaces_an_input_or_the_other(saved, tmp_path, output, workers):
+    path, truth = saved(BATCH), saved("item,label\nH1,phaco\n", "truth.csv")
+    (tmp_path / "link.csv").hardlink_to(path)
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    files = {"output": tmp_path / output, "workers_output": workers and f"{tmp_path}/{workers}"}
+    with pytest.raises(InputError, match=r"is an input|two outputs|is a folder"):
+        find_consensus(path, truth=truth, **files)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_one_value_may_stand_for_a_list():
+    table = table_of("aab", "bbb", "ab").replace({"b": "-99"})
+    result = measure_agreement(table, missing="-99", subsamples=2)
+    assert (result.figures.labels, list(result.subsamples)) == (3, [2])
+    assert measure_agreement(table, not_missing=-99).figures.labels == 8
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"subsamples": "35"}, "whole numbers"),
+        ({"columns": "item"}, "as a mapping"),
+        ({"by": ["a", "b"]}, "one heading"),
+        ({"level": "ratio"}, "none of: nominal, ordinal, interval"),
+        ({"truth": ["a", "b"]}, "not a list"),
+        ({"missing": "x", "not_missing": "X"}, "can't be both"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(options, message):
+    with pytest.raises(InputError, match=message):
+        measure_agreement(table_of("aab"), **options)
+
+
+def test_intervals_resample_whole_procedures_where_the_table_names_them():
+    table = table_of(*["aab", "bbb", "ab"] * 8)
+    alone = measure_agreement(table, intervals=True)
+    assert "take the items as independent" in alone.figures.notes[-1]
+    named = table.assign(Operation=table["item"].str[1:].astype(int) // 2)
+    assert measure_agreement(named, intervals=True).bootstrap.resampled == "groups"
