@@ -65,7 +65,7 @@ def test_no_page_shows_it_until_it_is_cut_again(database, study):
     pictures = [
         *((worker.client, url) for url in (shown["url"], shown["clip_url"], "/training/1")),
         *((worker.client, f"/api/practice/1{part}") for part in ("", "/clip")),
-        *((owner, f"/api/frames/4{part}") for part in ("", "/strip")),
+        *((owner, f"/api/frames/4{part}") for part in ("", "/clip")),
     ]
     assert {client.get(url).status_code for client, url in pictures} == {200}
 

@@ -71,13 +71,13 @@ def test_a_decision_keeps_the_instruction_and_overrules_no_other_expert(study):
 
 def test_an_expert_gets_a_frames_context_strip_if_it_has_one(study):
     client = client_for(study, Role.EXPERT)
-    assert client.get("/api/frames/20/strip").status_code == 404
+    assert client.get("/api/frames/20/clip").status_code == 404
     with study.db.writing() as session:
         session.get(Item, 20).has_strip = True
     (strip := get_frame(study, 20).strip).parent.mkdir(exist_ok=True)
     strip.write_bytes(b"thirteen tiles")
-    assert client.get("/api/frames/20/strip").content == b"thirteen tiles"
-    assert "/api/frames/20/strip" in client.get("/staff/frames/20").text
+    assert client.get("/api/frames/20/clip").content == b"thirteen tiles"
+    assert "/api/frames/20/clip" in client.get("/staff/frames/20").text
 
 
 def test_an_expert_edits_one_sentence_and_rejects_another_with_keys(tmp_path, open_page):

@@ -168,7 +168,8 @@ class Protocol(Section):
         )
         if task_id == INSTRUCTIONS:
             writers = self.instructions.per_frame * (self.instructions.written_by == "workers")
-            return replace(task, workers_per_item=writers, told_of=(MARKS,))
+            told_of = (MARKS,) if self.instruments else ()
+            return replace(task, workers_per_item=writers, told_of=told_of)
         own = next((table for table in self.tasks if table.id == task_id), TaskSettings(id=task_id))
         settings = own.model_dump(exclude_none=True, exclude={"item_type"})
         return replace(task, shows=ItemType(own.item_type), **settings)

@@ -21,6 +21,8 @@ RESERVED_IDS = frozenset(
     | {"passed", "missed", "extra", "targets"}
 )
 """In the API an answer stands under its question's id, beside keys of these names."""
+MEDIA = "media"
+"""One more such key, which only clips and pairs have."""
 
 CANT_TELL = "can't tell"
 NO_OPTION = "none"
@@ -82,6 +84,7 @@ class TextQuestion(Question):
 class Option(Section):
     name: Text
     description: str = ""
+    taught: bool = True
 
     @model_validator(mode="before")
     @classmethod

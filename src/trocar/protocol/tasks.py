@@ -1,12 +1,12 @@
 """Tasks: the questions that are asked together, on one screen, about one type of item."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
 from trocar.protocol.fields import Count, Id, Minutes, PositiveCount, Section
-from trocar.protocol.questions import CompareQuestion, Question
+from trocar.protocol.questions import MEDIA, CompareQuestion, Question
 
 COMPARISONS_PER_ITEM = 12
 
@@ -83,6 +83,8 @@ class Task:
             raise ValueError(f"an assignment of '{self.id}' must have more items than gold")
         for at, question in enumerate(self.questions):
             _check_conditions(question, self.questions[:at])
+            if question.id == MEDIA and self.item_type is not ItemType.FRAME:
+                raise ValueError(f"questions: the id '{MEDIA}' is taken. Choose another")
             if question.must_watch and self.shows is not ItemType.CLIP:
                 raise ValueError(
                     f"'{question.id}' has must_watch, so its task needs item_type = \"clip\""
@@ -94,7 +96,7 @@ class Task:
                 )
 
 
-def compares(questions: tuple[Question, ...] | list[Question]) -> bool:
+def compares(questions: Iterable[Question]) -> bool:
     return any(isinstance(question, CompareQuestion) for question in questions)
 
 

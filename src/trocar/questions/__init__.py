@@ -3,11 +3,20 @@
 from typing import Any
 
 from trocar.protocol import Protocol
+from trocar.questions.choice import ChoiceKind
+from trocar.questions.compare import CompareKind
 from trocar.questions.kind import Kind
 from trocar.questions.marks import MarksKind
+from trocar.questions.scale import ScaleKind
 from trocar.questions.text import TextKind
 
-KINDS: dict[str, type[Kind[Any, Any]]] = {"marks": MarksKind, "text": TextKind}
+KINDS: dict[str, type[Kind[Any, Any]]] = {
+    "marks": MarksKind,
+    "choice": ChoiceKind,
+    "scale": ScaleKind,
+    "compare": CompareKind,
+    "text": TextKind,
+}
 
 
 def kinds_of(protocol: Protocol) -> dict[str, Kind[Any, Any]]:

@@ -7,14 +7,12 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Generic
+from typing import Generic
 
-import pandas as pd
-
-from trocar.crowd.agreement import Agreement, agreement
-from trocar.crowd.labels import infer_labels
-from trocar.crowd.stopping import Demand, first_labels, labels_wanted
+from trocar.crowd.agreement import Agreement
+from trocar.crowd.stopping import Demand, labels_wanted
 from trocar.dataset import Answer, Answers, Record, Size
+from trocar.questions.categories import as_labels, consensus_labels, label_agreement
 from trocar.questions.kind import A, Json, Kind, Q
 
 
@@ -40,8 +38,10 @@ class Camp(Generic[A]):
 
 
 class GradedKind(Kind[Q, A]):
-    advice: ClassVar[Mapping[str, str]] = {"wrong": "You chose a wrong answer."}
-    """What a worker who failed the qualification is told of each kind of mistake."""
+    @property
+    def advice(self) -> Mapping[str, str]:
+        """What a worker who failed the qualification is told of each kind of mistake."""
+        return {"wrong": f"You gave a wrong answer to “{self.question.prompt}”"}
 
     @abstractmethod
     def label(self, answer: A) -> str:
@@ -60,7 +60,9 @@ class GradedKind(Kind[Q, A]):
 
     def feedback(self, answer: A, reference: A, size: Size) -> dict[str, Json]:
         """What a reply to a practice answer holds for this question's editor."""
-        return {self.question.id: self.dump(reference)}
+        passed = not self.mistakes(answer, reference, size)
+        told = {"reference": self.dump(reference), "words": self.describe(reference)}
+        return {self.question.id: {"passed": passed, **told}}
 
     def demand(self, given: Sequence[Answer[A]], size: Size, most: int) -> Demand:
         """How many answers would settle the item, of `most`, and whether it is disputed."""
@@ -69,7 +71,7 @@ class GradedKind(Kind[Q, A]):
 
     def demand_settings(self) -> object:
         """What `demand` rests on, besides the stopping rule. A change has every item reviewed."""
-        return self.question.model_dump(exclude={"prompt", "help"})
+        return self.question.model_dump(exclude={"prompt", "help", "must_watch"})
 
     def camps(self, given: Sequence[Answer[A]], size: Size) -> list[Camp[A]]:
         """Largest first."""
@@ -77,6 +79,11 @@ class GradedKind(Kind[Q, A]):
         for answer in given:
             by_label.setdefault(self.label(answer.value), []).append(answer)
         return [Camp(own, own[0].value) for own in sorted(by_label.values(), key=len, reverse=True)]
+
+    def agreed(self, given: Sequence[Answer[A]], size: Size) -> A | None:
+        """A panel's answer, if its members have nothing to settle."""
+        camps = self.camps(given, size)
+        return camps[0].answer if len(camps) == 1 else None
 
     def majority(self, given: Sequence[Answer[A]]) -> A | None:
         """An answer with the label that most workers gave. One person's is never a majority."""
@@ -89,26 +96,10 @@ class GradedKind(Kind[Q, A]):
         return f"{self.question.prompt} Most workers said: {self.describe(majority)}"
 
     def agreement(self, items: Sequence[Answers[A]]) -> Agreement:
-        """Under adaptive redundancy, on each item's first answers only."""
-        labels, truth = self._tables(items)
-        return agreement(first_labels(labels, self.protocol.adaptive), truth)
+        return label_agreement(as_labels(items, self.label), self.protocol.adaptive)
 
     def merge(self, records: Sequence[Record], method: str) -> list[A | None]:
         items = [self.answers_in(record) for record in records]
         by_label = {self.label(each.value): each.value for item in items for each in item.given}
-        labels, truth = self._tables(items)
-        found = infer_labels(labels, method, truth).items["label"]
-        return [by_label.get(found.get(place, "")) for place in range(len(records))]
-
-    def _tables(self, items: Sequence[Answers[A]]) -> "tuple[pd.DataFrame, pd.Series[str]]":
-        rows = [
-            (place, answer.worker, self.label(answer.value))
-            for place, item in enumerate(items)
-            for answer in item.given
-        ]
-        truth = {
-            place: self.label(item.reference)
-            for place, item in enumerate(items)
-            if item.given and item.reference is not None
-        }
-        return pd.DataFrame(rows, columns=["item", "worker", "label"]), pd.Series(truth, dtype=str)
+        found = consensus_labels(as_labels(items, self.label), method)
+        return [by_label.get(label or "") for label in found]

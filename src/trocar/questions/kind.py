@@ -56,6 +56,10 @@ class Kind(ABC, Generic[Q, A]):
     def load(self, stored: Json) -> A:
         return self.answer_type.validate_python(stored)
 
+    def mirrored(self, answer: A) -> A:
+        """The same answer, from somebody who saw the two items of a pair the other way round."""
+        return answer
+
     def same(self, ours: A, imported: A) -> bool:
         """Whether an answer has come back unchanged from an export."""
         return ours == imported
@@ -107,3 +111,9 @@ class Kind(ABC, Generic[Q, A]):
     def rows(self, answer: A) -> list[Row]:
         """The answer as one or more rows of an exported table."""
         return [{"answer": answer}]
+
+    def from_cells(self, cells: Sequence[str]) -> object:
+        """What `read` takes, from the cells that one answer has in a table's column "answer"."""
+        if len(set(cells)) > 1:
+            raise InputError(f"'{self.question.id}' takes one answer, and has {len(set(cells))}.")
+        return cells[0]

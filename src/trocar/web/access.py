@@ -59,6 +59,10 @@ class PassCache:
         self._checked_at = -math.inf
 
 
+def home_of(role: Role) -> str:
+    return {Role.WORKER: "/work", Role.PANELIST: "/panel"}.get(role, "/staff")
+
+
 def pass_of(request: Request, study: Study, role: Role) -> str:
     return request.cookies.get(_cookie_name(request, study, role), "")
 
@@ -69,12 +73,12 @@ def give_pass(request: Request, response: Response, role: Role, signed_pass: str
 
 
 def _cookie_name(request: Request, study: Study, role: Role) -> str:
-    """A browser can be in several studies at once, and in each as staff and as a worker.
+    """A browser can be in several studies at once, and in each as staff, worker and panelist.
 
     The prefix makes a browser refuse such a cookie from any other host, say in the same university.
     """
     prefix = "__Host-" if _secure(request) else ""
-    side = "worker" if role is Role.WORKER else "staff"
+    side = role if role in (Role.WORKER, Role.PANELIST) else "staff"
     return f"{prefix}trocar_{side}_{study.tag}"
 
 
@@ -106,6 +110,10 @@ async def _worker(request: Request) -> int:
     return (await _admit(request, Role.WORKER)).id
 
 
+async def _panelist(request: Request) -> int:
+    return (await _admit(request, Role.PANELIST)).id
+
+
 async def _staff(request: Request) -> int:
     return (await _admit(request, Role.STUDENT, Role.EXPERT, Role.OWNER)).id
 
@@ -120,6 +128,7 @@ async def _owner(request: Request) -> int:
 
 TheStudy = Annotated[Study, Depends(_study)]
 WorkerId = Annotated[int, Depends(_worker)]
+PanelistId = Annotated[int, Depends(_panelist)]
 StaffId = Annotated[int, Depends(_staff)]
 ExpertId = Annotated[int, Depends(_expert)]
 OwnerId = Annotated[int, Depends(_owner)]

@@ -16,6 +16,7 @@ from trocar.web.access import PassCache
 from trocar.web.guard import Guard, refuse
 from trocar.web.owner import jobs
 from trocar.web.owner import pages as owner_pages
+from trocar.web.panel import pages as panel_pages
 from trocar.web.rate_limits import Limits
 from trocar.web.staff import (
     approval,
@@ -33,7 +34,7 @@ from trocar.web.worker import api, pages, platforms, withdrawal
 _ROUTES = (
     *(api, pages, withdrawal, entrance, platforms),
     *(timeline, clearing, frames, approval, disputes, gold, sentences, instructions),
-    *(owner_pages, jobs),
+    *(panel_pages, owner_pages, jobs),
 )
 _USUAL_LIMITS = Limits()
 

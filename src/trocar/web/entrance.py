@@ -6,7 +6,7 @@ from fastapi.responses import FileResponse, RedirectResponse
 from trocar.study.enums import Role
 from trocar.study.folder import Study
 from trocar.study.people import links
-from trocar.web.access import TheStudy, give_pass, pass_of
+from trocar.web.access import TheStudy, give_pass, home_of, pass_of
 from trocar.web.pages import render_message
 
 router = APIRouter()
@@ -35,6 +35,6 @@ def let_in(request: Request, study: Study, link_id: int, worker_id: int) -> Resp
 
 
 def _go_home(request: Request, role: Role, signed_pass: str) -> Response:
-    response = RedirectResponse("/work" if role is Role.WORKER else "/staff", 303)
+    response = RedirectResponse(home_of(role), 303)
     give_pass(request, response, role, signed_pass)
     return response

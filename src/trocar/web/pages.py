@@ -15,7 +15,8 @@ from trocar.money import format_money
 from trocar.questions import kinds_of, text
 from trocar.study.enums import Role
 from trocar.study.people import links
-from trocar.web.access import pass_of
+from trocar.web.access import home_of, pass_of
+from trocar.web.bodies import MAX_EXPLANATION
 from trocar.web.remedies import link_for
 
 _TEMPLATES = Environment(
@@ -25,7 +26,11 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {"max_characters": text.MAX_CHARACTERS, "format_money": format_money}
+_TEMPLATES.globals |= {
+    "max_characters": text.MAX_CHARACTERS,
+    "max_explanation": MAX_EXPLANATION,
+    "format_money": format_money,
+}
 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> Response:
@@ -69,9 +74,11 @@ def _ways_back(request: Request) -> dict[str, str]:
     came_from = urlsplit(request.headers.get("referer", ""))
     if came_from.netloc == request.url.netloc and re.fullmatch(r"(/[\w-]+)+", came_from.path):
         ways[urlunsplit(("", "", came_from.path, came_from.query, ""))] = "Go back"
-    for role, home in ((Role.EXPERT, "/staff"), (Role.WORKER, "/work")):
+    for role in (Role.EXPERT, Role.WORKER, Role.PANELIST):
         if links.signed_for(study, pass_of(request, study, role)):
-            ways[home] = "Go to the staff's pages" if home == "/staff" else "Go to your work"
+            ways[home_of(role)] = (
+                "Go to the staff's pages" if role is Role.EXPERT else "Go to your work"
+            )
     if request.url.path in ways:
         ways[request.url.path] = "Try again"
     return ways

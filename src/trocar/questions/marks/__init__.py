@@ -3,14 +3,12 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import ClassVar
 
 from pydantic import ConfigDict, TypeAdapter
 
 from trocar.crowd import grading
 from trocar.crowd.camps import camps
 from trocar.crowd.consensus import merge_annotations
-from trocar.crowd.grading import Mistake
 from trocar.crowd.stopping import Demand, annotations_wanted
 from trocar.dataset import NO_INSTRUMENT, Annotation, Answer, Mark, Marks, Record, Size, category
 from trocar.protocol.questions import MarksQuestion
@@ -18,26 +16,17 @@ from trocar.questions.graded import Camp, GradedKind, Topic
 from trocar.questions.kind import Json, Row, Stored
 from trocar.questions.marks import terms
 from trocar.questions.marks.checks import check_marks
-from trocar.questions.marks.feedback import feedback_on
+from trocar.questions.marks.feedback import advice_in, feedback_on
 
 EXPORT_ROUNDING_PX = 0.01
 
 
 class MarksKind(GradedKind[MarksQuestion, Marks]):
     answer_type = TypeAdapter(Marks, config=ConfigDict(extra="forbid", allow_inf_nan=False))
-    advice: ClassVar[Mapping[str, str]] = {
-        Mistake.WRONG_INSTRUMENT: "You took one instrument for another. Some look alike, so "
-        "compare their tips with the drawings.",
-        Mistake.MISSED_INSTRUMENT: "You missed an instrument. Search the whole picture, and count "
-        "one that is not on the list too.",
-        Mistake.EXTRA_INSTRUMENT: "You marked an instrument that was not there.",
-        Mistake.TIP_OFF: "A point at the tip of an instrument was too far off. Zoom in, or use the "
-        "magnifier.",
-        Mistake.POINT_OFF: "A point further back on an instrument was too far off. Read its "
-        "description again, and mind the numbers.",
-        Mistake.POINT_LEFT_OUT: "You marked a point as not visible, but it could be seen. More "
-        "brightness may help.",
-    }
+
+    @property
+    def advice(self) -> Mapping[str, str]:
+        return advice_in(self.protocol.words)
 
     def check(self, answer: Marks, size: Size) -> Marks:
         return check_marks(answer, self.protocol, size)
@@ -53,7 +42,7 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
         return any(any(mark.points.values()) for mark in one) and self.same(one, other)
 
     def describe(self, answer: Marks) -> str:
-        return " + ".join(self._names(answer)) or "No instrument"
+        return " + ".join(self._names(answer)) or f"No {self.protocol.words.instrument}"
 
     def label(self, answer: Marks) -> str:
         return category(answer)
@@ -63,7 +52,7 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
         taught = [
             Topic(i.id, i.name, True, test.frames_per_instrument) for i in self.protocol.taught
         ]
-        return [*taught, Topic(NO_INSTRUMENT, "no instrument", False, test.empty_frames)]
+        return [*taught, Topic(NO_INSTRUMENT, self._nothing, False, test.empty_frames)]
 
     def topics_in(self, answer: Marks) -> list[str]:
         return [mark.instrument for mark in answer] or [NO_INSTRUMENT]
@@ -94,7 +83,7 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
         ]
 
     def hint(self, majority: Marks) -> str:
-        return f"Most workers saw: {', '.join(sorted(self._names(majority))) or 'no instrument'}"
+        return f"Most workers saw: {', '.join(sorted(self._names(majority))) or self._nothing}"
 
     def terms(self) -> Json:
         return terms.terms_of(self.protocol)
@@ -118,6 +107,10 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
             for number, mark in enumerate(answer, start=1)
             for name, point in (mark.points or {"": None}).items()
         ] or [{"answer": NO_INSTRUMENT}]
+
+    @property
+    def _nothing(self) -> str:
+        return f"no {self.protocol.words.instrument}"
 
     def _shows_a_tip(self, mark: Mark) -> bool:
         """Else it would pass wherever it was clicked. With no point visible, none is at stake."""

@@ -7,6 +7,7 @@ from trocar.crowd import grading
 from trocar.crowd.grading import Mistake
 from trocar.dataset import Marks, Point, Size
 from trocar.protocol import Protocol
+from trocar.protocol.sections import Words
 
 
 @dataclass(frozen=True)
@@ -55,3 +56,21 @@ def _unmet(missed: Marks, protocol: Protocol, size: Size) -> Iterator[Target]:
                 yield Target(
                     mark.instrument, keypoint.id, xy, tolerance_px, None, Mistake.MISSED_INSTRUMENT
                 )
+
+
+def advice_in(words: Words) -> dict[str, str]:
+    """For each kind of mistake, what a worker who failed the qualification is told."""
+    one = words.indefinite
+    return {
+        Mistake.WRONG_INSTRUMENT: f"You took one {words.instrument} for another. Some look alike, "
+        "so compare their tips with the drawings.",
+        Mistake.MISSED_INSTRUMENT: f"You missed {one}. Search the whole picture, and count one "
+        "that is not on the list too.",
+        Mistake.EXTRA_INSTRUMENT: f"You marked {one} that was not there.",
+        Mistake.TIP_OFF: f"A point at the tip of {one} was too far off. Zoom in, or use the "
+        "magnifier.",
+        Mistake.POINT_OFF: f"A point further back on {one} was too far off. Read its description "
+        "again, and mind the numbers.",
+        Mistake.POINT_LEFT_OUT: "You marked a point as not visible, but it could be seen. More "
+        "brightness may help.",
+    }

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import Engine
+from sqlalchemy import Engine, Select, func, select
 from sqlalchemy.orm import Session
 
 from trocar.errors import Action, InputError, Remedy
@@ -77,6 +77,9 @@ class StudySession(Session):
     @property
     def graded(self) -> dict[str, GradedKind[Any, Any]]:
         return self.in_force.graded
+
+    def count(self, rows: Select[Any]) -> int:
+        return self.execute(select(func.count()).select_from(rows.subquery())).scalar_one()
 
     def version(self, number: int | None) -> Version:
         """None names the first, which is the nearest to a row from before versions were kept."""

@@ -81,6 +81,7 @@ class Frame:
     frame_rate: float | None
     sides: "tuple[Frame, ...]"
     explanation: str | None
+    tasks: tuple[str, ...]
 
     @property
     def size(self) -> Size:
@@ -99,6 +100,17 @@ def list_frames(study: Study, skip: int = 0, most: int | None = None) -> list[Fr
         return [frame_of(study, session, item) for item in session.scalars(query)]
 
 
+def list_pairs(study: Study, most: int) -> list[Frame]:
+    """Every pair that staff have answered about, and so many of the others."""
+    with study.db.reading() as session:
+        pairs = WHOLE.where(_listed_pair(session)).order_by(Item.id)
+        is_answered = Item.references.any() | Item.draft.has()
+        queries = pairs.where(is_answered), pairs.where(~is_answered).limit(most)
+        return [
+            frame_of(study, session, item) for rows in queries for item in session.scalars(rows)
+        ]
+
+
 def count_frames(study: Study) -> int:
     with study.db.reading() as session:
         return session.execute(select(func.count(Item.id)).where(_listed(session))).scalar_one()
@@ -111,11 +123,13 @@ def get_frame(study: Study, frame_id: int) -> Frame:
 
 
 def neighbours(study: Study, frame_id: int) -> tuple[int | None, int | None]:
-    """The ids of the frames before and after this one."""
+    """The ids of the items before and after this one. Pairs are a list of their own."""
     with study.db.reading() as session:
+        is_pair = session.scalar(select(Item.type).filter_by(id=frame_id)) is ItemType.PAIR
+        listed = _listed_pair(session) if is_pair else _listed(session)
         return (
-            session.scalar(select(func.max(Item.id)).where(_listed(session), Item.id < frame_id)),
-            session.scalar(select(func.min(Item.id)).where(_listed(session), Item.id > frame_id)),
+            session.scalar(select(func.max(Item.id)).where(listed, Item.id < frame_id)),
+            session.scalar(select(func.min(Item.id)).where(listed, Item.id > frame_id)),
         )
 
 
@@ -157,6 +171,7 @@ def frame_of(study: Study, session: StudySession, item: Item) -> Frame:
         frame_rate=item.frame_rate,
         sides=tuple(frame_of(study, session, side) for side in item.sides if side is not item),
         explanation=item.explanation,
+        tasks=tuple(task.id for task in session.tasks.values() if item.is_in(task)),
     )
 
 
@@ -166,6 +181,10 @@ def clip_path(study: Study, digest: str) -> Path:
 
 def _listed(session: StudySession) -> ColumnElement[bool]:
     return PICTURED & shown_to(Audience.QUEUES, session.protocol)
+
+
+def _listed_pair(session: StudySession) -> ColumnElement[bool]:
+    return Item.task.in_(session.tasks) & shown_to(Audience.QUEUES, session.protocol)
 
 
 def _reference(session: StudySession, row: Reference) -> ReferenceAnswer:

@@ -12,7 +12,7 @@ from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.money import Identity
 from trocar.study.db.schema.people import Consent, Link, Person
 from trocar.study.db.schema.review import Reference, Review
-from trocar.study.db.schema.work import Annotation, Assignment, Quota, Slot
+from trocar.study.db.schema.work import Annotation, Assignment, Quota, Slot, Viewing
 from trocar.study.db.session import StudySession
 from trocar.study.db.storage import LEFT_BEHIND
 from trocar.study.enums import Origin, Standing
@@ -42,6 +42,7 @@ def withdraw(study: Study, worker_id: int) -> None:
         payees.erase(session, worker)
         identities.erase(session, worker_id)
         session.execute(delete(Consent).filter_by(worker_id=worker_id))
+        session.execute(delete(Viewing).filter_by(person_id=worker_id))
         own_links = update(Link).filter_by(person_id=worker_id, revoked_at=None)
         session.execute(own_links.values(revoked_at=now()))
         roster.end_sitting(session, worker_id)

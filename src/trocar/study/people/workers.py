@@ -83,6 +83,8 @@ def why_closed(study: Study, worker_id: int) -> str | None:
         in_hand = select(Assignment.id).filter_by(worker_id=worker_id, finished_at=None)
         if worker.standing is Standing.QUALIFIED or session.scalar(in_hand):
             return None
+        if not session.protocol.crowd_tasks:
+            return "This study is for its staff and its panel alone. It has no work for a crowd."
         if readiness.needs(session):
             return readiness.NOT_OPEN
         return None if ledger.affords_a_newcomer(session, worker) else ledger.SPENT
@@ -117,6 +119,13 @@ def finish_training(study: Study, worker_id: int) -> None:
         worker = admit(session, worker_id, *LEARNING)
         if worker.standing is Standing.NEW:
             worker.standing = Standing.TRAINED
+            pass_untested(session, worker)
+
+
+def pass_untested(session: StudySession, worker: Person) -> None:
+    """A study that asks for sentences alone has nothing to test a trained worker on."""
+    if not readiness.subjects(session):
+        worker.standing = Standing.QUALIFIED
 
 
 def admit(session: StudySession, worker_id: int, *steps: Step) -> Person:

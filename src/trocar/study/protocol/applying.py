@@ -46,7 +46,7 @@ def apply_protocol_file(study: Study, *, asked: bool = False, dry_run: bool = Fa
         if stamp and stamp.file_sha256 == digest and (base := _stamped_version(session, stamp)):
             return _left_as_it_is(session, base)
     protocol = _read(study.folder)
-    with study.db.writing() as session:
+    with study.db.writing(derived=True) as session:
         if session.latest_number is None and not dry_run:
             make_private(study.folder)
         base = _stamped_version(session, stamp) if stamp else None
@@ -60,8 +60,9 @@ def apply_protocol_file(study: Study, *, asked: bool = False, dry_run: bool = Fa
         if dry_run:
             session.rollback()
             return applied
-    purging.purge(study)
-    write_stamp(study.folder, stamp)
+    if not study.db.read_only:
+        purging.purge(study)
+        write_stamp(study.folder, stamp)
     return applied
 
 

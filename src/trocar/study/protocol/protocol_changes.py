@@ -11,13 +11,16 @@ from sqlalchemy import select
 
 from trocar.errors import Action, InputError, Remedy
 from trocar.protocol import Protocol
+from trocar.protocol.tasks import ItemType
 from trocar.questions import kinds_of
 from trocar.questions.kind import Json, Kind, Stored
 from trocar.study.db.schema.base import Setting
 from trocar.study.db.schema.items import Item
+from trocar.study.db.schema.people import Person
 from trocar.study.db.schema.review import Draft, Opinion, Proposal, Reference
 from trocar.study.db.schema.work import Annotation, Assignment, Slot
 from trocar.study.db.session import StudySession
+from trocar.study.enums import Role
 from trocar.study.folder import PROTOCOL_FILE
 from trocar.study.media import visibility
 
@@ -46,7 +49,12 @@ def hold_meaning(session: StudySession, protocol: Protocol) -> None:
 
 
 def _terms_of(kind: Kind[Any, Any]) -> Terms:
-    return {"kind": kind.question.kind, "task": kind.question.task_id, "terms": kind.terms()}
+    """A setting that has its default is left out."""
+    question, shows = kind.question, kind.protocol.all_tasks[kind.question.task_id].shows
+    conditions = {name: sorted(answers) for name, answers in question.asked_if.items()}
+    terms = {"kind": question.kind, "task": question.task_id, "terms": kind.terms()}
+    terms |= {"asked_if": conditions} if conditions else {}
+    return terms | ({} if shows is ItemType.FRAME else {"item_type": shows.value})
 
 
 def _to_questions(
@@ -55,14 +63,17 @@ def _to_questions(
     new = {name: _terms_of(kind) for name, kind in kinds.items()}
     for name in (name for name in old | new if old.get(name) != new.get(name)):
         was, now = old.get(name), new.get(name)
-        if was and now and (was["kind"], was["task"]) == (now["kind"], now["task"]):
+        if was and now and was | {"terms": None} == now | {"terms": None}:
             stored = _stored(session, name, was["task"])
             loaded = (list(map(kinds[name].load, values)) for values in stored)
             yield from kinds[name].objections(was["terms"], Stored(*loaded))
         elif was and (_has_begun(session, was["task"]) or any(_stored(session, name, was["task"]))):
+            more = "".join(
+                f", with {k} = {was[k]!r}" for k in ("item_type", "asked_if") if k in was
+            )
             yield (
-                f"'{name}' has been asked as a {was['kind']} question in the task '{was['task']}'. "
-                "Put that back; workers_per_item = 0 stops a task"
+                f"'{name}' has been asked as a {was['kind']} question in the task '{was['task']}'"
+                f"{more}. Put it back as it was; workers_per_item = 0 stops a task"
             )
         elif now and _has_begun(session, now["task"]):
             yield (
@@ -72,9 +83,13 @@ def _to_questions(
 
 
 def _has_begun(session: StudySession, task: str) -> bool:
-    return any(
-        session.scalar(select(t.id).filter_by(task=task).limit(1)) for t in (Slot, Annotation)
-    )
+    """By workers, or by a panel."""
+    by_panel = select(Opinion.item_id).join(Person).filter_by(role=Role.PANELIST)
+    asked = session.kinds if session.latest_number else {}
+    own = [name for name, kind in asked.items() if kind.question.task_id == task]
+    queries = [select(table.id).filter_by(task=task) for table in (Slot, Annotation)]
+    queries.append(by_panel.where(Opinion.question.in_(own)))
+    return any(session.scalar(query.limit(1)) for query in queries)
 
 
 def _stored(session: StudySession, question: str, task: str) -> tuple[list[Json], list[Json]]:

@@ -1,5 +1,6 @@
 """The queue of items that the crowd could not settle, and no expert has."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +22,7 @@ from trocar.study.review import references
 from trocar.study.review.references import Provenance
 from trocar.study.review.versions import unless_stale
 from trocar.study.work import counting
-from trocar.study.work.answers import read_any_answers
+from trocar.study.work.answers import read_any_answers, ruled_out_by
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ def get_dispute(study: Study, item_id: int, question: str) -> Dispute:
         if question not in session.graded:
             raise NotFoundError("There is no such question.")
         item = find_shown(session, item_id)
+        if not item.is_in(session.tasks[session.graded[question].question.task_id]):
+            raise NotFoundError(f"That question is not about this {item.type}.")
         return Dispute(frame_of(study, session, item), question, camps_of(session, item, question))
 
 
@@ -69,7 +72,7 @@ def decide(
 def take_camp(
     session: StudySession, expert_id: int, item: Item, given: Mapping[str, object]
 ) -> None:
-    if not (answers := read_any_answers(session, given, item.size)):
+    if not (answers := read_any_answers(session, given, item)):
         raise InputError("Choose one of the workers' answers.")
     for name, value in answers.items():
         if name not in item.in_force or item.in_force[name].value != value:
@@ -96,8 +99,14 @@ def _waiting(session: StudySession) -> list[tuple[int, str]]:
     queue = (
         select(Quota.item_id).join(Item).where(is_open, shown_to(Audience.QUEUES, session.protocol))
     )
-    settled = select(Reference.item_id, Reference.question).where(Reference.item_id.in_(queue))
-    decided = {(item_id, name) for item_id, name in session.execute(settled)}
+    settled: dict[int, dict[str, Json]] = defaultdict(dict)
+    references = select(Reference).where(Reference.item_id.in_(queue)).order_by(Reference.saved_at)
+    for reference in session.scalars(references):
+        settled[reference.item_id][reference.question] = reference.value
     rows = session.execute(queue.add_columns(Quota.disputed, Quota.reopened))
     places = {(at, name) for at, *lists in rows for names in lists for name in names or ()}
-    return sorted(places - decided)
+    return sorted(
+        (at, name)
+        for at, name in places
+        if name not in settled[at] and name not in ruled_out_by(session, settled[at])
+    )

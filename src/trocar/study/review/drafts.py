@@ -38,7 +38,7 @@ def save(
 ) -> None:
     """Replace the item's draft, whoever made it, if the item is as it was `seen`."""
     with study.db.writing() as session, unless_stale(item := find_shown(session, item_id), seen):
-        answers = read_any_answers(session, given, item.size)
+        answers = read_any_answers(session, given, item)
         if not (graded := answers.keys() & session.graded.keys()):
             raise InputError("A draft needs an answer that can be graded, such as its marks.")
         settled = {name: row.value for name, row in item.in_force.items() if name in graded}

@@ -11,7 +11,7 @@ from trocar.dataset import Answer, Size
 from trocar.errors import Action, NotAllowedError, Remedy, StaleError
 from trocar.questions.graded import Camp
 from trocar.study.db.schema.base import now
-from trocar.study.db.schema.items import Item
+from trocar.study.db.schema.items import PICTURED, Item
 from trocar.study.db.schema.people import Person
 from trocar.study.db.schema.work import Assignment, Slot
 from trocar.study.db.session import StudySession
@@ -146,12 +146,16 @@ def regrade(study: Study, frame_id: int) -> Regraded:
 def sizes_without_gold(study: Study) -> Counter[Size]:
     """By size, the work frames among which every gold frame would stand out."""
     with study.db.reading() as session:
-        gold = session.scalars(select(Item).filter_by(use=Use.GOLD))
+        checked = {task.item_type for task in session.tasks.values() if task.gold_per_assignment}
+        of_type = Item.type.in_(checked) & PICTURED
+        gold = session.scalars(select(Item).where(Item.use == Use.GOLD, of_type))
         usable = {item.size for item in gold if gold_pool.can_be_gold(item, session.protocol)}
-        if not usable or not any(task.gold_per_assignment for task in session.tasks.values()):
+        if not usable:
             return Counter()
         sizes = select(Item.width, Item.height, func.count()).group_by(Item.width, Item.height)
-        work = sizes.where(Item.use.is_(None), shown_to(Audience.WORKERS, session.protocol))
+        work = sizes.where(
+            of_type, Item.use.is_(None), shown_to(Audience.WORKERS, session.protocol)
+        )
         return Counter({(w, h): n for w, h, n in session.execute(work) if (w, h) not in usable})
 
 

@@ -1,10 +1,13 @@
 """Frames on which all workers agreed, which an expert can make gold with one key."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from sqlalchemy import select
 
 from trocar.errors import InputError
+from trocar.protocol.tasks import Task
+from trocar.questions.graded import Camp
 from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.review import Reference
 from trocar.study.db.schema.work import Quota
@@ -29,13 +32,18 @@ def following(study: Study, after: int) -> tuple[int, str] | None:
     with study.db.reading() as session:
         with_gold = [task.id for task in session.tasks.values() if task.gold_per_assignment]
         for quota in session.scalars(full.where(Quota.task.in_(with_gold)).order_by(Quota.item_id)):
-            item, names = (
-                find_item(session, quota.item_id),
-                session.tasks[quota.task].graded_questions,
-            )
-            if len(names) == 1 and _is_agreed(session, item, names[0], quota.wanted):
-                return item.id, names[0]
+            item = find_item(session, quota.item_id)
+            if _is_candidate(session, item, session.tasks[quota.task], quota.wanted):
+                return item.id, session.tasks[quota.task].graded_questions[0]
     return None
+
+
+def agreed_answers(study: Study, item_id: int, question: str) -> dict[str, Any]:
+    """By each graded question of this one's task, the answer that all the item's workers gave."""
+    with study.db.reading() as session:
+        task = session.tasks[session.graded[question].question.task_id]
+        camps = _camps(session, find_shown(session, item_id), task)
+        return {name: own[0].answer for name, own in camps.items() if len(own) == 1}
 
 
 def make_gold(
@@ -48,9 +56,16 @@ def make_gold(
         references.set_aside(session, item, Use.GOLD)
 
 
-def _is_agreed(session: StudySession, item: Item, question: str, wanted: int) -> bool:
+def _is_candidate(session: StudySession, item: Item, task: Task, wanted: int) -> bool:
     if item.reference_shown or not gold_pool.can_be_gold(item, session.protocol):
         return False
-    camps = disputes.camps_of(session, item, question)
-    is_one = len(camps) == 1 and len(camps[0].given) >= wanted
-    return is_one and gold_pool.is_telling(session.graded[question], camps[0].answer)
+    camps = _camps(session, item, task)
+    is_agreed = all(len(own) == 1 and len(own[0].given) >= wanted for own in camps.values())
+    return is_agreed and any(
+        gold_pool.is_telling(session.graded[name], own[0].answer) for name, own in camps.items()
+    )
+
+
+def _camps(session: StudySession, item: Item, task: Task) -> dict[str, list[Camp[Any]]]:
+    camps = {name: disputes.camps_of(session, item, name) for name in task.graded_questions}
+    return {name: own for name, own in camps.items() if own}

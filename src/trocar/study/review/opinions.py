@@ -5,20 +5,23 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy import ColumnElement, delete, exists, func, select
 from sqlalchemy.orm import aliased
 
 from trocar.dataset import Answer, Answers, Record
 from trocar.errors import InputError, NotAllowedError
+from trocar.questions.kind import Json
 from trocar.study.db.schema.items import Item
+from trocar.study.db.schema.people import Person
 from trocar.study.db.schema.review import Opinion, Reference, Sighting
 from trocar.study.db.session import StudySession
+from trocar.study.enums import Role
 from trocar.study.folder import Study
 from trocar.study.media.frames import WHOLE, Frame, find_shown, frame_of
 from trocar.study.media.visibility import BARRED, Audience, shown_to
 from trocar.study.results.records import record_of
 from trocar.study.work import counting
-from trocar.study.work.answers import read_any_answers
+from trocar.study.work.answers import read_any_answers, tasks_about
 
 
 def count(study: Study, expert_id: int) -> int:
@@ -40,8 +43,10 @@ def blind(study: Study, expert_id: int, item_id: int) -> tuple[Frame, dict[str, 
         item = find_shown(session, item_id)
         own = select(Opinion).filter_by(item_id=item_id, expert_id=expert_id)
         given = {row.question: row.value for row in session.scalars(own)}
-        asked = (name for name in item.in_force if name in session.graded)
-        frame = replace(frame_of(study, session, item), references=(), draft=None)
+        # Which of the dependent questions have a reference would give the earlier answers away.
+        tasks = [t for t in tasks_about(session, item) if item.in_force.keys() & t.graded_questions]
+        asked = (name for task in tasks for name in task.graded_questions)
+        frame = replace(frame_of(study, session, item), references=(), draft=None, explanation=None)
         return frame, {name: given.get(name) for name in asked}
 
 
@@ -72,22 +77,31 @@ def save(study: Study, expert_id: int, item_id: int, given: Mapping[str, object]
     """The reference stays in force."""
     with study.db.writing() as session:
         item = find_shown(session, item_id)
-        answers = read_any_answers(session, given, item.size)
+        answers = read_any_answers(session, given, item)
         if not (graded := answers.keys() & session.graded.keys()):
             raise InputError("Answer first, or skip this frame.")
-        for name in graded:
-            authors = {each.expert_id for each in item.references if each.question == name}
-            if session.get(Sighting, (item_id, expert_id)):
-                raise NotAllowedError("You have seen this frame's reference. Skip it.")
-            if not authors or expert_id in authors:
-                raise NotAllowedError(
-                    "A second opinion is for a frame that only others have marked."
-                )
-            opinion = Opinion(
-                item_id=item_id, question=name, expert_id=expert_id, value=answers[name]
-            )
-            opinion.protocol_version = session.in_force.number
-            session.merge(opinion)
+        if session.get(Sighting, (item_id, expert_id)):
+            raise NotAllowedError("You have seen this frame's reference. Skip it.")
+        authors = {each.expert_id for each in item.references if each.question in graded}
+        if not authors or expert_id in authors:
+            raise NotAllowedError("A second opinion is for a frame that only others have marked.")
+        store(session, expert_id, item, given.keys(), {name: answers[name] for name in graded})
+
+
+def store(
+    session: StudySession,
+    person_id: int,
+    item: Item,
+    asked: Collection[str],
+    answers: Mapping[str, Json],
+) -> None:
+    """These answers take the place of the person's earlier ones to the questions `asked`."""
+    own = delete(Opinion).filter_by(item_id=item.id, expert_id=person_id)
+    session.execute(own.where(Opinion.question.in_(asked)))
+    for name, value in answers.items():
+        opinion = Opinion(item_id=item.id, question=name, expert_id=person_id, value=value)
+        opinion.protocol_version = session.in_force.number
+        session.add(opinion)
 
 
 def read_opinions(study: Study, question: str) -> tuple[list[Record], list[Record]]:
@@ -98,6 +112,7 @@ def read_opinions(study: Study, question: str) -> tuple[list[Record], list[Recor
     """
     with study.db.reading() as session:
         kind, rows = session.kinds[question], select(Opinion).filter_by(question=question)
+        rows = rows.join(Person).where(Person.role != Role.PANELIST)
         seconds: dict[int, dict[int, Any]] = defaultdict(dict)
         for opinion in session.scalars(rows.order_by(Opinion.expert_id)):
             seconds[opinion.item_id][opinion.expert_id] = kind.load(opinion.value)
@@ -127,7 +142,8 @@ def _open_to(session: StudySession, expert_id: int) -> ColumnElement[bool]:
         return exists().where(same, table.expert_id == expert_id)
 
     seen = exists().where(Sighting.item_id == Reference.item_id, Sighting.expert_id == expert_id)
-    can_be_asked = Reference.question.in_(session.graded) & shown_to(
+    always_asked = [name for name, kind in session.graded.items() if not kind.question.asked_if]
+    can_be_asked = Reference.question.in_(always_asked) & shown_to(
         Audience.QUEUES, session.protocol
     )
     return can_be_asked & ~answered(aliased(Reference)) & ~answered(Opinion) & ~seen

@@ -19,7 +19,7 @@ from trocar.study.media.frames import find_shown
 from trocar.study.results import splits
 from trocar.study.review.versions import unless_stale
 from trocar.study.work import quotas, readiness
-from trocar.study.work.answers import read_any_answers
+from trocar.study.work.answers import read_any_answers, ruled_out_by
 
 
 @dataclass(frozen=True)
@@ -43,28 +43,33 @@ def save_reference(
     *,
     seen: str | None = None,
     keep: bool = False,
+    explanation: str | None = None,
 ) -> None:
     """Replace this expert's answers to these questions, and say what the item is for.
 
     An answer of None takes the reference back. One that is as a student drafted it was drawn by
     them. A reference that workers failed by is dropped when its frame is no longer to be graded
-    on, unless it was corrected or is to be kept: it would else overrule the crowd.
+    on, unless it was corrected or is to be kept: it would else overrule the crowd. An
+    `explanation` of None leaves the item's as it is.
     """
     with study.db.writing() as session, unless_stale(item := find_shown(session, item_id), seen):
-        answers = dict.fromkeys(given) | read_any_answers(session, given, item.size)
+        answers = dict.fromkeys(given) | read_any_answers(session, given, item)
         graded = answers.keys() & session.graded.keys()
         before = {name: reference.value for name, reference in item.in_force.items()}
         changed = {name for name in graded if answers[name] != before.get(name)}
         if use is None and not keep and _has_failed_workers(session, item):
             answers |= dict.fromkeys(graded - changed)
         if (draft := item.draft) and not draft.rejected:
-            if any(answers[name] is None for name in graded & draft.answers.keys()):
+            drafted = graded & draft.answers.keys()
+            if drafted and all(answers[name] is None for name in drafted):
                 raise InputError("Nothing is marked now. Answer the question, or reject the draft.")
             kept = {name: v for name, v in draft.answers.items() if answers.get(name) == v}
             put_in_force(session, expert_id, item, kept, drawn_by(draft.student))
         expert = session.get_one(Person, expert_id)
         put_in_force(session, expert_id, item, answers, drawn_by(expert))
         set_aside(session, item, use)
+        if explanation is not None:
+            item.explanation = explanation.strip() or None
         if changed and use:
             item.vouched_at = now()
 
@@ -87,7 +92,7 @@ def import_reference(
     with study.db.writing() as session:
         item = find_shown(session, item_id)
         earlier = {r.question: r.value for r in item.references if r.expert_id == author_id}
-        answers = read_any_answers(session, given, item.size)
+        answers = read_any_answers(session, given, item)
         fresh = {name: value for name, value in answers.items() if value != earlier.get(name)}
         put_in_force(session, author_id, item, fresh, Provenance(Origin.IMPORTED, [file_name]))
         set_aside(session, item, use)
@@ -117,6 +122,8 @@ def put_in_force(
         splits.give_parts(session, [item])
         if name in session.graded:
             item.draft = None
+    ruled_out = ruled_out_by(session, {name: row.value for name, row in item.in_force.items()})
+    item.references = [each for each in item.references if each.question not in ruled_out]
 
 
 def set_aside(session: StudySession, item: Item, use: Use | None) -> None:
@@ -132,7 +139,7 @@ def _has_failed_workers(session: StudySession, item: Item) -> bool:
 
 def _check_use(session: StudySession, item: Item, use: Use | None) -> None:
     if use and readiness.task_answered(session, item) is None:
-        raise InputError(f"A {use} frame needs a reference. Answer its questions first.")
+        raise InputError(f"A {use} {item.type} needs a reference. Answer its questions first.")
     if use in (Use.QUALIFICATION, Use.GOLD) and item.reference_shown:
         raise NotAllowedError("Workers saw this frame's reference, so it can't be graded.")
     in_hand = select(Slot.id).join(Assignment).where(Assignment.finished_at.is_(None))

@@ -14,10 +14,11 @@ def version_of(*state: object) -> str:
 
 
 def frame_version(item: Item) -> str:
-    """Of its references, its use and its draft. It is empty while it has none of them."""
+    """Of its references, its use, its draft and its explanation. It is empty while it has none."""
     references = {name: reference.value for name, reference in item.in_force.items()}
     draft = item.draft and (item.draft.answers, item.draft.use, item.draft.rejected)
-    return version_of(references, item.use, draft) if references or item.use or draft else ""
+    state = references, item.use, draft, item.explanation
+    return version_of(*state) if any(state) else ""
 
 
 @contextmanager

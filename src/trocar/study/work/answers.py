@@ -4,26 +4,73 @@ from collections.abc import Iterable, Mapping
 
 from trocar.dataset import Size
 from trocar.errors import InputError
+from trocar.protocol.tasks import Task
 from trocar.questions.kind import Json
+from trocar.study.db.schema.items import Item
 from trocar.study.db.session import StudySession
 
 
 def read_answers(
-    session: StudySession, given: Mapping[str, object], questions: Iterable[str], size: Size
+    session: StudySession,
+    given: Mapping[str, object],
+    task: Task,
+    size: Size,
+    *,
+    graded_only: bool = False,
 ) -> dict[str, Json]:
-    """The answer to each of these questions, checked and ready to store.
-
-    An answer to another of the protocol's questions is passed over.
-    """
-    if unknown := given.keys() - session.kinds.keys():
-        raise InputError(f"This study has no question {min(unknown)!r}.")
-    kinds = {name: session.kinds[name] for name in questions}
-    return {name: kind.dump(kind.read(given.get(name), size)) for name, kind in kinds.items()}
+    """The answer to every question that the task asks, checked and ready to store."""
+    answers: dict[str, Json] = {}
+    for question in task.questions:
+        if question.follows(answers) and (question.graded or not graded_only):
+            answers[question.id] = _read(session, question.id, given.get(question.id), size)
+    _refuse_unasked(session, given, answers)
+    return answers
 
 
 def read_any_answers(
-    session: StudySession, given: Mapping[str, object], size: Size
+    session: StudySession, given: Mapping[str, object], item: Item
 ) -> dict[str, Json]:
-    """Likewise, for staff, who may leave any question open."""
-    answered = (name for name, value in given.items() if value is not None)
-    return read_answers(session, given, answered, size)
+    """For staff, who may answer any question about the item, and leave any open."""
+    answers: dict[str, Json] = {}
+    for task in tasks_about(session, item):
+        for question in (each for each in task.questions if given.get(each.id) is not None):
+            if question.follows(answers) or not question.asked_if.keys() <= given.keys():
+                answers[question.id] = _read(session, question.id, given[question.id], item.size)
+    _refuse_unasked(session, given, answers)
+    return answers
+
+
+def ruled_out_by(session: StudySession, answers: Mapping[str, object]) -> set[str]:
+    """The questions that these answers mean are not asked. One that is missing rules none out."""
+    ruled_out: set[str] = set()
+    for name, kind in session.kinds.items():
+        earlier = kind.question.asked_if.keys()
+        if earlier & ruled_out or (
+            earlier <= answers.keys() and not kind.question.follows(answers)
+        ):
+            ruled_out.add(name)
+    return ruled_out
+
+
+def tasks_about(session: StudySession, item: Item) -> list[Task]:
+    return [task for task in session.tasks.values() if item.is_in(task)]
+
+
+def mirrored(session: StudySession, answers: Mapping[str, Json]) -> dict[str, Json]:
+    """These answers about a pair, with its sides swapped."""
+    kinds = ((name, session.kinds[name]) for name in answers)
+    return {name: kind.dump(kind.mirrored(kind.load(answers[name]))) for name, kind in kinds}
+
+
+def _read(session: StudySession, question: str, given: object, size: Size) -> Json:
+    kind = session.kinds[question]
+    return kind.dump(kind.read(given, size))
+
+
+def _refuse_unasked(
+    session: StudySession, given: Mapping[str, object], asked: Iterable[str]
+) -> None:
+    if unknown := given.keys() - session.kinds.keys():
+        raise InputError(f"This study has no question {min(unknown)[:80]!r}.")
+    if unasked := [name for name in given.keys() - asked if given[name] is not None]:
+        raise InputError(f"'{min(unasked)}' was not asked here, so it takes no answer.")

@@ -9,17 +9,17 @@ from sqlalchemy.orm.interfaces import ORMOption
 
 from trocar.errors import InputError, NotAllowedError, NotFoundError
 from trocar.study.db.schema.base import now
-from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.work import Annotation, Assignment, Slot
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Stage, Standing, State
 from trocar.study.folder import Study
+from trocar.study.media.views import Part, file_of, side_of
 from trocar.study.media.visibility import Audience, may_show
 from trocar.study.pay import ledger, reviewed_pay
 from trocar.study.people import submissions
 from trocar.study.people.workers import Step, admit, attempts_left
 from trocar.study.results import splits
-from trocar.study.work import claims, grading, quotas
+from trocar.study.work import claims, grading, quotas, watching
 
 FRAME_GONE = "That frame is no longer in your assignment. Reload the page to go on."
 
@@ -43,18 +43,18 @@ class Receipt:
     pay_waits: bool
 
 
-def frame_image(study: Study, worker_id: int, assignment_id: int, position: int) -> Path:
+def file_at(
+    study: Study, worker_id: int, assignment_id: int, position: int, part: Part, side: int
+) -> Path:
     with study.db.reading() as session:
         assignment = unfinished(session, worker_id, assignment_id)
-        return study.image_path(_item_at(session, assignment, position).digest)
-
-
-def context_strip(study: Study, worker_id: int, assignment_id: int, position: int) -> Path:
-    with study.db.reading() as session:
-        assignment = unfinished(session, worker_id, assignment_id)
-        if not claims.offers_context(session, assignment):
-            raise NotFoundError("This assignment comes without video.")
-        return study.strip_path(_item_at(session, assignment, position).digest)
+        slot = _slot_at(session, assignment, position)
+        shown = side_of(slot.item, side, slot.swapped)
+        context = part is Part.STRIP and claims.offers_context(session, assignment)
+        path, shown_id = file_of(study, shown, part, context=context), shown.id
+    if part is Part.VIDEO:
+        watching.note_viewing(study, worker_id, shown_id)
+    return path
 
 
 def finish(study: Study, worker_id: int, assignment_id: int) -> Outcome:
@@ -113,6 +113,7 @@ def _require_complete(session: StudySession, assignment: Assignment) -> None:
             raise NotFoundError("No frame is left in this assignment. Reload the page to go on.")
     if unanswered := sum(slot.annotation is None for slot in assignment.slots):
         raise InputError(f"{unanswered} of the frames still need an answer.")
+    watching.require_all_watched(session, assignment)
 
 
 def _settle(session: StudySession, assignment: Assignment) -> None:
@@ -141,8 +142,8 @@ def _own(session: Session, worker_id: int, assignment_id: int, *load: ORMOption)
     return assignment
 
 
-def _item_at(session: StudySession, assignment: Assignment, position: int) -> Item:
+def _slot_at(session: StudySession, assignment: Assignment, position: int) -> Slot:
     slot = session.scalar(select(Slot).filter_by(assignment_id=assignment.id, position=position))
     if slot is None or not may_show(slot.item, Audience.WORKERS, session.protocol):
         raise NotFoundError(FRAME_GONE)
-    return slot.item
+    return slot

@@ -8,8 +8,9 @@ from datetime import datetime, timedelta
 from sqlalchemy import bindparam, func, insert, select
 from sqlalchemy.orm import Session, joinedload, selectinload
 
-from trocar.dataset import Size
 from trocar.protocol import Protocol
+from trocar.protocol.questions import INSTRUCTIONS
+from trocar.protocol.tasks import ItemType, Task
 from trocar.questions.kind import Json
 from trocar.study.db.schema.base import now
 from trocar.study.db.schema.items import Item
@@ -18,11 +19,13 @@ from trocar.study.db.schema.work import Assignment, Slot
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Stage, Standing, State
 from trocar.study.folder import Study
+from trocar.study.media.views import View, view_of
 from trocar.study.media.visibility import Audience, may_show
 from trocar.study.pay import ledger
 from trocar.study.people import submissions
-from trocar.study.people.workers import Step, admit
-from trocar.study.work import counting, gold_pool, quotas, readiness
+from trocar.study.people.workers import Step, admit, pass_untested
+from trocar.study.work import counting, gold_pool, pairs, quotas, readiness
+from trocar.study.work.answers import mirrored
 
 WHOLE = selectinload(Assignment.slots).options(joinedload(Slot.item), joinedload(Slot.annotation))
 """Loads an assignment with its items and answers, in two queries."""
@@ -41,7 +44,7 @@ class Place:
     """All that a worker learns of an item. `answers` are their own. `about` is a hint."""
 
     position: int
-    size: Size
+    view: View
     questions: list[str]
     answers: Mapping[str, Json]
     about: str | None
@@ -54,13 +57,13 @@ class Claimed:
     id: int
     task: str | None
     pays_cents: int
-    has_context: bool
     places: list[Place]
     protocol: Protocol
 
 
 def claim(study: Study, worker_id: int) -> Claimed | None:
     """The worker's unfinished assignment, else a new one, else None: there is no work."""
+    pairs.top_up(study)
     with study.db.writing() as session:
         worker = admit(session, worker_id, Step.QUALIFICATION, Step.WORK)
         _lapse_overdue(session)
@@ -105,7 +108,8 @@ def offers_context(session: StudySession, assignment: Assignment) -> bool:
     """For every item or for none: a gold item always has a strip, and must not stand out by it."""
     if not session.protocol.context.enabled:
         return False
-    return all(slot.item.has_strip for slot in shown_slots(session, assignment))
+    items = (slot.item for slot in shown_slots(session, assignment))
+    return all(item.has_strip for item in items if item.type is ItemType.FRAME)
 
 
 def drop_withheld(session: StudySession, assignment: Assignment) -> None:
@@ -158,6 +162,8 @@ def _compose(study: Study, session: StudySession, worker: Person) -> Assignment 
         readiness.require_ready(session)
         if not ledger.affords_a_newcomer(session, worker):
             return None
+        pass_untested(session, worker)
+    if worker.standing is Standing.TRAINED:
         task, slots = None, _test_slots(session, seen, rng)
     else:
         task, slots = _work_slots(session, worker, seen, rng)
@@ -186,8 +192,8 @@ def _compose(study: Study, session: StudySession, worker: Person) -> Assignment 
 def _test_slots(
     session: StudySession, seen: set[int], rng: random.Random
 ) -> list[dict[str, object]]:
-    test = readiness.qualification_items(session, seen, rng)
-    return [_slot(item.id, subject.task, graded=True) for subject, item in test if item]
+    test = readiness.qualification_test(session, seen, rng)
+    return [_slot(item_id, session.tasks[task], rng, graded=True) for task, item_id in test]
 
 
 def _work_slots(
@@ -200,31 +206,36 @@ def _work_slots(
         gold = gold_pool.draw(session, task, seen, rng, among=work)
         if len(gold) == task.gold_per_assignment:
             quotas.lease(session, task, work)
-            return task.id, [_slot(at, task.id, graded=at in gold) for at in work + gold]
+            return task.id, [_slot(at, task, rng, graded=at in gold) for at in work + gold]
     return None, []
 
 
-def _slot(item_id: int, task: str, *, graded: bool) -> dict[str, object]:
-    return {"item_id": item_id, "task": task, "graded": graded, "in_quota": not graded}
+def _slot(item_id: int, task: Task, rng: random.Random, *, graded: bool) -> dict[str, object]:
+    swapped = task.item_type is ItemType.PAIR and rng.random() < 0.5
+    place = {"item_id": item_id, "task": task.id, "swapped": swapped}
+    return place | {"graded": graded, "in_quota": not graded}
 
 
 def _as_claimed(session: StudySession, assignment: Assignment) -> Claimed:
     slots = shown_slots(session, assignment)
     about = _about(session, assignment.task, [slot.item for slot in slots])
+    context = offers_context(session, assignment)
     places = [
         Place(
             position=slot.position,
-            size=slot.item.size,
+            view=view_of(slot.item, context=context, swapped=slot.swapped),
             questions=[question.id for question in session.tasks[slot.task].questions],
-            answers=slot.annotation.answers if slot.annotation else {},
+            answers=_own_answers(session, slot),
             about=about.get(slot.item_id),
         )
         for slot in slots
     ]
-    context = offers_context(session, assignment)
-    return Claimed(
-        assignment.id, assignment.task, assignment.pays_cents, context, places, session.protocol
-    )
+    return Claimed(assignment.id, assignment.task, assignment.pays_cents, places, session.protocol)
+
+
+def _own_answers(session: StudySession, slot: Slot) -> Mapping[str, Json]:
+    answers = slot.annotation.answers if slot.annotation else {}
+    return mirrored(session, answers) if slot.swapped else answers
 
 
 def _about(session: StudySession, task: str | None, items: Sequence[Item]) -> dict[int, str]:
@@ -232,8 +243,9 @@ def _about(session: StudySession, task: str | None, items: Sequence[Item]) -> di
 
     One person's answer is never told, and nor is a reference, whose item may yet become gold.
     """
-    if not task or not (told_of := session.tasks[task].told_of):
+    if task != INSTRUCTIONS:
         return {}
+    told_of = session.tasks[INSTRUCTIONS].told_of
     lines = {item.id: [f"Phase: {item.phase}"] if item.phase else [] for item in items}
     for name in (name for other in told_of for name in session.tasks[other].graded_questions):
         kind = session.graded[name]

@@ -40,6 +40,7 @@ def grade(session: StudySession, assignment: Assignment) -> None:
         if doubts_reference(session, slot, assignment):
             slot.passed = None
     passed = all(slot.passed is not False for slot in assignment.slots)
+    passed = passed and (gold or not _is_one_guess(assignment))
     assignment.state = State.PASSED if passed else State.FAILED
     assignment.finished_at = now()
 
@@ -91,6 +92,8 @@ def advice(study: Study, worker_id: int) -> list[str]:
             for name, own in mistakes(session, slot, gold=False).items()
             for mistake in own
         }
+        if attempt and not made and _is_one_guess(attempt):
+            return ["You gave the same answers every time, though the right ones differ."]
         return [
             sentence
             for name, kind in session.graded.items()
@@ -115,3 +118,9 @@ def _agree(session: StudySession, slot: Slot, other: Slot, stage: Stage) -> bool
 def _is_all_alike(assignment: Assignment) -> bool:
     first, *rest = [slot.annotation and slot.annotation.answers for slot in assignment.slots]
     return bool(rest) and all(answers == first for answers in rest)
+
+
+def _is_one_guess(test: Assignment) -> bool:
+    """The middle of a scale can be near enough to every reference, and still shows no skill."""
+    references = [[r.value for _, r in sorted(s.item.in_force.items())] for s in test.slots]
+    return _is_all_alike(test) and any(own != references[0] for own in references)

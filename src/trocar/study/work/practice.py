@@ -9,16 +9,20 @@ from sqlalchemy import select
 
 from trocar.dataset import Size
 from trocar.errors import NotFoundError
+from trocar.protocol.questions import MARKS
 from trocar.protocol.tasks import Task
 from trocar.questions.kind import Json
 from trocar.study.db.schema.items import Item
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Use
 from trocar.study.folder import Study
+from trocar.study.media.views import Part, View, file_of, side_of, view_of
 from trocar.study.media.visibility import Audience, shown_to
 from trocar.study.people.workers import LEARNING, admit
 from trocar.study.work import readiness
 from trocar.study.work.answers import read_answers
+
+MOST_EXAMPLES = 40
 
 
 @dataclass(frozen=True)
@@ -31,11 +35,20 @@ class Lesson:
 
 
 @dataclass(frozen=True)
+class Example:
+    """A training item with all its graded references, by question, and the reason for them."""
+
+    id: int
+    view: View
+    references: dict[str, Any]
+    explanation: str | None
+
+
+@dataclass(frozen=True)
 class PracticeFrame:
     id: int
-    size: Size
+    view: View
     questions: list[str]
-    has_context: bool
 
 
 def lessons(study: Study, worker_id: int) -> dict[str, dict[str, Lesson]]:
@@ -50,58 +63,81 @@ def lessons(study: Study, worker_id: int) -> dict[str, dict[str, Lesson]]:
         return found
 
 
-def lesson_image(study: Study, worker_id: int, frame_id: int) -> Path:
+def examples(study: Study, worker_id: int) -> list[Example]:
+    """Marks have their lessons, so a frame with nothing else to say is no example."""
+    with study.db.writing() as session:
+        admit(session, worker_id, *LEARNING)
+        found = []
+        for item in _examples(session):
+            item.reference_shown = True
+            references = {
+                name: kind.load(item.in_force[name].value)
+                for name, kind in session.graded.items()
+                if name in item.in_force
+            }
+            view = view_of(item, context=False)
+            found.append(Example(item.id, view, references, item.explanation))
+        return found
+
+
+def training_file(study: Study, worker_id: int, item_id: int, part: Part, side: int) -> Path:
     with study.db.reading() as session:
         admit(session, worker_id, *LEARNING)
-        for item in readiness.training_items(session).values():
-            if item.id == frame_id:
-                return study.image_path(item.digest)
+        for item in (*readiness.training_items(session).values(), *_examples(session)):
+            if item.id == item_id:
+                return file_of(study, side_of(item, side), part, context=False)
     raise NotFoundError("That is no training frame.")
 
 
 def practice_frames(study: Study, worker_id: int) -> list[PracticeFrame]:
     with study.db.writing() as session:
-        offered = _offered(session, worker_id)
+        offered, context = _offered(session, worker_id), session.protocol.context.enabled
         for item in offered:
             item.reference_shown = True
         return [
-            PracticeFrame(item.id, item.size, task.graded_questions, _has_context(session, item))
+            PracticeFrame(item.id, view_of(item, context=context), task.graded_questions)
             for item, task in offered.items()
         ]
 
 
-def frame_image(study: Study, worker_id: int, frame_id: int) -> Path:
+def practice_file(study: Study, worker_id: int, item_id: int, part: Part, side: int) -> Path:
     with study.db.reading() as session:
-        item, _ = _find(session, worker_id, frame_id)
-        return study.image_path(item.digest)
-
-
-def context_strip(study: Study, worker_id: int, frame_id: int) -> Path:
-    with study.db.reading() as session:
-        item, _ = _find(session, worker_id, frame_id)
-        if not _has_context(session, item):
-            raise NotFoundError("This frame comes without video.")
-        return study.strip_path(item.digest)
+        item, _ = _find(session, worker_id, item_id)
+        return file_of(study, side_of(item, side), part, context=session.protocol.context.enabled)
 
 
 def check(
     study: Study, worker_id: int, frame_id: int, given: Mapping[str, object]
 ) -> dict[str, Json]:
-    """Whether these answers would pass the test, and each kind's feedback. None is stored."""
+    """Whether these answers would pass the test, and each kind's feedback. None is stored.
+
+    The expert's explanation, if there is one, stands under "about".
+    """
     with study.db.writing() as session:
         item, task = _find(session, worker_id, frame_id)
         item.reference_shown = True
-        reply: dict[str, Json] = {"passed": True}
-        for name, value in read_answers(session, given, task.graded_questions, item.size).items():
+        answers = read_answers(session, given, task, item.size, graded_only=True)
+        reply: dict[str, Json] = {"passed": True, "about": item.explanation}
+        for name in (name for name in answers if name in item.in_force):
             kind = session.graded[name]
-            answer, reference = kind.load(value), kind.load(item.in_force[name].value)
+            answer, reference = kind.load(answers[name]), kind.load(item.in_force[name].value)
             reply["passed"] &= not kind.mistakes(answer, reference, item.size)
             reply |= kind.feedback(answer, reference, item.size)
         return reply
 
 
-def _has_context(session: StudySession, item: Item) -> bool:
-    return session.protocol.context.enabled and item.has_strip
+def _examples(session: StudySession) -> list[Item]:
+    """Those that the topics need come first."""
+    needed = readiness.training_items(session).values()
+    rest = (
+        i for i in readiness.set_aside(session, Use.TRAINING) if readiness.task_answered(session, i)
+    )
+    with_more = [
+        item
+        for item in dict.fromkeys([*needed, *rest])
+        if item.explanation or item.in_force.keys() & session.graded.keys() - {MARKS}
+    ]
+    return with_more[: max(MOST_EXAMPLES, len(needed))]
 
 
 def _offered(session: StudySession, worker_id: int) -> dict[Item, Task]:

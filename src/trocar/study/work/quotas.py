@@ -1,25 +1,26 @@
 """The pool of work: which items still want annotations, and leasing places in them."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from sqlalchemy import bindparam, delete, func, insert, literal, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from trocar.crowd.stopping import Demand, labels_wanted
 from trocar.progress import track
 from trocar.protocol import Protocol
-from trocar.protocol.tasks import Task
+from trocar.protocol.tasks import ItemType, Task
 from trocar.study.db.schema.base import now
 from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.work import Annotation, Assignment, Quota, Slot
 from trocar.study.db.session import StudySession, Version
-from trocar.study.enums import State
+from trocar.study.enums import Clearance, State
 from trocar.study.media.visibility import Audience, may_show, shown_to
 from trocar.study.work import counting
 
 REVIEWED_AT_ONCE = 500
 
+_LEAST_SHOWN_FIRST = Clearance.EXCLUDED, Clearance.REFUSED, Clearance.PENDING, Clearance.CLEARED
 _OF_ITEMS = select(Quota).where(Quota.item_id.in_(bindparam("items")))
 _OF_TASK = _OF_ITEMS.where(Quota.task == bindparam("task"))
 _HAD = (
@@ -28,9 +29,15 @@ _HAD = (
     .where(Slot.item_id == Quota.item_id, Assignment.worker_id == bindparam("worker"))
     .where(Assignment.task.in_(bindparam("tasks")))
 )
+_IMPORTED = select(Annotation.id).where(
+    Annotation.item_id == Quota.item_id,
+    Annotation.task == Quota.task,
+    Annotation.worker_id == bindparam("worker"),
+)
 _OPEN = (
     select(Quota.item_id)
-    .where(Quota.task == bindparam("task"), Quota.taken < Quota.wanted, ~_HAD.exists())
+    .where(Quota.task == bindparam("task"), Quota.taken < Quota.wanted)
+    .where(~_HAD.exists(), ~_IMPORTED.exists())
     .order_by(Quota.turn)
     .limit(bindparam("most"))
 )
@@ -43,16 +50,25 @@ _TAKE = (
 
 
 def open_for(session: StudySession, item: Item) -> None:
-    turn, is_work = int(item.digest[:7], 16), _is_work(item, session.protocol)
+    turn, is_work = _turn(item.digest), _is_work(item, session.protocol)
     for task in session.tasks.values():
-        if task.item_type == item.type:
+        if item.is_in(task):
             wanted = _first_wanted(session, task) * is_work
             session.add(Quota(item_id=item.id, task=task.id, wanted=wanted, turn=turn))
+
+
+def follow_sides(pair: Item) -> None:
+    """A pair may be shown as far as both of its sides may."""
+    pair.clearance = min((side.clearance for side in pair.sides), key=_LEAST_SHOWN_FIRST.index)
+    pair.withheld = any(side.withheld for side in pair.sides)
 
 
 def follow_protocol(session: StudySession, before: Version | None) -> None:
     """Work out again what items want, in each task that a new version has changed that for."""
     session.execute(delete(Quota).where(Quota.task.not_in(session.tasks)))
+    if before and before.protocol.privacy != session.protocol.privacy:
+        for pair in session.scalars(select(Item).filter_by(type=ItemType.PAIR)):
+            follow_sides(pair)
     is_work = Item.use.is_(None) & shown_to(Audience.WORKERS, session.protocol)
     for task in session.tasks.values():
         settings = _demand_settings(session.in_force, task.id)
@@ -71,6 +87,8 @@ def follow_protocol(session: StudySession, before: Version | None) -> None:
 
 def review(session: StudySession, *items: Item, only: str | None = None) -> None:
     """Set what these items want, given the annotations that count: in all tasks, or `only` one."""
+    if only is None:
+        items = (*items, *_pairs_with(session, items))
     at_work = {item.id: item for item in items if _is_work(item, session.protocol)}
     asked = {"items": [item.id for item in items], "task": only}
     quotas = session.scalars(_OF_TASK if only else _OF_ITEMS, asked).all()
@@ -146,34 +164,62 @@ def _demand_settings(version: Version, task_id: str) -> object:
         return None
     protocol = version.protocol
     graded = [version.graded[name].demand_settings() for name in task.graded_questions]
-    return task.workers_per_item, graded, protocol.adaptive, protocol.clearing, protocol.privacy
+    own = task.shows, task.workers_per_item, graded
+    return own, protocol.adaptive, protocol.clearing, protocol.privacy
 
 
 def _open_task(session: Session, task: Task) -> None:
-    """A new task gets a quota on every item, with the turn that the item has in the others."""
-    if session.scalar(select(Quota.item_id).filter_by(task=task.id).limit(1)):
-        return
-    turns = select(Quota.item_id, func.min(Quota.turn), literal(task.id), literal(0), literal(0))
-    turns = turns.join(Item).where(Item.type == task.item_type).group_by(Quota.item_id)
-    session.execute(
-        insert(Quota).from_select(["item_id", "turn", "task", "wanted", "taken"], turns)
-    )
+    """Give the task a quota on every item that it asks about, and on no other."""
+    own = select(Item.id).where(Item.type == task.item_type)
+    if task.item_type is ItemType.PAIR:
+        shown = select(Item.id).filter_by(type=task.shows)
+        own = own.where(Item.task == task.id, Item.left_id.in_(shown))
+    session.execute(delete(Quota).where(Quota.task == task.id, Quota.item_id.not_in(own)))
+    lacking = own.where(Item.id.not_in(select(Quota.item_id).filter_by(task=task.id)))
+    rows = [
+        {"item_id": at, "task": task.id, "wanted": 0, "turn": _turn(digest)}
+        for at, digest in session.execute(lacking.add_columns(Item.digest))
+    ]
+    if rows:
+        session.execute(insert(Quota), rows)
+
+
+def _turn(digest: str) -> int:
+    return int(digest[:7], 16)
+
+
+def _pairs_with(session: StudySession, items: Iterable[Item]) -> list[Item]:
+    """Those that these items are sides of, brought up to date with them."""
+    if all(task.item_type is not ItemType.PAIR for task in session.tasks.values()):
+        return []
+    ids = [item.id for item in items]
+    pairs = session.scalars(
+        select(Item).where(Item.left_id.in_(ids) | Item.right_id.in_(ids))
+    ).all()
+    for pair in pairs:
+        follow_sides(pair)
+    return list(pairs)
 
 
 def _demands(
     session: StudySession, task: Task, items: Mapping[int, Item]
 ) -> dict[int, dict[str, Demand]]:
-    """By item and graded question. Under a fixed quota, only a full item has anything to tell."""
+    """By item and graded question. Under a fixed quota, only a full item has anything to tell.
+
+    A question that depends on another is settled among those who were asked it, if most were.
+    """
     if not (items and task.graded_questions and (most := task.workers_per_item)):
         return {}
-    among = list(items)
-    if not session.protocol.adaptive.enabled:
-        counts = counting.tally(session, task.id, among)
-        among = [at for at, count in counts.items() if count >= most]
+    counts = counting.tally(session, task.id, items.keys())
+    among = [at for at in counts if session.protocol.adaptive.enabled or counts[at] >= most]
     found: dict[int, dict[str, Demand]] = defaultdict(dict)
     for name in task.graded_questions if among else ():
+        kind = session.graded[name]
         for at, given in counting.counted_answers(session, name, among).items():
-            found[at][name] = session.graded[name].demand(given, items[at].size, most)
+            unasked = counts[at] - len(given) if kind.question.asked_if else 0
+            if unasked < min(len(given), most):
+                demand = kind.demand(given, items[at].size, most - unasked)
+                found[at][name] = Demand(demand.wanted + unasked, demand.disputed)
     return found
 
 

@@ -1,8 +1,10 @@
 """Choosing among the items that are set aside, and saying which are still missing."""
 
 import random
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -11,7 +13,7 @@ from sqlalchemy.orm import selectinload
 
 from trocar.errors import NotAllowedError
 from trocar.protocol.questions import MARKS
-from trocar.protocol.tasks import Task
+from trocar.protocol.tasks import ItemType, Task
 from trocar.questions.graded import Topic
 from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.people import Consent
@@ -51,7 +53,7 @@ def has_closed(study: Study) -> list[str]:
 def qualification_length(study: Study) -> int:
     """The number of items in the qualification."""
     with study.db.reading() as session:
-        return sum(subject.topic.test_items for subject in subjects(session))
+        return len(qualification_test(session, (), random.Random(0)))
 
 
 def require_ready(session: StudySession) -> None:
@@ -62,13 +64,13 @@ def require_ready(session: StudySession) -> None:
 def needs(session: StudySession) -> list[str]:
     rng, taught = random.Random(0), training_items(session)
     lacking = [
-        f"a training frame with: {subject.topic.name}"
+        f"a training {session.tasks[subject.task].item_type} with: {subject.topic.name}"
         for subject in subjects(session)
         if subject.topic.taught and subject not in taught
     ]
     lacking += [
-        f"a qualification frame with: {subject.topic.name}"
-        for subject, item in qualification_items(session, (), rng)
+        f"a qualification {session.tasks[subject.task].item_type} with: {subject.topic.name}"
+        for subject, item in _test_places(session, (), rng)
         if item is None
     ]
     lacking += [
@@ -76,6 +78,7 @@ def needs(session: StudySession) -> list[str]:
         for task in tested_tasks(session)
         if (count := gold_pool.shortfall(session, task))
     ]
+    lacking = [_counted(need, count) for need, count in Counter(lacking).items()]
     needed = [*_held_up_by(session), *lacking] if lacking else []
     if session.protocol.is_paid and session.protocol.pay.budget_cents is None:
         needed.append("a budget, since the work is paid: pay.budget_cents in study.toml")
@@ -105,7 +108,7 @@ def task_answered(session: StudySession, item: Item) -> Task | None:
 
 def training_items(session: StudySession) -> dict[Subject, Item]:
     """For each subject that is taught, the training item that shows it with the fewest others."""
-    items, chosen = _set_aside(session, Use.TRAINING), {}
+    items, chosen = set_aside(session, Use.TRAINING), {}
     for subject in (subject for subject in subjects(session) if subject.topic.taught):
         shown = [(_topics_in(session, item, subject), item) for item in items]
         if fit := [(topics, item) for topics, item in shown if subject.topic.id in topics]:
@@ -113,32 +116,54 @@ def training_items(session: StudySession) -> dict[Subject, Item]:
     return chosen
 
 
-def qualification_items(
+def qualification_test(
+    session: StudySession, seen: Collection[int], rng: random.Random
+) -> list[tuple[str, int]]:
+    """The task and the item of each of its screens."""
+    places = _test_places(session, seen, rng)
+    return list(dict.fromkeys((subject.task, item.id) for subject, item in places if item))
+
+
+def _test_places(
     session: StudySession, seen: Collection[int], rng: random.Random
 ) -> list[tuple[Subject, Item | None]]:
-    """A different item for each place in the test, unseen ones first.
+    """An item for each place in the test, unseen ones first.
 
-    A frame with two instruments can stand for either, which makes this a matching problem.
+    The places of one question get different items. A frame with two instruments can stand for
+    either, which makes this a matching problem. One screen asks all of a task's questions, so an
+    item that is in the test already is the first choice for the next.
     """
-    places = [subject for subject in subjects(session) for _ in range(subject.topic.test_items)]
-    items = _set_aside(session, Use.QUALIFICATION)
+    items = set_aside(session, Use.QUALIFICATION)
+    filled: list[tuple[Subject, Item | None]] = []
 
     def cost(place: Subject, item: Item) -> float:
-        fits = place.topic.id in _topics_in(session, item, place)
-        return 2 * (item.id in seen) + rng.random() if fits else _UNFIT
+        if place.topic.id not in _topics_in(session, item, place):
+            return _UNFIT
+        is_in = any(other is item and subject.task == place.task for subject, other in filled)
+        return 0 if is_in else 1 + 2 * (item.id in seen) + rng.random()
 
-    costs = np.array([[cost(place, item) for item in items] for place in places])
-    pairs = zip(*linear_sum_assignment(costs), strict=True)
-    chosen = {int(row): items[int(column)] for row, column in pairs if costs[row, column] < _UNFIT}
-    return [(place, chosen.get(row)) for row, place in enumerate(places)]
+    for _, own in groupby(subjects(session), lambda subject: subject.question):
+        places = [subject for subject in own for _ in range(subject.topic.test_items)]
+        costs = np.array([[cost(place, item) for item in items] for place in places])
+        matched = zip(*linear_sum_assignment(costs), strict=True)
+        chosen = {int(row): items[int(at)] for row, at in matched if costs[row, at] < _UNFIT}
+        filled += [(place, chosen.get(row)) for row, place in enumerate(places)]
+    return filled
+
+
+def _counted(need: str, count: int) -> str:
+    return need if count == 1 else f"{need} ({count} of them)"
 
 
 def _gold_need(session: StudySession, task: Task, count: int) -> str:
-    frames = "a gold frame" if count == 1 else f"{count} more gold frames"
-    shows = " with an instrument" * (MARKS in task.graded_questions)
-    strip = (" and" if shows else " with") + " a context strip"
+    items = f"a gold {task.item_type}" if count == 1 else f"{count} more gold {task.item_type}s"
+    features = [session.protocol.words.indefinite] if task.id == MARKS else []
+    if task.item_type is ItemType.FRAME and session.protocol.context.enabled:
+        features.append("a context strip")
+    if task.item_type is ItemType.CLIP:
+        features.append("a length like that of the other clips")
     whose = f" for '{task.id}'" * (len(tested_tasks(session)) > 1)
-    return frames + shows + strip * session.protocol.context.enabled + whose
+    return items + f" with {' and '.join(features)}" * bool(features) + whose
 
 
 def _held_up_by(session: StudySession) -> Iterator[str]:
@@ -150,17 +175,19 @@ def _held_up_by(session: StudySession) -> Iterator[str]:
         yield "clearing, of the frames that are set aside"
 
 
-def _set_aside(session: StudySession, use: Use) -> Sequence[Item]:
+def set_aside(session: StudySession, use: Use) -> Sequence[Item]:
     query = select(Item).where(Item.use == use, shown_to(Audience.WORKERS, session.protocol))
     return session.scalars(query.order_by(Item.id).options(selectinload(Item.references))).all()
 
 
 def _can_grade(item: Item, task: Task) -> bool:
-    return item.in_force.keys() >= set(task.graded_questions)
+    references = {name: reference.value for name, reference in item.in_force.items()}
+    asked = task.asked_after(references)
+    return item.is_in(task) and all(each.id in references for each in asked if each.graded)
 
 
 def _topics_in(session: StudySession, item: Item, subject: Subject) -> list[str]:
-    if not _can_grade(item, session.tasks[subject.task]):
+    if subject.question not in item.in_force or not _can_grade(item, session.tasks[subject.task]):
         return []
     kind = session.graded[subject.question]
     return kind.topics_in(kind.load(item.in_force[subject.question].value))

@@ -20,9 +20,10 @@ from trocar.study.db.session import StudySession
 from trocar.study.enums import Standing, State
 from trocar.study.folder import Study
 from trocar.study.media.visibility import Audience, may_show
-from trocar.study.work.answers import read_answers
+from trocar.study.work.answers import mirrored, read_answers
 from trocar.study.work.assignments import FRAME_GONE, unfinished
 from trocar.study.work.claims import lease_end, renew
+from trocar.study.work.watching import require_watched
 
 MOST_IN_A_COMMIT = 200
 
@@ -45,7 +46,7 @@ _RENEW = (
 _PLACES = (
     select(Slot.assignment_id, Slot.position, Slot.id, Slot.task, Slot.item_id)
     .add_columns(Annotation.id.label("earlier"), Item.width, Item.height)
-    .add_columns(Item.clearance, Item.withheld)
+    .add_columns(Item.clearance, Item.withheld, Slot.swapped)
     .join_from(Slot, Item)
     .outerjoin_from(Slot, Annotation)
     .where(Slot.assignment_id.in_(bindparam("assignments")), Slot.position.in_(bindparam("at")))
@@ -161,9 +162,11 @@ def _checked(session: StudySession, save: Save, slot: Any) -> dict[str, object]:
     """`slot` is a row of _PLACES, or None."""
     if slot is None or not may_show(slot, Audience.WORKERS, session.protocol):
         raise NotFoundError(FRAME_GONE)
-    asked = (question.id for question in session.tasks[slot.task].questions)
+    task = session.tasks[slot.task]
+    answers = read_answers(session, save.answers, task, (slot.width, slot.height))
+    require_watched(session, save.worker_id, slot.item_id, answers)
     return {
-        "answers": read_answers(session, save.answers, asked, (slot.width, slot.height)),
+        "answers": mirrored(session, answers) if slot.swapped else answers,
         "protocol_version": session.in_force.number,
         "saved_at": now(),
     }

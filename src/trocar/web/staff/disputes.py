@@ -1,9 +1,12 @@
 """Where an expert decides disputed frames. Anybody without an expert's or owner's pass gets 403."""
 
+from collections.abc import Mapping, Sequence
+
 from fastapi import APIRouter, Request, Response
 
 from trocar.questions import kinds_of
 from trocar.study.review import disputes, opinions
+from trocar.study.review.disputes import Dispute
 from trocar.web.access import ExpertId, Number, TheStudy
 from trocar.web.bodies import Answered
 from trocar.web.staff.menu import After, Last, own_address, render_staff
@@ -33,7 +36,9 @@ def dispute_page(
     request: Request, expert_id: ExpertId, frame_id: Number, question: str, last: Last = ""
 ) -> Response:
     """With a key for each camp of its workers, also once it is decided."""
-    return render_camps(request, "staff/dispute.html", expert_id, frame_id, question, last)
+    dispute = disputes.get_dispute(request.app.state.study, frame_id, question)
+    choices = [{question: camp.answer} for camp in dispute.camps]
+    return render_camps(request, "staff/dispute.html", expert_id, dispute, choices, last)
 
 
 @router.put("/api/disputes/{frame_id}", status_code=204)
@@ -45,12 +50,17 @@ def decide(
 
 
 def render_camps(
-    request: Request, template: str, expert_id: int, frame_id: int, question: str, last: str
+    request: Request,
+    template: str,
+    expert_id: int,
+    dispute: Dispute,
+    choices: Sequence[Mapping[str, object]],
+    last: str,
 ) -> Response:
-    """A page that offers the workers' answers. It shows any reference too."""
+    """A page that offers these answers of the workers. It shows any reference too."""
     study = request.app.state.study
-    dispute = disputes.get_dispute(study, frame_id, question)
-    opinions.reveal(study, expert_id, frame_id)
-    kind = kinds_of(study.protocol)[question]
-    choices = [{question: kind.dump(camp.answer)} for camp in dispute.camps]
-    return render_staff(request, template, dispute=dispute, choices=choices, last=last)
+    opinions.reveal(study, expert_id, dispute.frame.id)
+    kinds = kinds_of(study.protocol)
+    to_send = [{name: kinds[name].dump(own[name]) for name in own} for own in choices]
+    offered = {"dispute": dispute, "choices": choices, "to_send": to_send}
+    return render_staff(request, template, last=last, **offered)

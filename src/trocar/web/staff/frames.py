@@ -6,24 +6,31 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from trocar.errors import NotFoundError
-from trocar.protocol import Protocol
+from trocar.protocol.questions import Question
 from trocar.study.enums import Clearance, Role
-from trocar.study.media import clearing, frames
+from trocar.study.media import clearing, frames, views
 from trocar.study.media.frames import Frame
 from trocar.study.monitoring import alerts
 from trocar.study.review import drafts, instructions, opinions, references
 from trocar.study.review.coverage import coverage
-from trocar.study.work import readiness
+from trocar.study.work import pairs, readiness
 from trocar.web.access import ExpertId, Number, StaffId, TheStudy
-from trocar.web.bodies import ReferenceAnswers
-from trocar.web.pages import frame_response, render
+from trocar.web.bodies import Body, ReferenceAnswers, RowId
+from trocar.web.files import WhichSide, file_response, part_asked
+from trocar.web.pages import render
 from trocar.web.staff.menu import PageNumber, render_staff, staff_frame
 
 router = APIRouter()
 
 FRAMES_PER_PAGE = 120
+PAIRS_LISTED = 24
 Queue = Literal["disputes", "gold", "new-gold", "drafts"]
+
+
+class Pairing(Body):
+    task: str
+    left: RowId
+    right: RowId
 
 
 @router.get("/staff")
@@ -32,7 +39,10 @@ def overview(
 ) -> Response:
     """What the study still lacks, and its frames."""
     is_student = request.state.holder.role is Role.STUDENT
+    pairs.top_up(study)
     listed = frames.list_frames(study, (page - 1) * FRAMES_PER_PAGE, FRAMES_PER_PAGE)
+    paired = frames.list_pairs(study, PAIRS_LISTED) if page == 1 else []
+    shown = [each.id for each in (*listed, *paired)]
     return render_staff(
         request,
         "staff/overview.html",
@@ -40,7 +50,8 @@ def overview(
         coverage=coverage(study),
         uncleared=study.protocol.clearing.required and clearing.counts(study)[Clearance.PENDING],
         frames=listed,
-        hidden=() if is_student else opinions.hidden_from(study, staff_id, [f.id for f in listed]),
+        pairs=paired,
+        hidden=() if is_student else opinions.hidden_from(study, staff_id, shown),
         rejected_drafts=drafts.rejected_of(study, staff_id),
         rejected_instructions=instructions.rejected_of(study, staff_id),
         warnings=[
@@ -66,7 +77,8 @@ def marking_page(
     if not is_student and opinions.hidden_from(study, staff_id, [frame_id]):
         following = frames.neighbours(study, frame_id)[1]
         return render_staff(request, "staff/unseen.html", frame=frame, following=following)
-    answers = _answers_to_edit(frame, protocol, staff_id, is_student)
+    questions = [each for each in protocol.staff_questions if each.task_id in frame.tasks]
+    answers = _answers_to_edit(frame, questions, staff_id, is_student)
     shown = staff_frame(frame, list(answers), **answers)
     ways_back = {
         "disputes": f"/expert/disputes?after={frame_id}&last=/staff/frames/{frame_id}",
@@ -87,7 +99,7 @@ def marking_page(
         neighbours=frames.neighbours(study, frame_id),
         coverage=coverage(study),
         lessons={},
-        questions=protocol.staff_questions,
+        questions=questions,
     )
 
 
@@ -98,16 +110,19 @@ def reveal(study: TheStudy, expert_id: ExpertId, frame_id: Number, every: bool =
     return RedirectResponse(f"/staff/frames/{frame_id}", 303)
 
 
+@router.post("/api/pairs")
+def pair_up(study: TheStudy, _: StaffId, wanted: Pairing) -> int:
+    """The id of the pair of these two items, which is made if there is none."""
+    return pairs.pair_up(study, wanted.task, wanted.left, wanted.right)
+
+
 @router.get("/api/frames/{frame_id}")
-def frame_image(study: TheStudy, _: StaffId, frame_id: Number) -> Response:
-    return frame_response(frames.get_frame(study, frame_id).image)
-
-
-@router.get("/api/frames/{frame_id}/strip")
-def context_strip(study: TheStudy, _: StaffId, frame_id: Number) -> Response:
-    if (strip := frames.get_frame(study, frame_id).strip) is None:
-        raise NotFoundError("That frame has no context strip.")
-    return frame_response(strip)
+@router.get("/api/frames/{frame_id}/clip")
+@router.get("/api/frames/{frame_id}/video")
+def item_file(
+    request: Request, study: TheStudy, _: StaffId, frame_id: Number, side: WhichSide = 0
+) -> Response:
+    return file_response(request, views.staff_file(study, frame_id, part_asked(request), side))
 
 
 @router.put("/api/drafts/{frame_id}", status_code=204)
@@ -132,12 +147,19 @@ def save_reference(
 ) -> None:
     """`seen` is the frame's version when its page was opened."""
     references.save_reference(
-        study, expert_id, frame_id, body.answers, body.use, seen=seen, keep=keep
+        study,
+        expert_id,
+        frame_id,
+        body.answers,
+        body.use,
+        seen=seen,
+        keep=keep,
+        explanation=body.about,
     )
 
 
 def _answers_to_edit(
-    frame: Frame, protocol: Protocol, staff_id: int, is_student: bool
+    frame: Frame, questions: list[Question], staff_id: int, is_student: bool
 ) -> dict[str, Any]:
     """A graded question has one reference in force. To any other, each expert has their own."""
     own = {each.question: each.value for each in frame.references if each.expert_id == staff_id}
@@ -145,6 +167,5 @@ def _answers_to_edit(
         frame.draft.answers if frame.draft and (is_student or not frame.draft.rejected) else {}
     )
     return {
-        q.id: drafted.get(q.id, (frame.in_force if q.graded else own).get(q.id))
-        for q in protocol.staff_questions
+        q.id: drafted.get(q.id, (frame.in_force if q.graded else own).get(q.id)) for q in questions
     }

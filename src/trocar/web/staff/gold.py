@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from trocar.study.review import gold, new_gold, opinions
+from trocar.study.review import disputes, gold, new_gold, opinions
 from trocar.study.review.gold import Regraded
 from trocar.web.access import ExpertId, Number, TheStudy
 from trocar.web.bodies import Answered
@@ -57,7 +57,10 @@ def next_candidate(
 def candidate_page(
     request: Request, expert_id: ExpertId, frame_id: Number, question: str, last: Last = ""
 ) -> Response:
-    return render_camps(request, "staff/new_gold.html", expert_id, frame_id, question, last)
+    study = request.app.state.study
+    dispute = disputes.get_dispute(study, frame_id, question)
+    agreed = new_gold.agreed_answers(study, frame_id, question)
+    return render_camps(request, "staff/new_gold.html", expert_id, dispute, [agreed], last)
 
 
 @router.put("/api/new-gold/{frame_id}", status_code=204)

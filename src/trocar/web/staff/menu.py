@@ -12,9 +12,10 @@ from trocar.study.enums import Clearance, Role
 from trocar.study.folder import Study
 from trocar.study.media import clearing
 from trocar.study.media.frames import Frame
+from trocar.study.media.views import Side, View
 from trocar.study.review import disputes, drafts, instructions
 from trocar.study.work import readiness
-from trocar.web.bodies import FrameToAnswer
+from trocar.web.bodies import FrameToAnswer, to_answer
 from trocar.web.pages import render
 
 PageNumber = Annotated[int, Query(ge=1, le=10**6)]
@@ -29,6 +30,7 @@ def render_staff(request: Request, template: str, **values: object) -> Response:
     menu = _menu(request.app.state.study, role)
     here = max((url for url in menu if request.url.path.startswith(url)), key=len, default=None)
     roles = {"is_owner": role is Role.OWNER, "is_student": role is Role.STUDENT}
+    values |= {"as_shown": staff_frame}
     closed = readiness.has_closed(request.app.state.study)
     return render(request, template, 200, menu=menu, here=here, closed=closed, **roles, **values)
 
@@ -41,30 +43,27 @@ def own_address(path: str, **query: object) -> Response:
 
 def staff_frame(frame: Frame, questions: Sequence[str] = (), /, **answers: Any) -> FrameToAnswer:
     """The edition in its addresses keeps a browser from showing an older one that it has cached."""
-    url, edition = f"/api/frames/{frame.id}", f"?edition={frame.edition}"
-    return FrameToAnswer(
-        url=url + edition,
-        width=frame.width,
-        height=frame.height,
-        clip_url=f"{url}/strip{edition}" if frame.strip else None,
-        questions=list(questions),
-        **answers,
-    )
+    sides = frame.sides or (frame,)
+    view = View(tuple(Side(s.size, s.duration_s, s.frame_rate) for s in sides), bool(frame.strip))
+    edition = f"edition={sum(side.edition for side in sides)}"
+    return to_answer(f"/api/frames/{frame.id}", view, edition, questions=[*questions], **answers)
 
 
 def _menu(study: Study, role: Role) -> dict[str, str]:
     protocol = study.protocol
     uncleared = clearing.counts(study)[Clearance.PENDING] if protocol.clearing.required else 0
+    items = " and ".join(f"{each}s" for each in sorted(protocol.item_types, reverse=True))
     menu = {
         "/staff/videos": "Videos",
         "/staff/clearing": _counted("Clearing", uncleared),
-        "/staff": "Frames",
+        "/staff": items.capitalize(),
     }
     if role is not Role.STUDENT:
         menu["/expert/drafts"] = _counted("Drafts", drafts.count(study))
         menu["/expert/opinions"] = "Second opinion"
         menu["/expert/disputes"] = _counted("Disputed", disputes.count(study))
-        menu["/expert/new-gold"] = "New gold"
+        if any(task.gold_per_assignment for task in protocol.crowd_tasks):
+            menu["/expert/new-gold"] = "New gold"
         if spoken := len(instructions.waiting(study)):
             menu["/expert/instructions"] = _counted("Instructions", spoken)
         if asks_screened(protocol):

@@ -1,45 +1,42 @@
-// The annotation page: a frame, and an editor for each question that is asked of it.
-//
-// An editor is the default export of `questions/KIND.js`, made as `new Editor(node, annotator)`.
-// It has `show(answer)`, `value` (null while blank) and `check(required)`, which throws what is
-// still to do, and it calls `annotator.keep()` after each edit. It may have `ask(isAsked)`,
-// `focus()`, `explain(feedback)` for practice, `keys`, `repeatingKeys` and `gestures`.
+// The annotation page: an item, and an editor for each question that is asked of it.
 
 import { showProblem } from "./api.js";
 import { ContextStrip } from "./context_strip.js";
 import { Display } from "./display.js";
-import { all, find } from "./dom.js";
+import { find } from "./dom.js";
+import { Editors } from "./editors.js";
 import { Gestures } from "./gestures.js";
 import { loadImage } from "./images.js";
 import { listenToKeys } from "./keys.js";
 import { Magnifier } from "./magnifier.js";
+import { Media, mediaOf, picturesOf } from "./media.js";
 import { Stage } from "./stage.js";
 import { Store } from "./store.js";
 
 const PAN_PX = 60;
 const SLOW_MS = 3000;
 
-const nodes = all(".editor");
-const kinds = await Promise.all(nodes.map((node) => import(`./questions/${node.dataset.kind}.js`)));
-
 const answersIn = (frame, source = frame) =>
   JSON.stringify(frame.questions.map((question) => source[question] ?? null));
 
-export const isAnswered = (frame) => frame.questions.every((id) => (frame[id] ?? null) !== null);
+/** Answers are saved together, so one that is null beside others was not asked. */
+export const isAnswered = (frame) => frame.questions.some((id) => (frame[id] ?? null) !== null);
 
-/** The frame's image. If it is long in coming, the page says so meanwhile. */
-async function loadFrame({ url }) {
-  const load = loadImage(url);
+/** What to call it on the page. */
+export const typeOf = (frame) => ["frame", "clip", "pair"][mediaOf(frame).length];
+
+/** The item's images. If they are long in coming, the page says so meanwhile. */
+async function loadPictures(frame) {
+  const load = Promise.all(picturesOf(frame).map(loadImage));
   const late = new Promise((resolve) => setTimeout(resolve, SLOW_MS));
   if (await Promise.race([load, late])) return load;
-  showProblem("Waiting for the frame. This page keeps trying.");
+  showProblem(`Waiting for the ${typeOf(frame)}. This page keeps trying.`);
   return load.finally(() => showProblem(null));
 }
 
 export class Annotator {
   #awaited;
   #image;
-  #editors;
   #keys = { once: {}, repeating: {} };
   root = find("#annotator");
   drafts = new Store("draft");
@@ -47,16 +44,16 @@ export class Annotator {
   #magnifier = new Magnifier(this.stage);
   #display = new Display(() => this.#magnifier.hide());
   strip = new ContextStrip(() => this.#magnifier.hide());
+  #media = new Media(() => showProblem(null));
 
   /** Calls `onChange()` after each edit, and when a new frame is shown. */
   constructor(onChange) {
     this.onChange = onChange;
-    this.#editors = new Map(
-      nodes.map((node, at) => [node.dataset.question, new kinds[at].default(node, this)]),
-    );
+    this.editors = new Editors(this);
     this.#listenToPointers();
     this.#listenToControls();
-    listenToKeys(this.root, this.#keys.once, this.#keys.repeating);
+    const focused = () => (this.busy ? {} : this.editors.current?.keyCommands);
+    listenToKeys(this.root, this.#keys.once, this.#keys.repeating, focused);
   }
 
   /** While the page waits for something, nothing can be edited. */
@@ -68,11 +65,6 @@ export class Annotator {
     this.root.ariaBusy = waiting;
   }
 
-  /** The editors of the questions that are asked of the frame on the page. */
-  get asked() {
-    return (this.frame?.questions ?? []).map((question) => this.#editors.get(question));
-  }
-
   /** Whether what is on the page differs from the answers that came with the frame. */
   get changed() {
     return Boolean(this.frame) && answersIn(this.frame, this.#values) !== answersIn(this.frame);
@@ -81,23 +73,23 @@ export class Annotator {
   /** Resolves once the image is there, so that nobody marks one frame while seeing another. */
   async show(frame) {
     // The protocol has gained a question since this page was made.
-    if (!frame.questions.every((question) => this.#editors.has(question))) {
+    if (!this.editors.knows(frame.questions)) {
       return this.whileBusy(new Promise(() => location.reload()));
     }
     this.#awaited = frame;
-    const image = await this.whileBusy(loadFrame(frame));
+    const [image] = await this.whileBusy(loadPictures(frame));
     if (this.#awaited !== frame) return;
     const answers = this.unsaved(frame) ?? frame;
     this.frame = frame;
     this.#image = image;
     this.root.hidden = false;
-    for (const node of nodes) {
-      node.hidden = !frame.questions.includes(node.dataset.question);
-      this.#editors.get(node.dataset.question).ask?.(!node.hidden);
+    this.root.dataset.type = typeOf(frame);
+    if (typeOf(frame) === "frame") this.stage.show(frame);
+    for (const part of [this.strip, this.#media]) {
+      part.show(frame).catch((error) => showProblem(error.message));
     }
-    this.stage.show(frame);
-    this.strip.show(frame).catch((error) => showProblem(error.message));
-    for (const id of frame.questions) this.#editors.get(id).show(answers[id] ?? null);
+    this.editors.show(frame.questions, answers);
+    find("#questions").scrollTop = 0;
     this.#bindKeys();
     this.onChange();
   }
@@ -118,8 +110,12 @@ export class Annotator {
   }
 
   /** The answers by question, as the server takes them. Throws what is still to do. */
-  answers({ required }) {
-    for (const editor of this.asked) editor.check(required);
+  answers({ required, watched = false }) {
+    for (const editor of this.editors.asked) editor.check(required);
+    const isNew = !isAnswered(this.frame);
+    if (watched && isNew && this.editors.needWatching && !this.#media.watched) {
+      throw new Error("Watch the whole clip before you go on. You may speed it up.");
+    }
     return this.#values;
   }
 
@@ -132,6 +128,7 @@ export class Annotator {
   /** Have the browser remember what is on the page. */
   keep() {
     const { url } = this.frame;
+    this.editors.followAnswers();
     if (this.changed) this.drafts.set(url, { answers: this.#values, base: answersIn(this.frame) });
     else this.drafts.delete(url);
     this.onChange();
@@ -144,16 +141,16 @@ export class Annotator {
   }
 
   pan(dx, dy) {
-    this.stage.panBy(dx * PAN_PX, dy * PAN_PX);
+    if (typeOf(this.frame) === "frame") this.stage.panBy(dx * PAN_PX, dy * PAN_PX);
   }
 
   get #values() {
-    return Object.fromEntries(this.frame.questions.map((id) => [id, this.#editors.get(id).value]));
+    return this.editors.values;
   }
 
   /** Those of the editor that draws on the frame, if one does. */
   get #gestures() {
-    return this.asked.find((editor) => editor.gestures)?.gestures;
+    return this.editors.asked.find((editor) => editor.gestures)?.gestures;
   }
 
   #listenToPointers() {
@@ -182,10 +179,13 @@ export class Annotator {
   /** The page's own keys, and over them those of the editors, of which the first wins. */
   #bindKeys() {
     const sign = (event) => (event.shiftKey ? -1 : 1);
-    const editors = this.asked.reverse();
+    const editors = this.editors.asked.reverse();
+    const video = this.#media.hasClips ? this.#media : this.strip;
     const once = {
-      "=": () => find("#zoom-in").click(),
-      " ": () => this.strip.play(),
+      "=": () => typeOf(this.frame) === "frame" && find("#zoom-in").click(),
+      " ": () => (this.#media.hasClips ? this.#media.toggle() : this.strip.play()),
+      "[": () => this.#media.changeSpeed(-1),
+      "]": () => this.#media.changeSpeed(1),
       escape: () => {
         document.activeElement.blur();
         this.strip.stopAt(0);
@@ -198,8 +198,10 @@ export class Annotator {
       s: () => this.pan(0, 1),
       l: (event) => this.#display.adjust("brightness", sign(event)),
       c: (event) => this.#display.adjust("contrast", sign(event)),
-      ",": () => this.strip.step(-1),
-      ".": () => this.strip.step(1),
+      ",": () => video.step(-1),
+      ".": () => video.step(1),
+      arrowup: () => this.editors.move(-1),
+      arrowdown: () => this.editors.move(1),
     };
     for (const bound of Object.values(this.#keys)) for (const key in bound) delete bound[key];
     Object.assign(this.#keys.once, once, ...editors.map((editor) => editor.keys));

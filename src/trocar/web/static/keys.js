@@ -2,10 +2,13 @@
 
 import { all, find } from "./dom.js";
 
-const TEXT_BOX = "textarea, input[type=text]";
+const TEXT_BOX = "textarea, input[type=text], input[type=number]";
 
-/** Commands are functions of the event, by key. Only those in `repeating` run while one is held. */
-export function listenToKeys(root, once = {}, repeating = {}) {
+/**
+ * Commands are functions of the event, by key. Only those in `repeating` run while one is held.
+ * Those that `first()` gives at that moment come before all others.
+ */
+export function listenToKeys(root, once = {}, repeating = {}, first = () => {}) {
   // A control that kept the focus after a click would take the next key for itself.
   document.addEventListener("click", (event) => {
     if (event.detail) event.target.closest(`a, button, input:not(${TEXT_BOX}), summary`)?.blur();
@@ -14,10 +17,11 @@ export function listenToKeys(root, once = {}, repeating = {}) {
     const key = event.key.toLowerCase();
     if (root.hidden || find("dialog[open]") || isTaken(event, key, root)) return;
     const control = all("[data-key]").find((node) => node.dataset.key === key && node.offsetParent);
-    const command = repeating[key] ?? once[key] ?? (control && (() => control.click()));
+    const own = first()?.[key];
+    const command = own ?? repeating[key] ?? once[key] ?? (control && (() => control.click()));
     if (!command) return;
     event.preventDefault();
-    if (!event.repeat || key in repeating) command(event);
+    if (!event.repeat || (!own && key in repeating)) command(event);
   });
 }
 

@@ -1,6 +1,6 @@
 // The staff's page for one frame: its reference, a draft of that, or a second opinion.
 
-import { Annotator } from "./annotator.js";
+import { Annotator, typeOf } from "./annotator.js";
 import { action, callPatiently } from "./api.js";
 import { all, find, showSaved } from "./dom.js";
 import { Store } from "./store.js";
@@ -8,12 +8,15 @@ import { Store } from "./store.js";
 const frame = JSON.parse(find("#frame").textContent);
 const annotator = new Annotator(reportSaving);
 const uses = new Store("use");
+const explanations = new Store("explanation");
+const explanation = find("#explanation");
 const chosenUse = () => find("[name=use]:checked");
 const goOn = () => location.assign(find("#skip").href);
 
 /** The server may refuse a use, so unlike a worker's page this one waits for its word. */
 async function save() {
   const answer = { ...annotator.answers({ required: false }), use: chosenUse()?.value || null };
+  if (explanation) answer.about = explanation.value;
   const url = find("#frame").dataset.save + (find("#keep")?.checked ? "&keep=1" : "");
   await annotator.whileBusy(callPatiently("PUT", url, answer)).catch((error) => {
     // After the reload the page must show the other person's work, with nothing of this laid over it.
@@ -21,12 +24,12 @@ async function save() {
     throw error;
   });
   annotator.settle();
-  uses.delete(frame.url);
+  forgetChanges();
   goOn();
 }
 
 function forgetChanges() {
-  for (const store of [uses, annotator.drafts]) store.delete(frame.url);
+  for (const store of [uses, explanations, annotator.drafts]) store.delete(frame.url);
 }
 
 async function reject() {
@@ -43,12 +46,17 @@ async function refuse() {
 
 function reportSaving() {
   if (find("#keeping")) find("#keeping").hidden = chosenUse().value !== "" || annotator.changed;
-  if (annotator.changed || chosenUse()?.defaultChecked === false) {
+  if (explanation) {
+    const isShown = ["training", "practice"].includes(chosenUse().value);
+    explanation.parentNode.hidden = !isShown && !explanation.value;
+  }
+  const explained = explanation && explanation.value !== explanation.defaultValue;
+  if (annotator.changed || explained || chosenUse()?.defaultChecked === false) {
     showSaved("pending", "Your changes are kept here until you save them.");
   } else if (frame.questions.some((question) => (frame[question] ?? null) !== null)) {
     showSaved("saved", "This is the saved answer.");
   } else {
-    showSaved("pending", "Nothing is saved for this frame yet.");
+    showSaved("pending", `Nothing is saved for this ${typeOf(frame)} yet.`);
   }
 }
 
@@ -59,6 +67,14 @@ for (const choice of all("[name=use]")) {
   choice.addEventListener("change", () => {
     if (choice.defaultChecked) uses.delete(frame.url);
     else uses.set(frame.url, { use: choice.value, base: find("#frame").dataset.save });
+    reportSaving();
+  });
+}
+if (explanation) {
+  const [kept, base] = [explanations.get(frame.url), find("#frame").dataset.save];
+  if (kept?.base === base) explanation.value = kept.text;
+  explanation.addEventListener("input", () => {
+    explanations.set(frame.url, { text: explanation.value, base });
     reportSaving();
   });
 }

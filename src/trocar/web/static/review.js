@@ -34,7 +34,7 @@ for (const button of all("button[data-camp]")) {
   });
 }
 
-find("#hide").addEventListener("click", () => {
+find("#hide")?.addEventListener("click", () => {
   find("#hide").ariaPressed = find(".clicks").classList.toggle("bare");
 });
 

@@ -1,9 +1,10 @@
 // A worker's sitting: claim an assignment, hand each frame's answer to the outbox, finish.
 
-import { Annotator, isAnswered } from "./annotator.js";
+import { Annotator, isAnswered, typeOf } from "./annotator.js";
 import { action, callPatiently, showProblem } from "./api.js";
 import { find, showSaved } from "./dom.js";
 import { preload } from "./images.js";
+import { picturesOf } from "./media.js";
 import { Outbox } from "./outbox.js";
 import { forgetAll, Store } from "./store.js";
 
@@ -32,7 +33,7 @@ async function start() {
   outbox.flush();
   const open = frames.findIndex((f) => !isAnswered(f) || annotator.unsaved(f));
   await goTo(open < 0 ? frames.length - 1 : open);
-  preload([...urls.slice(position()), ...urls]);
+  preload([...frames.slice(position()), ...frames].flatMap(picturesOf));
 }
 
 async function goTo(index) {
@@ -41,17 +42,17 @@ async function goTo(index) {
   annotator.root.hidden = stopped;
   const [at, next] = [position(), frames[position() + 1]];
   const title = task === "qualification" ? "Qualification" : `Assignment (${pays})`;
-  find("#position").textContent = `${title}: frame ${at + 1} of ${frames.length}`;
+  find("#position").textContent = `${title}: ${typeOf(frames[at])} ${at + 1} of ${frames.length}`;
   find("#back").disabled = at === 0;
   find("#save").textContent = next ? "Save and next" : "Save and finish";
   find("#about").hidden = !frames[at].about;
   find("#about").textContent = frames[at].about ?? "";
-  annotator.asked[0].focus?.();
-  preload([next?.url, next?.clip_url]);
+  annotator.editors.asked[0].focus?.();
+  preload([...picturesOf(next), next?.clip_url]);
 }
 
 async function save() {
-  outbox.put(annotator.frame.url, annotator.answers({ required: true }));
+  outbox.put(annotator.frame.url, annotator.answers({ required: true, watched: true }));
   annotator.settle();
   if (assignment.frames[position() + 1]) return goTo(position() + 1).catch(rejoinIfGone);
   await annotator.whileBusy(outbox.flush());
@@ -90,7 +91,8 @@ async function recover(url, error) {
     if (error.status === 422) await goTo(index);
     await rejoinIfGone(error);
   } catch ({ message }) {
-    showProblem(`Frame ${index + 1} was not saved. ${message}`);
+    const type = typeOf(assignment.frames[index]).replace(/./, (first) => first.toUpperCase());
+    showProblem(`${type} ${index + 1} was not saved. ${message}`);
   }
 }
 
@@ -103,7 +105,7 @@ function reportSaving() {
   } else if (outbox.size) {
     showSaved("pending", "Saving…");
   } else if (annotator.changed) {
-    showSaved("pending", "This frame is kept here until you save it.");
+    showSaved("pending", `This ${typeOf(annotator.frame)} is kept here until you save it.`);
   } else {
     showSaved("saved", "All your answers are saved.");
   }

@@ -9,15 +9,14 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from trocar.dataset import Size
 from trocar.money import format_money
 from trocar.protocol import Protocol
 from trocar.protocol.questions import QUALIFICATION
 from trocar.study.people import workers
 from trocar.study.work import assignments, claims, practice, saving
 from trocar.web.access import Number, TheStudy, WorkerId
-from trocar.web.bodies import Agreed, Answered, AssignmentToDo, FrameToAnswer, Payee
-from trocar.web.pages import frame_response
+from trocar.web.bodies import Agreed, Answered, AssignmentToDo, FrameToAnswer, Payee, to_answer
+from trocar.web.files import WhichSide, file_response, part_asked
 
 router = APIRouter(prefix="/api")
 
@@ -49,21 +48,19 @@ def practice_frames(study: TheStudy, worker_id: WorkerId) -> list[FrameToAnswer]
     """Practice is optional, and no answer to it is stored."""
     unanswered = _unanswered(study.protocol)
     return [
-        _frame_to_answer(
-            f"/api/practice/{f.id}", f.size, f.has_context, questions=f.questions, **unanswered
-        )
+        to_answer(f"/api/practice/{f.id}", f.view, questions=f.questions, **unanswered)
         for f in practice.practice_frames(study, worker_id)
     ]
 
 
 @router.get("/practice/{frame_id}")
-def practice_image(study: TheStudy, worker_id: WorkerId, frame_id: Number) -> Response:
-    return frame_response(practice.frame_image(study, worker_id, frame_id))
-
-
 @router.get("/practice/{frame_id}/clip")
-def practice_strip(study: TheStudy, worker_id: WorkerId, frame_id: Number) -> Response:
-    return frame_response(practice.context_strip(study, worker_id, frame_id))
+@router.get("/practice/{frame_id}/video")
+def practice_file(
+    request: Request, study: TheStudy, worker_id: WorkerId, frame_id: Number, side: WhichSide = 0
+) -> Response:
+    path = practice.practice_file(study, worker_id, frame_id, part_asked(request), side)
+    return file_response(request, path)
 
 
 @router.post("/practice/{frame_id}")
@@ -80,10 +77,9 @@ def claim(study: TheStudy, worker_id: WorkerId) -> AssignmentToDo | None:
         return None
     url, unanswered = f"/api/assignments/{assignment.id}", _unanswered(assignment.protocol)
     frames = [
-        _frame_to_answer(
+        to_answer(
             f"{url}/frames/{place.position}",
-            place.size,
-            assignment.has_context,
+            place.view,
             about=place.about,
             questions=place.questions,
             **{**unanswered, **place.answers},
@@ -100,17 +96,18 @@ def claim(study: TheStudy, worker_id: WorkerId) -> AssignmentToDo | None:
 
 
 @router.get("/assignments/{assignment_id}/frames/{position}")
-def frame_image(
-    study: TheStudy, worker_id: WorkerId, assignment_id: Number, position: Number
-) -> Response:
-    return frame_response(assignments.frame_image(study, worker_id, assignment_id, position))
-
-
 @router.get("/assignments/{assignment_id}/frames/{position}/clip")
-def context_strip(
-    study: TheStudy, worker_id: WorkerId, assignment_id: Number, position: Number
+@router.get("/assignments/{assignment_id}/frames/{position}/video")
+def assignment_file(
+    request: Request,
+    study: TheStudy,
+    worker_id: WorkerId,
+    assignment_id: Number,
+    position: Number,
+    side: WhichSide = 0,
 ) -> Response:
-    return frame_response(assignments.context_strip(study, worker_id, assignment_id, position))
+    path = assignments.file_at(study, worker_id, assignment_id, position, part_asked(request), side)
+    return file_response(request, path)
 
 
 @router.put("/assignments/{assignment_id}/frames/{position}", status_code=204)
@@ -128,8 +125,3 @@ def finish(study: TheStudy, worker_id: WorkerId, assignment_id: Number) -> assig
 
 def _unanswered(protocol: Protocol) -> dict[str, Any]:
     return dict.fromkeys(question.id for question in protocol.all_questions)
-
-
-def _frame_to_answer(url: str, size: Size, has_context: bool, /, **more: Any) -> FrameToAnswer:
-    strip_url = f"{url}/clip" if has_context else None
-    return FrameToAnswer(url=url, width=size[0], height=size[1], clip_url=strip_url, **more)

@@ -8,7 +8,9 @@ from trocar.study.people import workers
 from trocar.study.people.workers import Step
 from trocar.study.work import assignments, grading, practice, readiness
 from trocar.web.access import Number, TheStudy, WorkerId
-from trocar.web.pages import frame_response, render
+from trocar.web.bodies import to_answer
+from trocar.web.files import WhichSide, file_response, part_asked
+from trocar.web.pages import render
 
 router = APIRouter()
 
@@ -80,18 +82,24 @@ def practice_page(request: Request, study: TheStudy, worker_id: WorkerId) -> Res
 @router.get("/training")
 def training(request: Request, study: TheStudy, worker_id: WorkerId) -> Response:
     """Open from consent on, until the worker is out."""
+    examples = practice.examples(study, worker_id)
     return render(
         request,
         "worker/training.html",
         lessons=practice.lessons(study, worker_id),
+        examples=[(e, to_answer(f"/training/{e.id}", e.view, questions=[])) for e in examples],
         test_frames=readiness.qualification_length(study),
         progress=workers.progress(study, worker_id),
     )
 
 
 @router.get("/training/{frame_id}")
-def training_image(study: TheStudy, worker_id: WorkerId, frame_id: Number) -> Response:
-    return frame_response(practice.lesson_image(study, worker_id, frame_id))
+@router.get("/training/{frame_id}/video")
+def training_file(
+    request: Request, study: TheStudy, worker_id: WorkerId, frame_id: Number, side: WhichSide = 0
+) -> Response:
+    path = practice.training_file(study, worker_id, frame_id, part_asked(request), side)
+    return file_response(request, path)
 
 
 def _advice(study: Study, worker_id: int, progress: workers.Progress) -> list[str]:

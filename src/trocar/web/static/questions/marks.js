@@ -1,9 +1,9 @@
-// The editor of instruments and their key points. `annotator.js` says what an editor is.
+// The editor of instruments and their key points. `editors.js` says what an editor is.
 
 import { showProblem } from "../api.js";
 import { find } from "../dom.js";
 import { Draft, isSameSpot } from "./marks/draft.js";
-import { Guide } from "./marks/guide.js";
+import { Guide, words } from "./marks/guide.js";
 
 export default class MarksEditor {
   #annotator;
@@ -71,7 +71,7 @@ export default class MarksEditor {
 
   check(required) {
     const { marks, complete } = this.#draft;
-    if (required && !marks) throw new Error("Choose an instrument, or “No instrument”.");
+    if (required && !marks) throw new Error(`Choose ${words.indefinite}, or “No ${words.one}”.`);
     if (marks && !complete) throw new Error("Click every key point, or mark it as not visible.");
   }
 

@@ -1,4 +1,4 @@
-// The editor of a sentence. `annotator.js` says what an editor is.
+// The editor of a sentence. `editors.js` says what an editor is.
 
 import { checkLength, countCharacters } from "../limit.js";
 

@@ -4,6 +4,9 @@ import { showProblem } from "../../api.js";
 import { all, find, html } from "../../dom.js";
 import { markIcon } from "../../symbols.js";
 
+/** What the protocol calls an instrument: `one`, `many` and `indefinite`. */
+export const words = find("#guide").dataset;
+
 export class Guide {
   #sections = new Map(all("[data-guide]").map((section) => [section.dataset.guide, section]));
   #highlighted;
@@ -17,7 +20,7 @@ export class Guide {
     for (const choice of all("[data-instrument]")) {
       this.onClick(choice, (draft) => {
         if (draft.choose(choice.dataset.instrument)) return;
-        showProblem(`A frame can have at most ${draft.maxMarks} instruments. Remove one first.`);
+        showProblem(`A frame can have at most ${draft.maxMarks} ${words.many}. Remove one first.`);
       });
     }
     this.onClick(find("#no-instrument"), (draft) => draft.chooseNothing());
@@ -78,14 +81,14 @@ export class Guide {
   }
 
   #hint({ marks, mark, keypoint, complete, maxMarks }) {
-    if (marks === null) return "Which instrument do you see? Choose it from the list.";
+    if (marks === null) return `Which ${words.one} do you see? Choose it from the list.`;
     if (keypoint) return `Click point ${this.numberOf(mark.instrument, keypoint)} on the frame.`;
-    if (!complete) return "Another instrument still has points to click.";
-    if (marks.length === 0) return "No instrument in this frame.";
+    if (!complete) return `Another ${words.one} still has points to click.`;
+    if (marks.length === 0) return `No ${words.one} in this frame.`;
     if (mark === marks.at(-1) && this.keypointsOf[mark.instrument].length === 0) {
-      return "Done. Choosing another instrument replaces this one, so add this one last.";
+      return `Done. Choosing another ${words.one} replaces this one, so add this one last.`;
     }
-    return marks.length < maxMarks ? "Done. If there is another instrument, choose it." : "Done.";
+    return marks.length < maxMarks ? `Done. If there is another ${words.one}, choose it.` : "Done.";
   }
 }
 

@@ -1,0 +1,64 @@
+"""Which of two items is better. All answers together give each item a Bradley-Terry score."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Literal
+
+import pandas as pd
+from pydantic import TypeAdapter
+
+from trocar.crowd.pairs import COLUMNS, TIE
+from trocar.dataset import Answer, Size
+from trocar.errors import InputError
+from trocar.protocol.questions import CompareQuestion
+from trocar.questions.graded import GradedKind, Topic
+from trocar.questions.kind import Json
+
+Side = Literal["left", "right", "neither"]
+Compared = tuple[Hashable, Hashable, Answer[Side]]
+"""The left item, the right one, and somebody's answer about them."""
+
+CLEAR_WINNER = "winner"
+TESTED_PAIRS = 4
+"""Guessing passes so many once in 16 attempts."""
+
+_MIRRORED: dict[Side, Side] = {"left": "right", "right": "left", "neither": "neither"}
+
+
+class CompareKind(GradedKind[CompareQuestion, Side]):
+    answer_type: TypeAdapter[Side] = TypeAdapter(Side)
+
+    def check(self, answer: Side, size: Size) -> Side:
+        if answer == "neither" and not self.question.neither:
+            raise InputError(f"'{self.question.id}' takes left or right.")
+        return answer
+
+    def mirrored(self, answer: Side) -> Side:
+        return _MIRRORED[answer]
+
+    def describe(self, answer: Side) -> str:
+        return "Neither" if answer == "neither" else f"The {answer} one"
+
+    def label(self, answer: Side) -> str:
+        return answer
+
+    def topics(self) -> list[Topic]:
+        tested = TESTED_PAIRS * self.protocol.qualification.items_per_answer
+        return [Topic(CLEAR_WINNER, f"a clear winner for {self.question.id}", True, tested)]
+
+    def topics_in(self, answer: Side) -> list[str]:
+        return [] if answer == "neither" else [CLEAR_WINNER]
+
+    def terms(self) -> Json:
+        return {"neither": self.question.neither}
+
+    def from_cells(self, cells: Sequence[str]) -> object:
+        return super().from_cells([cell.casefold() for cell in cells])
+
+
+def comparison_table(compared: Iterable[Compared]) -> pd.DataFrame:
+    """As `crowd.pairs` takes it: the label is the item that won."""
+    rows = [
+        (answer.worker, left, right, {"left": left, "right": right, "neither": TIE}[answer.value])
+        for left, right, answer in compared
+    ]
+    return pd.DataFrame(rows, columns=list(COLUMNS), dtype=object)

@@ -1,0 +1,3 @@
+// The editor of a comparison: left, right or neither.
+
+export { Options as default } from "./options.js";
