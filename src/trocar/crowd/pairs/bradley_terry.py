@@ -7,8 +7,14 @@ wrong way round. It plays the part of discrimination in item response theory (Bi
 A tie is half a win for each side.
 
 Scores have a normal prior about 0, which keeps an unbeaten item finite, and reliabilities one
-about 1, which keeps a worker with few answers near the average. The fit takes turns: a Newton
-step for the scores, one for the reliabilities, and a new spread for the scores (MacKay 1992).
+about 1, which keeps a worker with few answers near the average. The spread of the scores' prior
+is learnt. The fit is variational: each score is a normal distribution, and each chance is averaged
+over those (MacKay 1992), for a gap between two scores that has the variance v:
+
+    mean of logistic(gap) = logistic(gap / sqrt(1 + pi v / 8))
+
+With point estimates in their place, the spread comes out far too small when items have few
+comparisons, and the intervals miss.
 """
 
 from dataclasses import dataclass, replace
@@ -24,40 +30,54 @@ from trocar.crowd.votes import Floats
 WORKER_SPREAD = 0.6
 """The standard deviation of the reliabilities' prior."""
 
-USUAL_SPREAD, USUAL_SPREAD_ITEMS = 1.5, 4
-"""The scores' spread starts here, and is drawn here as if by this many well-known items."""
+USUAL_SPREAD, SPREAD_DOUBT = 1.5, 0.5
+"""The median of the spread's log-normal prior, and the standard deviation of its logarithm."""
+
+MOST_SPREAD = 5.0
+"""Answers that never contradict each other would drive the spread up without end."""
 
 _MOST_ROUNDS = 200
-_TOLERANCE = 1e-4
+_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True, slots=True)
 class Fit:
-    """A score an item, a reliability a worker, and the standard deviation of the scores' prior."""
+    """A score and a variance an item, a reliability a worker, and the spread of the scores' prior.
+
+    `variance` takes no account of how the errors of scores go together. `uncertainty` does.
+    """
 
     score: Floats
+    variance: Floats
     reliability: Floats
     spread: float
 
 
 def fit(pairs: Comparisons) -> Fit:
     """Fit everything. There must be at least one comparison."""
-    model = Fit(np.zeros(len(pairs.items)), np.ones(len(pairs.workers)), USUAL_SPREAD)
+    items, workers = len(pairs.items), len(pairs.workers)
+    start = Fit(np.zeros(items), np.ones(items), np.ones(workers), USUAL_SPREAD)
+    return settle(pairs, start, learn_spread=True)
+
+
+def settle(pairs: Comparisons, model: Fit, *, learn_spread: bool) -> Fit:
+    """Improve each part in turn, until the scores stop moving."""
     for _ in range(_MOST_ROUNDS):
         before = model.score
         model = improve_scores(pairs, model)
         if np.abs(model.score - before).max() < _TOLERANCE:
             break
-        variance = rough_variances(pairs, model)
-        model = Fit(model.score, _reliabilities(pairs, model, variance), _spread(model, variance))
+        model = replace(model, variance=1 / _own_precision(pairs, model, information(pairs, model)))
+        model = replace(model, reliability=_reliabilities(pairs, model))
+        if learn_spread:
+            model = replace(model, spread=_spread(model))
     return model
 
 
 def improve_scores(pairs: Comparisons, model: Fit) -> Fit:
     """One Newton step with all else fixed, halved for as long as it overshoots."""
-    size = len(pairs.items)
-    pull = model.reliability[pairs.worker] * (pairs.outcome - expit(_log_odds(pairs, model)))
-    gradient = np.bincount(pairs.first, pull, size) - np.bincount(pairs.second, pull, size)
+    chance, _ = _predict(pairs, model)
+    gradient = pairs.net_by_item(model.reliability[pairs.worker] * (pairs.outcome - chance))
     step = solve(precision(pairs, model), gradient - model.score / model.spread**2)
     before = _log_posterior(pairs, model) - 1e-9
     while _log_posterior(pairs, moved := replace(model, score=model.score + step)) < before:
@@ -65,16 +85,22 @@ def improve_scores(pairs: Comparisons, model: Fit) -> Fit:
     return moved
 
 
+def spread_gradient(model: Fit) -> float:
+    """The log-posterior's slope in log(spread): positive if the scores vary more than expected."""
+    prior = np.log(model.spread / USUAL_SPREAD) / SPREAD_DOUBT**2
+    return float(model.score @ model.score / model.spread**2 - _known_items(model) - prior)
+
+
 def information(pairs: Comparisons, model: Fit) -> Floats:
-    """What each comparison says about the difference of its two scores (Fisher's information)."""
-    chance = expit(_log_odds(pairs, model))
-    return model.reliability[pairs.worker] ** 2 * chance * (1 - chance)
+    """What each comparison says about the gap between its two scores (Fisher's information)."""
+    _, slope = _predict(pairs, model)
+    return model.reliability[pairs.worker] ** 2 * slope
 
 
 def precision(pairs: Comparisons, model: Fit) -> sparse.csr_array:
     """The inverse of the scores' covariance: the prior's, plus the graph's weighted Laplacian."""
     weight, each = information(pairs, model), np.arange(len(pairs.items))
-    values = np.concatenate([-weight, -weight, pairs.by_item(weight) + model.spread**-2])
+    values = np.concatenate([-weight, -weight, _own_precision(pairs, model, weight)])
     rows = np.concatenate([pairs.first, pairs.second, each])
     columns = np.concatenate([pairs.second, pairs.first, each])
     return sparse.csr_array((values, (rows, columns)))
@@ -82,42 +108,58 @@ def precision(pairs: Comparisons, model: Fit) -> sparse.csr_array:
 
 def solve(matrix: sparse.csr_array, vector: Floats) -> Floats:
     """Conjugate gradients, since factorising a random graph's matrix would make it dense."""
-    solution, _ = cg(matrix, vector, rtol=1e-3, M=sparse.diags_array(1 / matrix.diagonal()))
+    solution, _ = cg(matrix, vector, rtol=1e-2, M=sparse.diags_array(1 / matrix.diagonal()))
     return np.asarray(solution, float)
 
 
-def rough_variances(pairs: Comparisons, model: Fit) -> Floats:
-    """Each score's variance if its opponents' scores were known."""
-    return 1 / (pairs.by_item(information(pairs, model)) + model.spread**-2)
+def _own_precision(pairs: Comparisons, model: Fit, weight: Floats) -> Floats:
+    return pairs.by_item(weight) + model.spread**-2
 
 
-def _log_odds(pairs: Comparisons, model: Fit) -> Floats:
-    return model.reliability[pairs.worker] * (model.score[pairs.first] - model.score[pairs.second])
+def _gaps(pairs: Comparisons, model: Fit) -> tuple[Floats, Floats]:
+    """For each comparison, the first score less the second, and the variance of that."""
+    first, second = pairs.first, pairs.second
+    return model.score[first] - model.score[second], model.variance[first] + model.variance[second]
+
+
+def _log_odds(pairs: Comparisons, model: Fit) -> tuple[Floats, Floats]:
+    """The log-odds that the first item wins, and the factor by which doubt has damped them."""
+    (gap, doubt), reliability = _gaps(pairs, model), model.reliability[pairs.worker]
+    damping = 1 / np.sqrt(1 + np.pi / 8 * reliability**2 * doubt)
+    return damping * reliability * gap, damping
+
+
+def _predict(pairs: Comparisons, model: Fit) -> tuple[Floats, Floats]:
+    """The chance that the first item wins, and how fast it grows with reliability times gap."""
+    odds, damping = _log_odds(pairs, model)
+    chance = expit(odds)
+    return chance, damping * chance * (1 - chance)
 
 
 def _log_posterior(pairs: Comparisons, model: Fit) -> float:
-    odds = _log_odds(pairs, model)
-    likelihood = np.sum(log_expit(odds) - (1 - pairs.outcome) * odds)
+    odds, damping = _log_odds(pairs, model)
+    likelihood = np.sum((log_expit(odds) - (1 - pairs.outcome) * odds) / damping)
     return float(likelihood - model.score @ model.score / (2 * model.spread**2))
 
 
-def _reliabilities(pairs: Comparisons, model: Fit, variance: Floats) -> Floats:
-    """Allows for the scores' uncertainty, lest a worker be trusted for agreeing with themselves."""
-    gap = model.score[pairs.first] - model.score[pairs.second]
-    doubt = variance[pairs.first] + variance[pairs.second]
-    chance = expit(_log_odds(pairs, model))
-    weight = chance * (1 - chance)
+def _reliabilities(pairs: Comparisons, model: Fit) -> Floats:
+    """A Newton step. The scores' doubt keeps workers from earning trust by their own answers."""
+    (gap, doubt), (chance, slope) = _gaps(pairs, model), _predict(pairs, model)
     gradient = (
         pairs.by_worker((pairs.outcome - chance) * gap)
-        - model.reliability * pairs.by_worker(weight * doubt)
+        - model.reliability * pairs.by_worker(slope * doubt)
         - (model.reliability - 1) / WORKER_SPREAD**2
     )
-    curvature = pairs.by_worker(weight * (gap**2 + doubt)) + WORKER_SPREAD**-2
+    curvature = pairs.by_worker(slope * (gap**2 + doubt)) + WORKER_SPREAD**-2
     reliability = model.reliability + np.clip(gradient / curvature, -0.5, 0.5)
     return np.asarray(reliability / np.abs(reliability[pairs.worker]).mean())
 
 
-def _spread(model: Fit, variance: Floats) -> float:
-    known_items = np.sum(1 - variance / model.spread**2)
-    squares = model.score @ model.score + USUAL_SPREAD_ITEMS * USUAL_SPREAD**2
-    return float(np.sqrt(squares / (known_items + USUAL_SPREAD_ITEMS)))
+def _spread(model: Fit) -> float:
+    step = spread_gradient(model) / (2 * _known_items(model) + SPREAD_DOUBT**-2)
+    return min(model.spread * float(np.exp(np.clip(step, -0.5, 0.5))), MOST_SPREAD)
+
+
+def _known_items(model: Fit) -> float:
+    """How many scores the comparisons determine, as opposed to the prior."""
+    return float(np.sum(1 - model.variance / model.spread**2))

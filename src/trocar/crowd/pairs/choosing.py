@@ -77,8 +77,7 @@ def _beliefs(pairs: Comparisons, items: pd.Index) -> tuple[Floats, Floats]:
         return np.zeros(len(items)), np.full(len(items), bradley_terry.USUAL_SPREAD**2)
     model = bradley_terry.fit(pairs)
     place = pairs.items.get_indexer(items)  # -1 for a new item, which picks what is appended
-    variance = bradley_terry.rough_variances(pairs, model)
-    return np.append(model.score, 0)[place], np.append(variance, model.spread**2)[place]
+    return np.append(model.score, 0)[place], np.append(model.variance, model.spread**2)[place]
 
 
 class _Plan:

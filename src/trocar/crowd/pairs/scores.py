@@ -10,6 +10,7 @@ from trocar.crowd.pairs import bradley_terry
 from trocar.crowd.pairs.table import Comparisons
 from trocar.crowd.pairs.uncertainty import score_variances
 from trocar.crowd.ratings.estimate import UPPER
+from trocar.crowd.ratings.table import deviations
 from trocar.crowd.votes import Codes
 
 _MOST_NAMED = 5
@@ -44,7 +45,7 @@ def score_pairs(table: pd.DataFrame, *, seed: int = 0) -> PairScores:
     score = margin = reliability = np.zeros(0)
     if pairs.outcome.size:
         model = bradley_terry.fit(pairs)
-        score = model.score - (np.bincount(group, model.score) / np.bincount(group))[group]
+        score = deviations(model.score, group)
         margin = stats.norm.ppf(UPPER) * np.sqrt(score_variances(pairs, model, group, seed))
         reliability = model.reliability
     items = pd.DataFrame(

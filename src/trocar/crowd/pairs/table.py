@@ -62,8 +62,14 @@ class Comparisons:
         sums = np.bincount(self.first, values, size) + np.bincount(self.second, values, size)
         return sums.astype(float)
 
-    def by_worker(self, values: Floats | None = None) -> Floats:
-        """The same for each worker."""
+    def net_by_item(self, values: Floats) -> Floats:
+        """For each item, the sum of `values` where it is first, less that where it is second."""
+        size = len(self.items)
+        sums = np.bincount(self.first, values, size) - np.bincount(self.second, values, size)
+        return sums.astype(float)
+
+    def by_worker(self, values: Floats) -> Floats:
+        """For each worker, the sum of `values` over their comparisons."""
         return np.bincount(self.worker, values, len(self.workers)).astype(float)
 
     def groups(self) -> Codes:

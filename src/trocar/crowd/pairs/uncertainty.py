@@ -7,17 +7,38 @@ due to an item's opponents is taken from the draws (Siden et al. 2018):
     variance[i] = 1 / Q[i, i] + mean((x[i] - (Q x)[i] / Q[i, i])^2)
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from trocar.crowd.pairs.bradley_terry import Fit, information, precision, solve
+from trocar.crowd.pairs.bradley_terry import (
+    SPREAD_DOUBT,
+    Fit,
+    information,
+    precision,
+    settle,
+    solve,
+    spread_gradient,
+)
 from trocar.crowd.pairs.table import Comparisons
+from trocar.crowd.ratings.table import deviations
 from trocar.crowd.votes import Codes, Floats
 
 MOST_TO_INVERT = 1500
 _DRAWS = 100
+_NUDGE = 0.2
 
 
 def score_variances(pairs: Comparisons, model: Fit, group: Codes, seed: int) -> Floats:
+    """With few comparisons an item the spread is in doubt too, and tends to come out small.
+
+    So the variances are those of a larger spread, plus the square of how far it moves each score.
+    """
+    wider = _with_more_spread(pairs, model)
+    return laplace_variances(pairs, wider, group, seed) + (wider.score - model.score) ** 2
+
+
+def laplace_variances(pairs: Comparisons, model: Fit, group: Codes, seed: int) -> Floats:
     """Exact for groups of up to MOST_TO_INVERT items, and from draws for larger ones."""
     sizes, matrix = np.bincount(group), precision(pairs, model)
     drawn = sizes.max() > MOST_TO_INVERT
@@ -36,8 +57,17 @@ def drawn_variances(pairs: Comparisons, model: Fit, group: Codes, seed: int) -> 
     own = 1 / matrix.diagonal()
     squares = np.zeros(size)
     for _ in range(_DRAWS):
-        pull, prior = rng.normal(0, root), rng.normal(0, 1 / model.spread, size)
-        noise = np.bincount(pairs.first, pull, size) - np.bincount(pairs.second, pull, size)
-        noise += prior - (np.bincount(group, prior) / np.bincount(group))[group]
+        prior = deviations(rng.normal(0, 1 / model.spread, size), group)
+        noise = prior + pairs.net_by_item(rng.normal(0, root))
         squares += (solve(matrix, noise) - noise * own) ** 2
     return np.asarray(own + squares / _DRAWS)
+
+
+def _with_more_spread(pairs: Comparisons, model: Fit) -> Fit:
+    """The fit with a spread one standard error larger, going by how firmly it resists a nudge."""
+
+    def widened(step: float) -> Fit:
+        return settle(pairs, replace(model, spread=model.spread * np.exp(step)), learn_spread=False)
+
+    curvature = (spread_gradient(model) - spread_gradient(widened(_NUDGE))) / _NUDGE
+    return widened(max(curvature, SPREAD_DOUBT**-2) ** -0.5)
