@@ -61,6 +61,7 @@ def test_cues_are_drafts_until_an_expert_approves_them(study, tmp_path):
         ("♪ all you need is love ♪", []),
         ("♪", []),
         ("(coughs)", []),
+        ("Step one: open the capsule", ["Step one: open the capsule"]),
         ("Dr. Jane Smith:", []),
     ],
 )

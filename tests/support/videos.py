@@ -53,6 +53,22 @@ def write_video(path, pictures, *, codec="h264", rate=25, stamps_ms=None, option
     return path
 
 
+def write_two_streams(path, previews=10, default=None):
+    """A preview at half the size and rate, and then the 20 frames of the video itself."""
+    with av.open(str(path), "w") as file:
+        streams = [
+            file.add_stream("h264", 20 // step, width=WIDTH // step, height=HEIGHT // step)
+            for step in (2, 1)
+        ]
+        if default is not None:
+            streams[default].disposition = av.stream.Disposition.default
+        for stream, indices in zip(streams, (range(0, 2 * previews, 2), range(20)), strict=True):
+            for index in indices:
+                file.mux(stream.encode(av.VideoFrame.from_ndarray(picture(index), "rgb24")))
+            file.mux(stream.encode())
+    return path
+
+
 def add_crop_tag(path, left, top, right, bottom):
     """Put a `clap` box into a QuickTime file of WIDTH x HEIGHT whose index is at its end."""
     content = bytearray(path.read_bytes())

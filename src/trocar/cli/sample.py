@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from trocar.cli.output import AsJson, Manifest, Seed, StudyFolder, Videos, print_json, print_table
+from trocar.cli.output import AsJson, Manifest, StudyFolder, Videos, print_json, print_table
 
 app = typer.Typer()
 
@@ -23,7 +23,13 @@ def sample(
             "files. Else the phases marked on its timeline, or else a procedure is one phase."
         ),
     ] = None,
-    per_phase: Annotated[int, typer.Option(help="Frames to draw from each phase.")] = 10,
+    phase_fps: Annotated[
+        float | None,
+        typer.Option(help="The frames a second that the phase file counts. Else the video's."),
+    ] = None,
+    per_phase: Annotated[
+        int | None, typer.Option(help="Frames to draw from each phase. Else 10.")
+    ] = None,
     max_motion: Annotated[
         float | None,
         typer.Option(help="In percent of the diagonal a second. Else it adapts to the video."),
@@ -33,13 +39,16 @@ def sample(
         typer.Option(help="As on the contact sheet; 0 keeps all. Else it adapts to the video."),
     ] = None,
     min_change: Annotated[
-        float, typer.Option(help="Percent of the picture in which two frames must differ.")
-    ] = 0.1,
+        float | None,
+        typer.Option(help="Percent of the picture in which two frames must differ. Else 0.1."),
+    ] = None,
     uncertain: Annotated[
         Path | None,
         typer.Option(metavar="RUN", help="Prefer the frames that this model is least sure of."),
     ] = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="The same seed gives the same frames. Else 0.")
+    ] = None,
     jobs: Annotated[
         int | None, typer.Option(help="Videos to read at once. Else one a core, up to 8.")
     ] = None,
@@ -47,7 +56,9 @@ def sample(
 ) -> None:
     """Add random frames of each phase that are lit, steady, in focus and unlike each other.
 
-    With no videos named, all that the study knows are sampled.
+    With no videos named, all that the study knows are sampled. Withheld and lost frames are cut
+    again. A phase is drawn from a second time only if --per-phase, --seed, a limit or --uncertain
+    asks for that.
     """
     from trocar.workflows.sampling import sample_frames
 
@@ -56,6 +67,7 @@ def sample(
         videos or [],
         manifest=manifest,
         phases=phases,
+        phase_fps=phase_fps,
         per_phase=per_phase,
         max_motion=max_motion,
         min_sharpness=min_sharpness,

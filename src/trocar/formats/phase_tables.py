@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from trocar.errors import InputError
-from trocar.formats.table import Columns, MissingColumnError, read_table
+from trocar.errors import InputError, Remedy
+from trocar.formats.table import PROCEDURE_HEADINGS, Columns, MissingColumnError, read_table
 
 END_SLACK_S = 1.0
 """People round the last time up to a whole second, and data sets label a frame too many."""
-PROCEDURE = {"procedure": ["procedure", "video", "video id", "case id", "case", "file"]}
+PROCEDURE = {"procedure": ["procedure", "video", "video id", *PROCEDURE_HEADINGS, "file"]}
+_LEAST_EVEN_STEPS = 4
 _NAME = {"phase": ["phase", "phase name", "step", "steps", "comment"]}
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):(?=[0-5]\d(?!\d)))?(\d+(?:[.,]\d+)?) ?s?")
 
@@ -34,6 +35,8 @@ class Row:
 class Layout:
     columns: Columns
     rows: Callable[[Path, pd.DataFrame, Edges], list[Row]]
+    falls_short: Callable[[Path, pd.DataFrame, Edges], int | None] = lambda *_: None
+    """The frame that a table stops at, if that is so early that it may count at a lower rate."""
 
 
 def _timed(path: Path, table: pd.DataFrame, edges_s: Edges) -> list[Row]:
@@ -79,12 +82,38 @@ def _per_frame(path: Path, table: pd.DataFrame, edges_s: Edges) -> list[Row]:
     """Cholec80 and CATARACTS: a row a frame, counted from 0 or from 1. Rows may be sparser."""
     table, firsts = _in_order(path, table, edges_s)
     end = len(edges_s)
-    if len(firsts) > 1 and np.median(np.diff(firsts)) == 1:
-        firsts = firsts - (firsts[0] == 1)
-        end = firsts[-1] + 1
+    if step := _even_step(firsts):
+        firsts = firsts - (step == 1 and firsts[0] == 1)
+        end = firsts[-1] + step
     changes = (table["phase"] != table["phase"].shift()).to_numpy()
     firsts = firsts[changes]
     return _rows(table["phase"][changes], firsts, np.append(firsts[1:], end), edges_s)
+
+
+def _even_step(frames: NDArray[np.int64]) -> int | None:
+    """How many frames a row stands for, unless the rows only mark where phases start."""
+    steps = np.diff(frames)
+    if steps.size and np.median(steps) == 1:
+        return 1
+    return int(steps.max()) if steps.size >= _LEAST_EVEN_STEPS and np.ptp(steps) <= 1 else None
+
+
+def _rows_fall_short(path: Path, table: pd.DataFrame, edges_s: Edges) -> int | None:
+    """Rows for every frame should reach the end: 25 a second of 30 would reach 83%.
+
+    Of phases that are given by their starts, the last may be long.
+    """
+    frames, count = _in_order(path, table, edges_s)[1], len(edges_s) - 1
+    if step := _even_step(frames):
+        end = int(frames[-1] + step - (frames[0] == 1))
+        return end if end < 0.85 * count else None
+    return int(frames[-1]) if len(frames) > 2 and frames[-1] < count / 5 else None
+
+
+def _stretches_fall_short(path: Path, table: pd.DataFrame, edges_s: Edges) -> int | None:
+    """Several phases, and all in the first half."""
+    last = int(_frames(path, table["end"], edges_s).max())
+    return last + 1 if len(table) > 1 and last <= (len(edges_s) - 1) / 2 else None
 
 
 def _spellings(words: list[str], units: list[str]) -> list[str]:
@@ -111,14 +140,18 @@ FRAMED = Layout(
         "end": [*_spellings(["end", "last", "to"], ["frame", "frames"]), "frame end"],
     },
     _framed,
+    _stretches_fall_short,
 )
-TRANSITIONS = Layout(_NAME | {"frame": ["FrameNo"]}, _transitions)
-PER_FRAME = Layout(_NAME | {"frame": ["frame"]}, _per_frame)
+TRANSITIONS = Layout(_NAME | {"frame": ["FrameNo"]}, _transitions, _rows_fall_short)
+CATARACTS = Layout({"phase": ["steps", "step"], "frame": ["frame"]}, _per_frame, _rows_fall_short)
+PER_FRAME = Layout(
+    {"phase": ["phase", "phase name", "comment"], "frame": ["frame"]}, _per_frame, _rows_fall_short
+)
 
 
 def read_phase_table(path: Path) -> tuple[Layout, pd.DataFrame]:
     """The first layout whose headings the file has, and its columns."""
-    for layout in (TIMED, FRAMED, TRANSITIONS, PER_FRAME):
+    for layout in (TIMED, FRAMED, TRANSITIONS, PER_FRAME, CATARACTS):
         try:
             return layout, read_table(path, layout.columns, PROCEDURE)
         except MissingColumnError:
@@ -146,7 +179,8 @@ def _frames(path: Path, column: "pd.Series[str]", edges_s: Edges) -> NDArray[np.
     if (late := column.index[frames > count * (1 + END_SLACK_S / edges_s[-1])]).size:
         raise InputError(
             f"{path}, row {late[0]}: frame {column[late[0]]} is past the end of the video, which "
-            f"has {count} frames. Is it the right video, at its first frame rate?"
+            f"has {count} frames. Is it the right video?",
+            Remedy("If so, give the frames a second that the file counts", argument="phase_fps"),
         )
     return frames
 

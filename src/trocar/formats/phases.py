@@ -1,71 +1,73 @@
-"""Phase files: finding each procedure's rows, and putting their names into the protocol's."""
+"""Phase files: timing each procedure's rows, and putting their names into the protocol's."""
 
 import logging
-import re
+import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from trocar.dataset import Stretch
-from trocar.errors import InputError
-from trocar.formats.phase_tables import PER_FRAME, Edges, Row, read_phase_table
-from trocar.formats.table import MissingColumnError, as_csv, require_filled
+from trocar.errors import InputError, Remedy
+from trocar.formats.phase_files import PhaseFile, file_of, files_in, is_named_after, rows_of
+from trocar.formats.phase_tables import CATARACTS, PER_FRAME, TIMED, Edges, Row
+from trocar.formats.table import as_csv
 from trocar.protocol import Protocol
 from trocar.protocol.fields import plain_name
 
-SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
+MOST_FPS = 1000
+_STEPS_OF_CATARACTS = 19, "Toric Marking"
+"""How many there are, and the one numbered 1."""
 
 log = logging.getLogger(__name__)
 
 
-class _File:
-    """A phase file, with the places of the rows under each name in its `procedure` column."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.layout, self.table = read_phase_table(path)
-        self.rows: dict[str, list[int]] = {}
-        if "procedure" in self.table:
-            require_filled(self.table, ["procedure"], path)
-            for place, name in enumerate(self.table["procedure"].str.casefold()):
-                self.rows.setdefault(name, []).append(place)
-
-    def names_for(self, procedure: str) -> list[str]:
-        """Rows name a procedure as it is, or with a file's ending, or as 269 for `case_269`."""
-        wanted = procedure.casefold()
-        patterns = [rf"{re.escape(wanted)}(\.[a-z]\w{{1,3}})?"]
-        if number := re.fullmatch(r"\D*?0*(\d+)", wanted):
-            patterns.append(f"0*{number[1]}")
-        found = (list(filter(re.compile(pattern).fullmatch, self.rows)) for pattern in patterns)
-        return next(filter(None, found), [])
-
-
 def read_phases(
-    path: Path, protocol: Protocol, edges_s: Mapping[str, Edges]
+    path: Path, protocol: Protocol, edges_s: Mapping[str, Edges], fps: float | None = None
 ) -> dict[str, list[Stretch]]:
     """The stretches of each procedure in `edges_s`, from one file or a folder of them.
 
     Rows of other procedures are passed over. Times and frames run across a procedure's files.
+    Frames are the video's own, unless the file counts `fps` of them a second.
     """
-    read, folder = cache(_File), _files_in(path) if path.is_dir() else None
+    if fps is not None and not 0 < fps <= MOST_FPS:
+        raise InputError(f"A phase file's rate must be above 0 and at most {MOST_FPS}, not {fps}.")
+    read, folder = cache(PhaseFile), files_in(path) if path.is_dir() else None
     stretches = {}
-    owners: dict[tuple[_File, int], str] = {}
+    owners: dict[tuple[PhaseFile, int], str] = {}
+    unsure: dict[str, list[str]] = {}
     for procedure, edges in edges_s.items():
-        file = read(path) if folder is None else _file_of(procedure, path, folder, read)
-        is_its_own = len(edges_s) == 1 or bool(folder and _is_named_after(file.path, procedure))
-        table = _rows_of(procedure, file, is_its_own)
+        file = read(path) if folder is None else file_of(procedure, path, folder, read)
+        is_its_own = len(edges_s) == 1 or bool(folder and is_named_after(file.path, procedure))
+        table = rows_of(procedure, file, is_its_own)
         if (owner := owners.setdefault((file, table.index[0]), procedure)) != procedure:
             raise InputError(
                 f"{file.path}, row {table.index[0]} fits both '{owner}' and '{procedure}'. "
                 "Write the procedures' full names there."
             )
-        rows = sorted(file.layout.rows(file.path, table, edges), key=lambda row: row.start_s)
-        stretches[procedure] = _stretches(file.path, rows, protocol, file.layout is PER_FRAME)
+        rows = file.layout.rows(file.path, table, _at_rate(file, edges, fps))
+        rows = _named(file, sorted(rows, key=lambda row: row.start_s), protocol)
+        left_out = _not_told_apart(rows, protocol)
+        kept = [row for row in rows if row.name not in left_out]
+        stretches[procedure] = _stretches(file.path, kept, protocol)
+        if fps is None:
+            _refuse_small_part(file, table, edges, procedure)
+        for name in left_out:
+            unsure.setdefault(name, []).append(procedure)
+    for name, procedures in unsure.items():
+        log.warning(
+            "'%s' can be %s, and the phases of %s don't tell which, so it gives no frames. Mark "
+            "these on the timeline, or add '%s' to the phases in study.toml.",
+            name,
+            " or ".join(_rules(protocol)[plain_name(name)]),
+            procedures[0] if len(procedures) == 1 else f"{len(procedures)} procedures",
+            name,
+        )
     return stretches
 
 
@@ -79,66 +81,64 @@ def as_phase_table(stretches: Mapping[str, Sequence[Stretch]]) -> str:
     return as_csv(pd.DataFrame(rows, columns=["procedure", "phase", "start", "end"]))
 
 
-def _files_in(folder: Path) -> list[Path]:
-    return sorted(
-        file
-        for file in folder.rglob("*")
-        if file.suffix.lower() in SUFFIXES and not file.name.startswith((".", "~$"))
-    )
+def _at_rate(file: PhaseFile, edges_s: Edges, fps: float | None) -> Edges:
+    """The edges of the frames that the file counts."""
+    if fps is not None and file.layout is TIMED:
+        raise InputError(f"{file.path} gives times, which need no frame rate. Leave the rate out.")
+    if fps is None or math.isclose(fps, _own_fps(edges_s), abs_tol=0.005):
+        return edges_s
+    return np.append(np.arange(math.ceil(edges_s[-1] * fps)) / fps, edges_s[-1])
 
 
-def _file_of(
-    procedure: str, folder: Path, files: Sequence[Path], read: Callable[[Path], _File]
-) -> _File:
-    """The phase file that is named after the procedure, or else one that lists procedures."""
-    named = [file for file in files if _is_named_after(file, procedure)]
-    found = []
-    for file in named or [file for file in files if file.parent == folder]:
-        with suppress(MissingColumnError):
-            if read(file).names_for(procedure) or named:
-                found.append(file)
-    if len(found) > 1:
-        raise InputError(f"Both {found[0]} and {found[1]} give phases of '{procedure}'. Keep one.")
-    if not found:
+def _own_fps(edges_s: Edges) -> float:
+    return (len(edges_s) - 1) / float(edges_s[-1])
+
+
+def _refuse_small_part(file: PhaseFile, table: pd.DataFrame, edges_s: Edges, name: str) -> None:
+    if (end := file.layout.falls_short(file.path, table, edges_s)) is not None:
         raise InputError(
-            f"{folder} has no phase file for '{procedure}'. Its name must begin with that name, "
-            "and it needs the columns 'phase', 'start' and 'end', or a data set's."
+            f"{file.path} covers only {end} of {len(edges_s) - 1} frames of '{name}'. It may count "
+            f"frames that were taken at a lower rate ({end / edges_s[-1]:.3g} a second would reach "
+            f"the end), or stop early and count the video's own {_own_fps(edges_s):.5g} a second.",
+            Remedy("Give its frames a second", argument="phase_fps"),
         )
-    return read(found[0])
 
 
-def _is_named_after(file: Path, procedure: str) -> bool:
-    """`video01-phase.txt` is named after `video01`; `video01-2.txt` and `video011.txt` are not."""
-    return bool(re.fullmatch(rf"{re.escape(procedure)}([\W_]\D*)?", file.stem, re.IGNORECASE))
-
-
-def _rows_of(procedure: str, file: _File, is_its_own: bool) -> pd.DataFrame:
-    path, table = file.path, file.table
-    if not file.rows:
-        if is_its_own:
-            return table
+def _named(file: PhaseFile, rows: list[Row], protocol: Protocol) -> list[Row]:
+    """With names in place of numbers, in a file that has a row a frame."""
+    numbered, own = protocol.phase_names.numbered, _rules(protocol)
+    numbers = [row for row in rows if row.name.isdecimal() and plain_name(row.name) not in own]
+    if not numbers or file.layout not in (PER_FRAME, CATARACTS):
+        return rows
+    if file.layout is PER_FRAME and (len(numbered), *numbered[1:2]) == _STEPS_OF_CATARACTS:
         raise InputError(
-            f"{path} needs a 'procedure' column to tell the videos apart. "
-            "Or name a folder that has a phase file for each."
+            f"{file.path} numbers its phases, and `numbered` in study.toml still lists the steps "
+            "of CATARACTS. List there what this file's numbers mean, from 0. If they are "
+            "CATARACTS' steps, head the column 'Steps'."
         )
-    if names := file.names_for(procedure):
-        return table.iloc[sorted(place for name in names for place in file.rows[name])]
-    if is_its_own and len(file.rows) == 1:
-        about = table["procedure"].iloc[0]
-        log.warning("%s is about '%s', and is used for '%s'.", path, about, procedure)
-        return table
-    raise InputError(
-        f"{path} has no row for '{procedure}', which is named by its video's file or the manifest."
-    )
+    names = {row.name: numbered[int(row.name)] for row in numbers if int(row.name) < len(numbered)}
+    return [replace(row, name=names.get(row.name, row.name)) for row in rows]
 
 
-def _stretches(path: Path, rows: list[Row], protocol: Protocol, numbered: bool) -> list[Stretch]:
+def _not_told_apart(rows: list[Row], protocol: Protocol) -> set[str]:
+    """The names of several phases that the order of the rows does not settle.
+
+    A single `Incision` can be either cut, or both.
+    """
+    rules, counts = _rules(protocol), Counter(plain_name(row.name) for row in rows)
+    return {
+        row.name
+        for row in rows
+        if counts[name := plain_name(row.name)] < len(set(rules.get(name, ())))
+    }
+
+
+def _stretches(path: Path, rows: list[Row], protocol: Protocol) -> list[Stretch]:
     rules = _rules(protocol)
-    by_number = dict(enumerate(protocol.phase_names.numbered if numbered else ()))
     occurrences: Counter[str] = Counter()
     kept = []
     for row in rows:
-        name = by_number.get(int(row.name), row.name) if row.name.isdecimal() else row.name
+        name = row.name
         if (phases := rules.get(plain_name(name))) is None:
             raise InputError(
                 f"{path}, row {row.number}: study.toml has no phase '{name}'. Add it there, or "

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from trocar.dataset import procedure_key
 from trocar.errors import InputError, Remedy
-from trocar.formats.table import numbers, read_table, require_filled
+from trocar.formats.table import OPERATION_HEADINGS, numbers, read_table, require_filled
 
 SUFFIXES = {
     *(".avi", ".m2ts", ".m2v", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf"),
@@ -16,7 +17,7 @@ SUFFIXES = {
 }
 MANIFEST = {
     "file": ["file", "file name", "path", "video"],
-    "procedure": ["procedure", "operation", "case"],
+    "procedure": list(OPERATION_HEADINGS),
     "order": ["order", "part"],
 }
 
@@ -29,22 +30,28 @@ def find_procedures(paths: Iterable[Path], manifest: Path | None = None) -> dict
     A video that no manifest lists is a procedure of its own, named after its file. With a manifest
     and no paths, every procedure in it is taken; with paths, those that they have a part of.
     """
-    videos = list({video.resolve(): video for path in paths for video in _videos_at(path)}.values())
+    videos = _videos_in(paths)
     if manifest is None and not videos:
         raise no_videos_named()
     procedures = _read_manifest(manifest, videos) if manifest else {}
     listed = {file.resolve() for files in procedures.values() for file in files}
+    names = {procedure_key(name): name for name in procedures}
     for video in (video for video in videos if video.resolve() not in listed):
-        if video.stem in procedures:
+        if (name := names.get(procedure_key(video.stem))) is not None:
             raise InputError(
-                f"{procedures[video.stem][0]} and {video} would both be the procedure "
-                f"'{video.stem}'.",
+                f"{procedures[name][0]} and {video} would both be the procedure '{name}'.",
                 Remedy("Rename one, or say which is which", argument="manifest"),
             )
         if manifest:
             log.warning("%s is not in %s, so it is a procedure of its own.", video, manifest)
-        procedures[video.stem] = [video]
+        procedures[video.stem], names[procedure_key(video.stem)] = [video], video.stem
     return procedures
+
+
+def listed_files(paths: Iterable[Path], manifest: Path | None) -> set[Path]:
+    """Those of `find_procedures`' files whose procedure the manifest states."""
+    procedures = _read_manifest(manifest, _videos_in(paths)) if manifest else {}
+    return {file for files in procedures.values() for file in files}
 
 
 def videos_under(folder: Path) -> list[Path]:
@@ -61,6 +68,10 @@ def videos_under(folder: Path) -> list[Path]:
 def no_videos_named() -> InputError:
     remedy = Remedy("Name a video or a folder of videos, or list them", argument="manifest")
     return InputError("There is no video to read.", remedy)
+
+
+def _videos_in(paths: Iterable[Path]) -> list[Path]:
+    return list({video.resolve(): video for path in paths for video in _videos_at(path)}.values())
 
 
 def _videos_at(path: Path) -> list[Path]:
@@ -80,7 +91,7 @@ def _read_manifest(path: Path, videos: list[Path]) -> dict[str, list[Path]]:
     files = {row: _find(name, path, by_name, row) for row, name in table["file"].items()}
     table["file"] = pd.Series(files)
     table["order"] = numbers(table["order"], path)
-    table["patient"] = table["procedure"].str.normalize("NFKC").str.casefold()
+    table["patient"] = table["procedure"].str.normalize("NFKC").map(procedure_key)
     for columns, what in (["file"], "file"), (["patient", "order"], "procedure and order"):
         if (again := table.index[table.duplicated(columns)]).size:
             raise InputError(f"{path}, row {again[0]}: an earlier row has the same {what}.")

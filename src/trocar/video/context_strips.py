@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from trocar.video.picture import Layout
 from trocar.video.recording import SLACK_S, Recording, RecordingReader
@@ -56,7 +56,7 @@ def cut_context_strips(
                     picture.image.thumbnail((LONGEST_SIDE_PX, LONGEST_SIDE_PX))
                     tiles[at] = picture.image
             if middle := tiles.get(index):
-                image = _stack([tiles.get(at, middle).resize(middle.size) for at in moments])
+                image = _stack([ImageOps.pad(tiles.get(at, middle), middle.size) for at in moments])
                 offsets_s = recording.edges_s[moments] - recording.edges_s[index]
                 yield index, ContextStrip(image, offsets_s.round(6).tolist())
 

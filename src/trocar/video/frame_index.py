@@ -7,20 +7,24 @@ the start, and a file that fails any check is decoded once in full instead.
 
 import logging
 from array import array
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from av.container import InputContainer
 from numpy.typing import NDArray
 
-from trocar.video.container import decode, open_video, packets
+from trocar.video.container import OpenVideo, decode, packets
 
 CHECKED_FRAMES = 30
 MOST_REORDERED = 32
 """No codec stores a frame further than this from where it shows."""
 UNKNOWN = -(2**62)
+LONGEST_PAUSE_S = 10
+"""FFmpeg takes a longer step in a transport stream's clock for a jump, and plays on."""
+_REPEATED_S = 1e-4
+"""How long a frame shows whose timestamp the next one has too."""
 
 Integers = NDArray[np.int64]
 
@@ -47,25 +51,50 @@ class FrameIndex:
     from_stamps: bool
     """Each frame has a packet of its own, so frames can be told apart without counting them."""
 
+    @property
+    def stamps(self) -> Integers:
+        return self.packets.stamps[self.packet_of_frame]
+
+    def before(self, stamp: int) -> "FrameIndex":
+        """Only as far as the first frame that shows at this timestamp or later."""
+        late = np.flatnonzero(self.stamps >= stamp)
+        return replace(self, packet_of_frame=self.packet_of_frame[: min(late, default=None)])
+
     def key_indices(self) -> Integers:
         """The frames that decoding can start at, by the container's word."""
         return np.union1d([0], np.flatnonzero(self.packets.is_key[self.packet_of_frame]))
 
     def times_s(self, tick_s: float, frame_s: float) -> NDArray[np.float64]:
         """When each frame shows. Where the timestamps make no sense, the rate is taken as even."""
-        stamps = self.packets.stamps[self.packet_of_frame]
+        stamps = self.stamps
         if _are_orderly(stamps):
             return np.asarray((np.sort(stamps) - stamps.min()) * tick_s)
         return np.arange(len(stamps), dtype=np.float64) * frame_s
 
+    def played_s(self, tick_s: float, frame_s: float, *, may_jump: bool) -> NDArray[np.float64]:
+        """The same, but where a timestamp is missing or the clock jumps, the rate goes on as it
+        was, and the frames after that are timed by their own stamps again."""
+        stamps = np.sort(self.stamps) if _are_orderly(self.stamps) else self.stamps
+        steps_s = np.diff(stamps) * tick_s
+        is_known = stamps != UNKNOWN
+        is_sound = is_known[1:] & is_known[:-1] & (steps_s > 0)
+        if may_jump:
+            is_sound &= steps_s <= LONGEST_PAUSE_S
+        if is_sound.all() or is_sound.mean() < 0.9:
+            return self.times_s(tick_s, frame_s)
+        last_sound = np.maximum.accumulate(np.where(is_sound, np.arange(len(steps_s)), -1))
+        mended_s = np.append(steps_s, frame_s)[last_sound]
+        mended_s[is_known[1:] & (steps_s == 0)] = _REPEATED_S
+        return np.append(0, np.cumsum(mended_s))
 
-def read_frame_index(path: Path) -> FrameIndex:
-    with open_video(path) as container:
-        listed = _list_packets(container)
-    with open_video(path) as container:
-        decoded = (frame.pts or 0 for frame in decode(container, enumerate(packets(container))))
+
+def read_frame_index(open_video: Callable[[], OpenVideo], path: Path) -> FrameIndex:
+    with open_video() as file:
+        listed = _list_packets(file)
+    with open_video() as file:
+        decoded = (frame.pts or 0 for frame in decode(file, enumerate(packets(file))))
         start = list(islice(decoded, CHECKED_FRAMES))
-        if start and not _hides_reordering(container, listed):
+        if start and not _hides_reordering(file, listed):
             order = _order_by_stamps(listed, first=start[0])
             if order is not None and order[:CHECKED_FRAMES].tolist() == start:
                 return FrameIndex(listed, order, from_stamps=True)
@@ -75,9 +104,9 @@ def read_frame_index(path: Path) -> FrameIndex:
         return FrameIndex(listed, order, from_stamps=False)
 
 
-def _list_packets(container: InputContainer) -> Packets:
+def _list_packets(file: OpenVideo) -> Packets:
     rows, flags = array("q"), array("b")
-    for packet in packets(container):
+    for packet in packets(file):
         rows.extend((UNKNOWN if packet.pts is None else packet.pts, packet.pos or 0, packet.size))
         flags.extend((packet.is_keyframe, packet.is_discard, packet.is_corrupt))
     stamps, offsets, sizes = np.frombuffer(rows, np.int64).reshape(-1, 3).T
@@ -104,8 +133,8 @@ def _are_orderly(stamps: Integers) -> bool:
     )
 
 
-def _hides_reordering(container: InputContainer, listed: Packets) -> bool:
+def _hides_reordering(file: OpenVideo, listed: Packets) -> bool:
     """H.264 in AVI, for one: the codec reorders frames, yet the timestamps only count packets."""
-    codec = container.streams.video[0].codec_context
+    codec = file.stream.codec_context
     reorders = codec.name in ("h264", "hevc") and codec.has_b_frames
     return reorders and bool((np.diff(listed.stamps) > 0).all())

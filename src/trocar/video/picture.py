@@ -10,7 +10,7 @@ import av
 import av.filter
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -21,6 +21,7 @@ from trocar.video.tags import Orientation, Tags
 
 SMALL_AREA_PX = 256 * 160
 """Frames are measured at about this size, whatever their own."""
+_UNSPECIFIED = 2
 
 Affine = tuple[float, float, float, float, float, float]
 """(a, b, c, d, e, f) takes (x, y) to (ax + by + c, dx + ey + f)."""
@@ -56,7 +57,6 @@ class View:
     def __init__(self, tags: Tags, privacy: Privacy) -> None:
         self._tags, self._privacy = tags, privacy
         self._to_rgb, self._to_small = VideoReformatter(), VideoReformatter()
-        self._orientation: Orientation | None = None
 
     def picture(self, frame: av.VideoFrame, like: Layout | None = None) -> Picture:
         """Deinterlace, trim, stretch and turn as a player does, then mask and crop.
@@ -64,16 +64,18 @@ class View:
         With `like`, it is laid out as a stored picture was, so that marks on that stay in place.
         """
         progressive = _deinterlace(frame) if frame.interlaced_frame else frame
-        rgb = self._to_rgb.reformat(progressive, format="rgb24", threads=1)
+        rgb = self._to_rgb.reformat(
+            progressive, format="rgb24", src_colorspace=_colour_matrix(frame), threads=1
+        )
         whole = np.asarray(rgb.to_ndarray(), np.uint8)
         pixels = self._trimmed(whole, frame)
         height, narrow = pixels.shape[:2]
-        if (width := round(narrow * self._tags.pixel_aspect)) != narrow:
+        if (width := round(narrow * self._aspect(frame))) != narrow:
             stretched = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_CUBIC)
             pixels = np.asarray(stretched, np.uint8)
         shown, corner = self._turn_and_hide(pixels, frame)
         left, _, top, _ = self._tags.trim_px
-        turn, source_size = self._turn(frame), (frame.width, frame.height)
+        turn, source_size = Orientation.of(frame), (frame.width, frame.height)
         unturning = _unturning(turn, width, height)
         from_upright = np.array([[narrow / width, 0, left], [0, 1, top]]) @ unturning
         to_source = from_upright @ [[1, 0, corner[0]], [0, 1, corner[1]], [0, 0, 1]]
@@ -109,22 +111,22 @@ class View:
         """The same picture, quickly and no larger than this, to find one's way by."""
         return self._shrunk(frame, longest_px / max(self._kept_size(frame)), "rgb24")
 
-    def _turn(self, frame: av.VideoFrame) -> Orientation:
-        self._orientation = self._orientation or Orientation.of(frame)
-        return self._orientation
+    def _aspect(self, frame: av.VideoFrame) -> Fraction:
+        """See `container.decode`."""
+        return frame.opaque if isinstance(frame.opaque, Fraction) else self._tags.pixel_aspect
 
     def _kept_size(self, frame: av.VideoFrame) -> tuple[float, float]:
         trim, (left, top, right, bottom) = self._tags.trim_px, self._privacy.crop
         narrow, height = frame.width - sum(trim[:2]), frame.height - sum(trim[2:])
-        size = float(narrow * self._tags.pixel_aspect), float(height)
-        across, down = size[::-1] if self._turn(frame).transposed else size
+        size = float(narrow * self._aspect(frame)), float(height)
+        across, down = size[::-1] if Orientation.of(frame).transposed else size
         return across * (right - left), down * (bottom - top)
 
     def _shrunk(self, frame: av.VideoFrame, scale: float, colours: str) -> Pixels:
-        sides = float(frame.width * self._tags.pixel_aspect), frame.height
+        sides = float(frame.width * self._aspect(frame)), frame.height
         width, height = (math.ceil(side * min(1, scale)) for side in sides)
         small = self._to_small.reformat(
-            frame, width, height, colours, interpolation="AREA", threads=1
+            frame, width, height, colours, _colour_matrix(frame), interpolation="AREA", threads=1
         )
         pixels = self._trimmed(np.asarray(small.to_ndarray(), np.uint8), frame)
         return self._turn_and_hide(pixels, frame)[0]
@@ -138,7 +140,7 @@ class View:
 
     def _turn_and_hide(self, pixels: Pixels, frame: av.VideoFrame) -> tuple[Pixels, Size]:
         """Also gives where the crop begins."""
-        turn = self._turn(frame)
+        turn = Orientation.of(frame)
         swapped = pixels.swapaxes(0, 1) if turn.transposed else pixels
         turned = swapped[:: -1 if turn.y_reversed else 1, :: -1 if turn.x_reversed else 1].copy()
         _paint(turned, self._privacy.masks)
@@ -176,6 +178,13 @@ def _unturning(turn: Orientation, width: int, height: int) -> NDArray[np.float64
     x = [-1, 0, across] if turn.x_reversed else [1, 0, 0]
     y = [0, -1, down] if turn.y_reversed else [0, 1, 0]
     return np.array([*((y, x) if turn.transposed else (x, y)), [0, 0, 1]], np.float64)
+
+
+def _colour_matrix(frame: av.VideoFrame) -> Colorspace | None:
+    """Players take HD with no tag for BT.709, where FFmpeg's scaler takes all for BT.601."""
+    is_hd = max(frame.width, frame.height) >= 1280 or min(frame.width, frame.height) > 576
+    is_untagged = frame.colorspace == _UNSPECIFIED and not frame.format.is_rgb
+    return Colorspace.ITU709 if is_hd and is_untagged else None
 
 
 def _deinterlace(frame: av.VideoFrame) -> av.VideoFrame:

@@ -1,21 +1,21 @@
 """A small copy of a recording that any browser plays, with the same frames at the same times."""
 
 import heapq
+import io
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
 from av.bitstream import BitStreamFilterContext
-from av.container import InputContainer, OutputContainer
+from av.container import OutputContainer
 from PIL import Image, ImageOps
 
-from trocar.video.container import Packet, open_video, packets
+from trocar.video.container import OpenVideo, Packet, open_video, packets
 from trocar.video.picture import Pixels
 from trocar.video.recording import Recording, RecordingReader
 from trocar.video.tags import Orientation, Tags
@@ -28,13 +28,18 @@ THUMBNAILS, THUMBNAIL_PX = 100, 160
 
 ROUNDING_S = 1e-4
 _TICK_S = Fraction(1, 90_000)
+_BT601 = 6
+_BLANK = np.zeros((480, 640, 3), np.uint8)
 _DROP_SEI = "filter_units=remove_types=6"
 """H.264 can carry captions and a recorder's notes between its pictures."""
 _X264 = {"preset": "veryfast", "crf": "27", "bf": "0", "g": str(KEY_FRAME_EVERY)}
 
 
 def write_proxy(
-    recording: Recording, path: Path, excluded: Sequence[range] = (), part: range | None = None
+    recording: Recording,
+    path: Path | io.BytesIO,
+    excluded: Sequence[range] = (),
+    part: range | None = None,
 ) -> Iterator[int]:
     """Write H.264 in MP4, yielding each frame's index so that the caller can show progress.
 
@@ -48,7 +53,7 @@ def write_proxy(
     ):
         rate = Fraction(len(recording) / recording.edges_s[-1]).limit_denominator(1001)
         stream = file.add_stream("h264", rate, _X264)
-        stream.codec_context.time_base = _TICK_S
+        stream.codec_context.time_base, stream.codec_context.colorspace = _TICK_S, _BT601
         for index, pixels in pictures:
             if not stream.codec_context.is_open:
                 stream.height, stream.width = (side + side % 2 for side in pixels.shape[:2])
@@ -72,12 +77,13 @@ def amend_proxy(
         min((at for at in starts if at >= changed.stop), default=len(recording)),
     )
     first, end = _ticks(recording, part.start), _ticks(recording, part.stop)
-    with TemporaryDirectory(prefix=".patch-", dir=path.parent) as scratch:
-        deque(write_proxy(recording, Path(scratch, "part.mp4"), excluded, part), maxlen=0)
-        with open_video(earlier) as old, open_video(Path(scratch, "part.mp4")) as new:
-            kept = (packet for packet in packets(old) if not first <= (packet.pts or 0) < end)
-            merged = heapq.merge(kept, _later(packets(new), first), key=lambda p: p.pts or 0)
-            _write_packets(old, merged, path)
+    deque(write_proxy(recording, patch := io.BytesIO(), excluded, part), maxlen=0)
+    patch.seek(0)
+    with open_video(earlier) as old, av.open(patch, "r") as file:
+        new = OpenVideo.of(file, file.streams.video[0])
+        kept = (packet for packet in packets(old) if not first <= (packet.pts or 0) < end)
+        merged = heapq.merge(kept, _later(packets(new), first), key=lambda p: p.pts or 0)
+        _write_packets(old, merged, path)
 
 
 def write_silent_copy(recording: Recording, path: Path) -> Iterator[int]:
@@ -85,7 +91,7 @@ def write_silent_copy(recording: Recording, path: Path) -> Iterator[int]:
     if not _plays_as_it_is(recording):
         yield from write_proxy(recording, path)
         return
-    with open_video(recording.parts[0].path) as source:
+    with recording.parts[0].open() as source:
         _write_packets(source, packets(source), path, _DROP_SEI)
 
 
@@ -110,8 +116,8 @@ def _plays_as_it_is(recording: Recording) -> bool:
         return False
     if np.diff([*video.key_indices, len(video)]).max() > MOST_BETWEEN_KEY_FRAMES:
         return False
-    with open_video(video.path) as container:
-        stream, first = container.streams.video[0], dict(video.frames([0])).get(0)
+    with video.open() as file:
+        container, stream, first = file.container, file.stream, dict(video.frames([0])).get(0)
         return (
             "mp4" in container.format.name
             and (stream.codec_context.name, stream.codec_context.pix_fmt) == ("h264", "yuv420p")
@@ -125,16 +131,17 @@ def _plays_as_it_is(recording: Recording) -> bool:
 def _pictures(
     recording: Recording, part: range, excluded: Sequence[range]
 ) -> Generator[tuple[int, Pixels], None, None]:
+    """All have the size of the recording's first, even if its format changes midway."""
+    with RecordingReader(recording, first := range(min(len(recording), 100))) as reader:
+        previews = (reader.preview(index, LONGEST_SIDE_PX) for index in first)
+        black = np.zeros_like(next((each for each in previews if each is not None), _BLANK))
     shown = {index for index in part if not any(index in stretch for stretch in excluded)}
-    black = None
-    # The first frame is read even if it is excluded, for its size.
-    with RecordingReader(recording, {*shown, *part[:1]}) as reader:
+    with RecordingReader(recording, shown) as reader:
         for index in part:
-            if index in shown or black is None:
-                if (pixels := reader.preview(index, LONGEST_SIDE_PX)) is None:
-                    continue
-                black = np.zeros_like(pixels) if black is None else black
-            yield index, pixels if index in shown and pixels is not None else black
+            pixels = reader.preview(index, LONGEST_SIDE_PX) if index in shown else None
+            if pixels is not None and pixels.shape != black.shape:
+                pixels = np.asarray(ImageOps.pad(Image.fromarray(pixels), black.shape[1::-1]))
+            yield index, black if pixels is None else pixels
 
 
 def _ticks(recording: Recording, index: int) -> int:
@@ -147,16 +154,18 @@ def _later(each: Iterable[Packet], ticks: int) -> Iterator[Packet]:
         yield packet
 
 
-def _new_mp4(path: Path) -> OutputContainer:
-    return av.open(str(path), "w", "mp4", options={"movflags": "faststart"})
+def _new_mp4(path: Path | io.BytesIO) -> OutputContainer:
+    if isinstance(path, io.BytesIO):
+        return av.open(path, "w", "mp4")
+    return av.open(f"file:{path}", "w", "mp4", options={"movflags": "faststart"})
 
 
 def _write_packets(
-    like: InputContainer, each: Iterable[Packet], path: Path, bitstream_filter: str = "null"
+    like: OpenVideo, each: Iterable[Packet], path: Path, bitstream_filter: str = "null"
 ) -> None:
     with _new_mp4(path) as file:
-        stream = file.add_stream_from_template(like.streams.video[0])
-        through = BitStreamFilterContext(bitstream_filter, like.streams.video[0], stream)
+        stream = file.add_stream_from_template(like.stream)
+        through = BitStreamFilterContext(bitstream_filter, like.stream, stream)
         for packet in chain.from_iterable(map(through.filter, each)):
             packet.stream = stream
             file.mux(packet)

@@ -1,40 +1,75 @@
 """Frames of a video by index, where the index is a frame's place in a plain decode."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import av
-from av.container import InputContainer
+import numpy as np
+from numpy.typing import NDArray
 
 from trocar.errors import InputError
-from trocar.video.container import open_video
-from trocar.video.frame_index import read_frame_index
+from trocar.video.byte_ranges import ByteRange
+from trocar.video.container import OpenVideo, open_video
+from trocar.video.frame_index import MOST_REORDERED, UNKNOWN, read_frame_index
 from trocar.video.seeking import Seeker
+from trocar.video.split_streams import bytes_before_cut
 from trocar.video.tags import Tags
+
+CODEC_DELAY_S = 0.1
+"""Sound that starts this little before the picture is only an encoder's padding."""
 
 log = logging.getLogger(__name__)
 
 
-class Video:
-    """The first video stream of a file. `times_s[i]` is when frame i shows, after frame 0."""
+@dataclass(frozen=True)
+class Cut:
+    """A stream goes on in the video `following`, after this many bytes of a file."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        with open_video(path) as container:
-            stream = container.streams.video[0]
-            self.tags = Tags.of(container)
-            tick_s = float(stream.time_base or 0)
-            frame_s = 1 / float(stream.guessed_rate or 25)
-            promised_s = _promised_s(container)
-        self._frame_index = read_frame_index(path)
-        if len(self) == 0:
+    own_bytes: int
+    following: "Video"
+
+
+class Video:
+    """The video stream of a file that a player shows. `times_s[i]` is when it shows frame i.
+
+    A file that ends in a `cut` gets all frames up to the first that the following one can decode
+    alone. One that `continues` another starts with that frame, and may have none at all.
+
+    Without `as_played` it is the first stream, timed from its first frame, and at an even rate if
+    its clock jumps. Stored studies have indices and times of that kind.
+    """
+
+    def __init__(
+        self, path: Path, *, as_played: bool = True, cut: Cut | None = None, continues: bool = False
+    ) -> None:
+        self.path, self._cut = path, cut
+        ranges = [ByteRange(path, cut.own_bytes), *cut.following._head()] if cut else []
+        self.open = partial(open_video, path, first_stream=not as_played, ranges=ranges)
+        with self.open() as file:
+            self.tags, self.start_s = Tags.of(file), file.start_s
+            self._tick_s = float(file.stream.time_base or 0)
+            frame_s, promised_s = 1 / float(file.stream.guessed_rate or 25), _promised_s(file)
+            may_jump = file.is_transport_stream
+        index = read_frame_index(self.open, path)
+        self._frame_index = index.before(cut.following._first_stamp()) if cut else index
+        if len(self) == 0 and not continues:
             raise InputError(f"{path} has no frame that can be decoded. Does a player open it?")
         self.key_indices = self._frame_index.key_indices()
-        self.times_s = self._frame_index.times_s(tick_s, frame_s)
-        self.duration_s = float(self.times_s[-1]) + frame_s
-        if self.duration_s < 0.95 * promised_s - 0.2 or self._frame_index.packets.is_corrupt.any():
+        if as_played:
+            self.times_s = self._as_played_s(frame_s, may_jump, continues)
+        else:
+            self.times_s = self._frame_index.times_s(self._tick_s, frame_s)
+        if cut:
+            self.duration_s = cut.following.start_s - self.start_s
+            return
+        self.duration_s = float(self.times_s.max(initial=0)) + frame_s
+        is_short = len(self) and self.duration_s < 0.95 * promised_s - 0.2
+        if is_short or self._frame_index.packets.is_corrupt.any():
             log.warning(
                 "%s is cut short or damaged. Its %d readable frames (%.1f s) are used.",
                 *(path, len(self), self.duration_s),
@@ -44,7 +79,7 @@ class Video:
         return len(self._frame_index.packet_of_frame)
 
     def seeker(self, planned: Iterable[int]) -> Seeker:
-        return Seeker(self.path, self._frame_index, planned)
+        return Seeker(self.open, self._frame_index, planned)
 
     def frames(self, indices: Iterable[int]) -> Iterator[tuple[int, av.VideoFrame]]:
         """Decode these frames, in order of index. One that can't be decoded is left out."""
@@ -54,10 +89,52 @@ class Video:
                 if (frame := seeker.frame(index)) is not None:
                     yield index, frame
 
+    def _as_played_s(self, frame_s: float, may_jump: bool, continues: bool) -> NDArray[np.float64]:
+        """A picture that starts after its file does has its first frame shown until then."""
+        if len(self) == 0:
+            return np.zeros(0)
+        times_s = self._frame_index.played_s(self._tick_s, frame_s, may_jump=may_jump)
+        late_s = self._first_stamp() * self._tick_s - self.start_s
+        if continues and self._first_stamp() != UNKNOWN:
+            return times_s + late_s
+        if late_s > CODEC_DELAY_S:
+            times_s[1:] += late_s
+        return times_s
 
-def _promised_s(container: InputContainer) -> float:
+    def _first_stamp(self) -> int:
+        if len(self):
+            return int(self._frame_index.stamps[0])
+        return self._cut.following._first_stamp() if self._cut else -UNKNOWN
+
+    def _head(self) -> list[ByteRange]:
+        """Its bytes as far as they can belong to frames that show before its own first."""
+        past = self._frame_index.packet_of_frame[:1] + MOST_REORDERED
+        size = self._cut.own_bytes if self._cut else self.path.stat().st_size
+        offsets = self._frame_index.packets.offsets[past[0] :] if len(self) else np.zeros(0)
+        if (within := offsets[(offsets > 0) & (offsets < size)]).size:
+            return [ByteRange(self.path, int(within[0]))]
+        return [ByteRange(self.path, size), *(self._cut.following._head() if self._cut else ())]
+
+
+def read_parts(paths: Sequence[Path], not_as_played: Collection[Path] = ()) -> list[Video]:
+    """The files of one recording, in order. No frame is lost where one stream was cut in two."""
+    cuts = {
+        earlier: bytes_before_cut(earlier, later)
+        for earlier, later in pairwise(paths)
+        if earlier not in not_as_played and later not in not_as_played
+    }
+    continuing = {later for earlier, later in pairwise(paths) if cuts.get(earlier)}
+    videos: list[Video] = []
+    for path in reversed(paths):
+        cut = Cut(own_bytes, videos[0]) if (own_bytes := cuts.get(path)) else None
+        as_played = path not in not_as_played
+        videos.insert(0, Video(path, as_played=as_played, cut=cut, continues=path in continuing))
+    return videos
+
+
+def _promised_s(file: OpenVideo) -> float:
     """How long the file's header says that the video is."""
-    stream = container.streams.video[0]
+    container, stream = file.container, file.stream
     ticks = stream.frames if container.format.name == "avi" else stream.duration
     if ticks and stream.time_base:
         return float(ticks * stream.time_base)

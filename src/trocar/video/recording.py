@@ -16,7 +16,7 @@ SLACK_S = 1e-5
 
 
 class Recording:
-    """Times and indices run on from one part to the next, with no gap."""
+    """Times and indices run on from one part to the next, as when they are played in turn."""
 
     def __init__(self, parts: Sequence[Video], privacy: Privacy) -> None:
         self.parts, self.privacy = parts, privacy

@@ -1,15 +1,14 @@
 """Getting chosen frames out of a video with as little decoding as it allows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, dropwhile, islice
-from pathlib import Path
 
 import av
 import numpy as np
 from av.video.frame import PictureType
 
-from trocar.video.container import Packet, decode, open_video, packets
+from trocar.video.container import OpenVideo, Packet, decode, packets
 from trocar.video.frame_index import UNKNOWN, FrameIndex
 
 HELD_FRAMES = 24
@@ -24,19 +23,21 @@ class Seeker:
     a decode from the key frame. Frames that are not planned, and that none depends on, are skipped.
     """
 
-    def __init__(self, path: Path, frame_index: FrameIndex, planned: Iterable[int]) -> None:
-        self._path, self._frame_index = path, frame_index
+    def __init__(
+        self, open_video: Callable[[], OpenVideo], frame_index: FrameIndex, planned: Iterable[int]
+    ) -> None:
+        self._open, self._frame_index = open_video, frame_index
         self._index_of_packet = np.full(len(frame_index.packets.sizes), -1)
         self._index_of_packet[frame_index.packet_of_frame] = range(len(frame_index.packet_of_frame))
         self._keys = frame_index.key_indices()
         self._planned = set(planned)
         self._held: dict[int, av.VideoFrame | None] = {}
-        self._container = open_video(path)
+        self._file = open_video()
         self._decoded: Iterator[tuple[int, av.VideoFrame]] = iter(())
         self._at: int | None = None
 
     def close(self) -> None:
-        self._container.close()
+        self._file.container.close()
 
     def frame(self, index: int) -> av.VideoFrame | None:
         """A planned frame, or None if it is too damaged to decode."""
@@ -86,7 +87,7 @@ class Seeker:
         return enumerate(frames, first)
 
     def _decode(self, numbered: Iterator[tuple[int, Packet]]) -> Iterator[av.VideoFrame]:
-        codec = self._container.streams.video[0].codec_context
+        codec = self._file.stream.codec_context
 
         def skipping() -> Iterator[tuple[int, Packet]]:
             for number, packet in numbered:
@@ -95,25 +96,25 @@ class Seeker:
                 yield number, packet
 
         can_skip = self._frame_index.from_stamps and codec.name in CAN_SKIP
-        return decode(self._container, skipping() if can_skip else numbered)
+        return decode(self._file, skipping() if can_skip else numbered)
 
     def _packets_from(self, number: int) -> Iterator[tuple[int, Packet]]:
         """Seek, and confirm that the very packet turns up. If not, count to it from the start."""
-        listed, stream = self._frame_index.packets, self._container.streams.video[0]
+        listed, stream = self._frame_index.packets, self._file.stream
         stamp, offset = int(listed.stamps[number]), listed.offsets[number]
         if stamp != UNKNOWN and offset > 0 and stream.time_base:
             with suppress(av.FFmpegError):
-                self._container.seek(stamp - round(1 / stream.time_base), stream=stream)
-                ahead = dropwhile(lambda p: (p.pos or 0) < offset, packets(self._container))
+                self._file.container.seek(stamp - round(1 / stream.time_base), stream=stream)
+                ahead = dropwhile(lambda p: (p.pos or 0) < offset, packets(self._file))
                 found = next(ahead, None)
                 if found and (found.pos, found.size) == (offset, listed.sizes[number]):
                     return self._numbered(chain([found], ahead), number)
         return islice(self._rewind(), number, None)
 
     def _rewind(self) -> Iterator[tuple[int, Packet]]:
-        self._container.close()
-        self._container = open_video(self._path)
-        return self._numbered(packets(self._container), 0)
+        self._file.container.close()
+        self._file = self._open()
+        return self._numbered(packets(self._file), 0)
 
     def _numbered(self, ahead: Iterator[Packet], first: int) -> Iterator[tuple[int, Packet]]:
         """A file that is still being written is read only as far as its index knows it."""

@@ -10,6 +10,9 @@ import av
 import av.logging
 import numpy as np
 from av.container import InputContainer
+from av.sidedata.sidedata import SideDataContainer
+
+from trocar.video.container import OpenVideo
 
 _CROPPING = re.compile(r"^ +Frame Cropping: (\d+)/(\d+)/(\d+)/(\d+)$", re.MULTILINE | re.I)
 _LOG_LEVEL = threading.Lock()
@@ -23,9 +26,9 @@ class Tags:
     trim_px: tuple[int, ...] = (0, 0, 0, 0)
 
     @classmethod
-    def of(cls, container: InputContainer) -> Self:
-        stream = container.streams.video[0]
-        own = re.split(r"\n +Stream #", _description(container))[stream.index + 1 :][:1]
+    def of(cls, file: OpenVideo) -> Self:
+        stream = file.stream
+        own = re.split(r"\n +Stream #", _description(file.container))[stream.index + 1 :][:1]
         found = _CROPPING.search("".join(own))
         left, right, top, bottom = trim_px = tuple(map(int, found.groups() if found else "0000"))
         fits = left + right < stream.width and top + bottom < stream.height
@@ -42,7 +45,8 @@ class Orientation:
 
     @classmethod
     def of(cls, frame: av.VideoFrame) -> Self:
-        if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        # `frame.side_data` would tie the frame into a cycle, and keep its pixels in memory.
+        if (matrix := SideDataContainer(frame).get("DISPLAYMATRIX")) is None:
             return cls()
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
         return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)

@@ -8,22 +8,32 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from trocar.errors import InputError
+from trocar.errors import InputError, Remedy
 from trocar.formats.phases import read_phases
-from trocar.formats.videos import find_procedures, no_videos_named
+from trocar.formats.videos import no_videos_named
 from trocar.progress import track
 from trocar.study.folder import Study
 from trocar.study.media import clearing
-from trocar.study.media.restoring import lost_frames
-from trocar.study.media.sources import list_sources, source_file
+from trocar.study.media.draws import DrawnPhases, drawn_phases, note_drawn_phases
+from trocar.study.media.pictures import withheld_frames
+from trocar.study.media.restoring import lost_frames, lost_strips
+from trocar.study.media.sources import VideoFile, frames_from, list_sources, source_file
 from trocar.study.media.timeline_edits import take_phases
-from trocar.study.media.videos import ProcedureVideo
+from trocar.study.media.videos import ProcedureVideo, Writes
 from trocar.study.opening import StudyLike, use_study
 from trocar.video.filter import MIN_CHANGE, Limits
 from trocar.video.sampling import Doubt, Draw, most_doubtful
-from trocar.workflows.recutting import cut_strips, recut, run_passes
-from trocar.workflows.videos import read_videos, register, usual_jobs
+from trocar.workflows.recutting import cut_strips, recut, recut_frames, run_passes
+from trocar.workflows.videos import (
+    OpenedVideo,
+    VideoPaths,
+    read_named_videos,
+    read_videos,
+    register,
+    usual_jobs,
+)
 
+PER_PHASE = 10
 CANDIDATES = 5
 """Frames that a model is asked about, for each that is added."""
 
@@ -44,57 +54,115 @@ class SampledFrame:
 
 def sample_frames(
     study: StudyLike,
-    videos: Sequence[str | Path] = (),
+    videos: VideoPaths = (),
     *,
     manifest: str | Path | None = None,
     phases: str | Path | None = None,
-    per_phase: int = 10,
+    phase_fps: float | None = None,
+    per_phase: int | None = None,
     max_motion: float | None = None,
     min_sharpness: float | None = None,
-    min_change: float = MIN_CHANGE,
+    min_change: float | None = None,
     uncertain: str | Path | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     jobs: int | None = None,
 ) -> list[SampledFrame]:
     """Draw `per_phase` usable frames from each phase of each procedure, and add them to the study.
 
     `videos` are files or folders. Each video is a procedure, unless a `manifest` joins several.
     With neither, all that the study knows are sampled. `phases` is a phase file or a folder of
-    them, for procedures whose phases are not marked on their timelines.
+    them, for procedures whose phases are not marked on their timelines. `phase_fps` is the rate at
+    which it counts frames, if that is not the video's.
 
     The limits are those of `video.measures`; one that is None adapts to the video. The same seed
     draws the same frames, whatever the number of `jobs`, and none is added twice.
 
     `uncertain` is a run. Five times as many frames are then drawn, and those that its model is
     least sure of are added. This needs the extra `train`.
+
+    Frames that are withheld or lost are cut again. A phase that has been drawn from is drawn from
+    again only if `per_phase`, `seed`, a limit or `uncertain` is given.
     """
-    limits = Limits(max_motion, min_sharpness, min_change)
+    settings = per_phase, max_motion, min_sharpness, min_change, uncertain, seed
+    asks_for_draw = any(setting is not None for setting in settings)
+    limits = Limits(max_motion, min_sharpness, MIN_CHANGE if min_change is None else min_change)
+    per_phase = PER_PHASE if per_phase is None else per_phase
     jobs = usual_jobs() if jobs is None else jobs
     _check_numbers(per_phase, jobs, limits)
+    if phase_fps is not None and not phases:
+        raise InputError(
+            "A rate is given, but no phase file.", Remedy("Name it", argument="phases")
+        )
     doubt = _doubt_of(Path(uncertain)) if uncertain else None
     with use_study(study) as opened:
         if videos or manifest:
-            files = find_procedures(map(Path, videos), Path(manifest) if manifest else None)
+            readings = read_named_videos(opened, videos, manifest, jobs)
+        elif not (asks_for_draw or phases) and _has_frames_to_cut(opened):
+            recut_frames(opened)
+            log.info("The study's frames were cut again, and no new one was drawn.")
+            return [each for own in list_sources(opened).values() for each in _listed(opened, own)]
         else:
-            files = _known_files(opened)
-        known = _register(opened, files, Path(phases) if phases else None, bool(manifest), jobs)
+            readings = read_videos(opened, _known_files(opened), jobs)
+        known = _register(opened, readings, phases, phase_fps, rename=bool(manifest))
         if left := recut(opened, known, jobs, lost_frames(opened)):
             log.warning(
                 "%d frames of other videos lack the crop and privacy masks in force. "
                 "Sample those videos again to apply them.",
                 left,
             )
-        if doubt:
-            for each in known:
-                _add_doubtful(each, doubt, per_phase, limits, seed)
-        else:
-            draws = [partial(each.draw, per_phase, limits, seed) for each in known]
-            run_passes(
-                "Sampling", draws, jobs, sum(per_phase * len(_phases(each)) for each in known)
-            )
+        counts = [per_phase if asks_for_draw else _narrow_to_new_phases(each) for each in known]
+        wanted = [(each, count) for each, count in zip(known, counts, strict=True) if count]
+        _draw(wanted, limits, seed or 0, doubt, jobs)
         cut_strips(known, jobs)
         clearing.rank(opened)
-        return [frame for each in known for frame in _account_for(each, per_phase)]
+        return [
+            frame
+            for each, count in zip(known, counts, strict=True)
+            for frame in (_account_for(each, count) if count else _listed(opened, each.sources))
+        ]
+
+
+def _has_frames_to_cut(study: Study) -> bool:
+    finders = withheld_frames, lost_frames, lost_strips
+    return any(frame.source_id for find in finders for frame in find(study))
+
+
+def _narrow_to_new_phases(source: ProcedureVideo) -> int:
+    """Keep the phases that it was never drawn from, and say how many frames each is to give."""
+    if (before := drawn_phases(source.study, source.procedure_id)) is None:
+        return PER_PHASE
+    if new := [each for each in source.stretches or () if each.phase not in before.phases]:
+        source.stretches = new
+        return before.per_phase
+    remedy = Remedy("Draw more", argument="per_phase")
+    log.info(InputError(f"{source.procedure} has its frames already.", remedy))
+    return 0
+
+
+def _draw(
+    wanted: Sequence[tuple[ProcedureVideo, int]],
+    limits: Limits,
+    seed: int,
+    doubt: Doubt | None,
+    jobs: int,
+) -> None:
+    def draw(source: ProcedureVideo, per_phase: int) -> Writes:
+        yield from source.draw(per_phase, limits, seed)
+        yield partial(_note, source, per_phase)
+
+    if doubt:
+        for source, per_phase in wanted:
+            _add_doubtful(source, doubt, per_phase, limits, seed)
+            _note(source, per_phase)
+    else:
+        total = sum(per_phase * len(_phases(source)) for source, per_phase in wanted)
+        run_passes("Sampling", [partial(draw, *each) for each in wanted], jobs, total)
+
+
+def _note(source: ProcedureVideo, per_phase: int) -> None:
+    if source.drawn:
+        drawn = DrawnPhases(per_phase, frozenset(_phases(source)))
+        note_drawn_phases(source.study, source.procedure_id, drawn)
 
 
 def _check_numbers(per_phase: int, jobs: int, limits: Limits) -> None:
@@ -125,12 +193,16 @@ def _add_doubtful(
 
 
 def _register(
-    study: Study, files: dict[str, list[Path]], phases: Path | None, rename: bool, jobs: int
+    study: Study,
+    readings: dict[str, OpenedVideo],
+    phases: str | Path | None,
+    phase_fps: float | None,
+    *,
+    rename: bool,
 ) -> list[ProcedureVideo]:
-    """Open every video and check the phases, before anything is stored."""
-    readings = read_videos(files, jobs)
+    """Check the phases before anything is stored."""
     edges_s = {name: reading.recording.edges_s for name, reading in readings.items()}
-    from_file = read_phases(phases, study.protocol, edges_s) if phases else {}
+    from_file = read_phases(Path(phases), study.protocol, edges_s, phase_fps) if phases else {}
     known = register(study, readings, rename)
     for name, each in known.items():
         if (timeline := each.timeline()).marked:
@@ -155,6 +227,16 @@ def _phases(source: ProcedureVideo) -> list[str | None]:
     if source.stretches is None:
         return [None]
     return list(dict.fromkeys(stretch.phase for stretch in source.stretches))
+
+
+def _listed(study: Study, sources: Sequence[VideoFile]) -> list[SampledFrame]:
+    """The frames that the study has of a procedure, from whichever draw."""
+    paths, name = {source.id: source.path for source in sources}, sources[0].procedure
+    return [
+        SampledFrame(f.image, name, f.phase, f.source_index or 0, f.time_s or 0, paths[f.source_id])
+        for f in sorted(frames_from(study, sources), key=lambda frame: frame.time_s or 0)
+        if f.source_id and f.image.is_file()
+    ]
 
 
 def _account_for(source: ProcedureVideo, per_phase: int) -> list[SampledFrame]:

@@ -1,12 +1,12 @@
 """Bringing a surgeon's narration into a study, as instructions on a procedure's timeline."""
 
 import logging
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from trocar.dataset import Cue
+from trocar.dataset import Cue, procedure_key
 from trocar.errors import Action, InputError, Remedy
+from trocar.formats.narration import spoken_words, whole_sentences
 from trocar.formats.phase_tables import END_SLACK_S
 from trocar.formats.subtitles import read_cues
 from trocar.questions.text import check_sentence
@@ -17,10 +17,6 @@ from trocar.study.media.timeline import read_timeline
 from trocar.study.media.timeline_edits import take_transcript
 from trocar.study.opening import StudyLike, use_study
 from trocar.study.results.passages import passages
-
-_NOISE = re.compile(r"\[[^\[\]]*\]|\([^()\d]*\)|\*[^*]+\*|[♩-♬][^♩-♬]*(?:[♩-♬]|$)")
-_NAME = r"[^\W\d_a-z][\w.'-]*(?: (?:[^\W_a-z][\w.'-]*|van|von|de|der|di|da)){0,4}"
-_SPEAKER = re.compile(rf"(?:^|(?<=[.!?] ))(?:[-\u2013\u2014>]+ ?)?(?:{_NAME} ?:(?!\d) ?)?")
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +37,7 @@ class ImportedTranscript:
 def import_transcript(
     study: StudyLike, path: str | Path, *, procedure: str | None = None, approved: bool = False
 ) -> ImportedTranscript:
-    """Make each cue of a WebVTT or SRT file the instruction of the frames that it covers.
+    """Make what is said in a WebVTT or SRT file the instruction of the frames that it covers.
 
     The file's name says which `procedure` it is about, unless that is given. Frames that are
     sampled later get their sentences too. An earlier transcript of the procedure is replaced.
@@ -59,8 +55,11 @@ def import_transcript(
             )
         with opened.db.reading() as session:
             timeline = read_timeline(session, sources[0].procedure_id, EntryKind.EXCLUDED)
+        protocol = opened.protocol
+        names = [name for each in protocol.instruments for name in (each.id, each.name)]
+        cues = whole_sentences(spoken_words(cues, [*protocol.phases, *names]))
         cues = [cue for cue in cues if not timeline.touches_excluded(cue)]
-        if not (spoken := _spoken(cues, path, duration_s)):
+        if not (spoken := _instructions(cues, path, duration_s)):
             raise InputError(f"{path} has no cue that can be an instruction.")
         take_transcript(opened, sources[0].procedure_id, spoken, approved=approved)
         times_s = {frame.id: frame.time_s or 0 for frame in frames_from(opened, sources)}
@@ -71,7 +70,10 @@ def _sources(study: Study, path: Path, procedure: str | None) -> list[VideoFile]
     """`case-7.vtt` and `case-7.en.vtt` are about `case-7`."""
     known = {own[0].procedure: own for own in list_sources(study).values()}
     for name in [procedure] if procedure else [path.stem, Path(path.stem).stem]:
-        for match in (name, *(other for other in known if other.casefold() == name.casefold())):
+        for match in (
+            name,
+            *(other for other in known if procedure_key(other) == procedure_key(name)),
+        ):
             if match in known:
                 return known[match]
     if not known:
@@ -82,15 +84,13 @@ def _sources(study: Study, path: Path, procedure: str | None) -> list[VideoFile]
     )
 
 
-def _spoken(cues: list[Cue], path: Path, duration_s: float) -> list[Cue]:
-    """Without pauses, music, noises such as `(coughs)`, and the names of those who speak."""
+def _instructions(cues: list[Cue], path: Path, duration_s: float) -> list[Cue]:
     spoken = []
     for cue in cues:
-        words = _SPEAKER.sub("", " ".join(_NOISE.sub(" ", cue.text).split())).strip()
-        if not words or cue.start_s >= (end_s := min(cue.end_s, duration_s)):
+        if cue.start_s >= (end_s := min(cue.end_s, duration_s)):
             continue
         try:
-            spoken.append(replace(cue, end_s=end_s, text=check_sentence(words)))
+            spoken.append(replace(cue, end_s=end_s, text=check_sentence(cue.text)))
         except InputError as error:
             log.warning("%s: the cue at %g s is passed over. %s", path, cue.start_s, error)
     return spoken

@@ -1,4 +1,4 @@
-"""The videos that frames were drawn from, and the draws that are finished."""
+"""The videos that frames were drawn from."""
 
 import hashlib
 from collections.abc import Sequence
@@ -9,13 +9,20 @@ from pathlib import Path
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session, joinedload
 
+from trocar.dataset import procedure_key
 from trocar.errors import Action, InputError, NotFoundError, Remedy
+from trocar.study.db.schema.base import Setting
 from trocar.study.db.schema.items import Item, Procedure, Source
 from trocar.study.folder import Study
 from trocar.study.media import frames, visibility
 from trocar.study.media.frames import Frame, frame_of
 from trocar.study.results import splits
 from trocar.study.work import quotas
+
+READING = 2
+"""The version of the rules that give a file's frames their indices and times. A file keeps the one
+that it was added with, since its frames and timeline rest on it. See `Video` for the first."""
+_READINGS = "video_readings"
 
 
 @dataclass(frozen=True)
@@ -68,6 +75,8 @@ def add_sources(study: Study, name: str, parts: Sequence[Part], *, rename: bool)
         owners = [source.procedure for source in known.values()]
         owner = owners[0] if owners and not rename else procedure_called(session, name)
         _refuse_other_files(session, owner, parts)
+        added = {part.fingerprint: READING for part in parts if part.fingerprint not in known}
+        session.merge(Setting(name=_READINGS, value=_readings(session) | added))
         sources = []
         for part in parts:
             source = known.get(part.fingerprint) or Source(fingerprint=part.fingerprint, start_s=0)
@@ -122,23 +131,29 @@ def frames_from(study: Study, sources: Sequence[VideoFile]) -> list[Frame]:
         return [frame_of(study, session, item) for item in session.scalars(own)]
 
 
-def finish_draw(study: Study, procedure_id: int, key: str, frame_ids: Sequence[int]) -> None:
-    """Note that the draw with this key gave these frames, so that it need not be made again."""
-    with study.db.writing() as session:
-        session.get_one(Procedure, procedure_id).last_draw = {key: list(frame_ids)}
-
-
-def finished_draw(study: Study, procedure_id: int, key: str) -> set[int]:
-    """The ids of its frames, if the procedure's last draw had this key."""
+def not_as_played(study: Study) -> set[str]:
+    """The fingerprints of the files that were added under the first rules of reading."""
     with study.db.reading() as session:
-        return set((session.get_one(Procedure, procedure_id).last_draw or {}).get(key, ()))
+        return set(session.scalars(select(Source.fingerprint))) - set(_readings(session))
 
 
 def procedure_called(session: Session, name: str) -> Procedure:
-    if (procedure := session.scalar(select(Procedure).filter_by(name=name))) is None:
-        session.add(procedure := Procedure(name=name))
-        session.flush()
+    """In any letter case. A stored study may have two such, and then the exact name decides."""
+    if exact := session.scalar(select(Procedure).filter_by(name=name)):
+        return exact
+    key = procedure_key(name)
+    for known_id, known in session.execute(
+        select(Procedure.id, Procedure.name).order_by("id")
+    ).all():
+        if procedure_key(known) == key:
+            return session.get_one(Procedure, known_id)
+    session.add(procedure := Procedure(name=name))
+    session.flush()
     return procedure
+
+
+def _readings(session: Session) -> dict[str, int]:
+    return dict(session.scalar(select(Setting.value).filter_by(name=_READINGS)) or {})
 
 
 def _video_file(row: Source) -> VideoFile:

@@ -21,6 +21,7 @@ from trocar.protocol.sections import Privacy
 from trocar.study.db.schema.items import Procedure
 from trocar.study.folder import CONTACT_SHEETS, Study
 from trocar.study.media import purging, visibility
+from trocar.study.media.draws import finish_draw, finished_draw
 from trocar.study.media.frames import Frame
 from trocar.study.media.pictures import (
     STRIP_QUALITY,
@@ -32,9 +33,8 @@ from trocar.study.media.pictures import (
 from trocar.study.media.restoring import is_whole_strip
 from trocar.study.media.sources import (
     VideoFile,
-    finish_draw,
-    finished_draw,
     frames_from,
+    not_as_played,
     source_file,
     sources_of,
 )
@@ -44,7 +44,7 @@ from trocar.video.contact_sheet import contact_sheet
 from trocar.video.context_strips import cut_context_strips
 from trocar.video.filter import Fault, Limits
 from trocar.video.picture import Layout, Picture
-from trocar.video.reader import Video
+from trocar.video.reader import read_parts
 from trocar.video.recording import Recording, RecordingReader
 from trocar.video.sampling import Draw
 
@@ -69,7 +69,7 @@ class ProcedureVideo:
         sources = sources_of(study, procedure_id)
         files = tuple((source_file(source), source.fingerprint) for source in sources)
         privacy = study.protocol.privacy.of(sources[0].procedure)
-        return cls(study, _recording(files, privacy), sources)
+        return cls(study, _recording(files, frozenset(not_as_played(study)), privacy), sources)
 
     @property
     def procedure(self) -> str:
@@ -130,9 +130,9 @@ class ProcedureVideo:
                     yield partial(restore_sampled, self.study, frame.id, self._encoded(picture))
 
     def draw(self, per_phase: int, limits: Limits, seed: int) -> Writes:
-        """A draw that an earlier run finished is looked up, and not made again."""
+        """A draw that an earlier run finished is looked up, whatever has been masked since."""
         files, excluded = [source.fingerprint for source in self.sources], self.excluded()
-        settings = files, self.stretches, excluded, self.recording.privacy, per_phase, limits, seed
+        settings = files, self.stretches, excluded, per_phase, limits, seed
         key = hashlib.sha256(repr(settings).encode()).hexdigest()
         if ids := finished_draw(self.study, self.procedure_id, key):
             stored = self.own([f for f in frames_from(self.study, self.sources) if f.id in ids])
@@ -216,6 +216,9 @@ def _layout(frame: Frame) -> Layout | None:
 
 
 @lru_cache(8)
-def _recording(files: tuple[tuple[Path, str], ...], privacy: Privacy) -> Recording:
+def _recording(
+    files: tuple[tuple[Path, str], ...], not_as_played: frozenset[str], privacy: Privacy
+) -> Recording:
     """Indexing reads the whole file, and a page asks many times. Fingerprints keep this true."""
-    return Recording([Video(path) for path, _ in files], privacy)
+    paths = [path for path, _ in files]
+    return Recording(read_parts(paths, [p for p, key in files if key in not_as_played]), privacy)
