@@ -1,8 +1,10 @@
+import unicodedata
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trocar.models.instruct.recipe import Text
+from trocar.models.instruct.recipe import Text, load_recipe
 from trocar.models.instruct.text import Normaliser
 from trocar.models.instruct.vocabulary import END, UNKNOWN, Vocabulary
 
@@ -20,6 +22,13 @@ from trocar.models.instruct.vocabulary import END, UNKNOWN, Vocabulary
         ("Give i.v. fluid, then CO2", "give intravenous fluid then co2", None),
         ("Cut 5mm, then 2.5 mm with 3-0", "cut mm then mm with", "cut 5 mm then 2.5 mm with 3-0"),
         ("Walk 5 m.", "walk m", "walk 5 m"),
+        ("पित्त नली को काटें।", "पित्त नली को काटें", None),
+        ("İnce damar", "ince damar", None),
+        ("切断胆管2厘米。", "切 断 胆 管 厘 米", "切 断 胆 管 2 厘 米"),
+        ("Go .5 or 1½ cm at 45°", "go or cm at", "go .5 or 1 1/2 cm at 45 °"),
+        ("Keep <12 mmHg, at -2 D", "keep mmhg at d", "keep < 12 mmhg at -2 d"),
+        ("Use 0.9%, 1:1000, 10² times", "use times", "use 0.9 % 1:1000 10^2 times"),
+        ("Wait 2\N{EN DASH}3 s. Stage-2", "wait s stage", "wait 2-3 s stage 2"),
         ("one\rtwo\u2028three|||four", "one two three four", None),
     ],
 )
@@ -35,7 +44,15 @@ def test_users_extend_and_override_the_abbreviations():
 
 @given(st.text())
 def test_any_text_becomes_plain_words(text):
-    assert all(word.isalnum() for word in Normaliser(Text())(text).split(" ") if word)
+    plain = Normaliser(Text())(text)
+    assert plain == " ".join(plain.split())
+    assert not any(unicodedata.category(letter)[0] in "PS" for letter in plain)
+
+
+@pytest.mark.parametrize("name", ["fast", "sigformer", "soft-attention", "lstm", "bi-rnn"])
+def test_only_the_papers_recipes_drop_numbers(name):
+    plain = Normaliser(load_recipe(name).text)("Cut 2 cm from the duct")
+    assert plain == ("cut 2 cm from the duct" if name == "fast" else "cut cm from the duct")
 
 
 def test_rare_words_are_unknown():

@@ -5,7 +5,7 @@ import pytest
 
 from trocar import __version__
 from trocar.errors import InputError
-from trocar.scoring import score, score_systems
+from trocar.scoring import CiderD, score, score_systems
 
 REFERENCES = {1: ["Clip the duct.", "Clip it."], 2: ["Lift the liver."], 10: ["Cut the artery."]}
 CANDIDATES = {"10": "cut the artery", "2": "irrigate", "1": "clip the duct"}
@@ -22,8 +22,17 @@ def test_items_are_matched_by_id_whatever_their_order_and_type():
     assert scores.per_item == {"1": {"rouge_l": 1}, "2": {"rouge_l": 0}, "10": {"rouge_l": 1}}
 
 
-def test_ids_with_no_partner_are_named(caplog):
-    scores = score({**REFERENCES, 7: ["Wait."]}, {**CANDIDATES, "007": "wait"}, ["rouge"])
+def test_a_reference_with_no_candidate_is_refused_by_name():
+    with pytest.raises(InputError, match=r"1 of the 3 .*: '2'\..*`subset=True`"):
+        score(REFERENCES, {1: "clip the duct", 10: "cut the artery"}, ["rouge"])
+    with pytest.raises(InputError, match="'10'"):
+        score_systems(REFERENCES, {"all": CANDIDATES, "some": {1: "clip", 2: "lift"}}, ["rouge"])
+
+
+def test_a_subset_names_what_it_left_out_and_is_signed_as_one(caplog):
+    references, candidates = {**REFERENCES, 7: ["Wait."]}, {**CANDIDATES, "007": "wait"}
+    scores = score(references, candidates, ["rouge"], subset=True)
+    assert scores.signature.endswith("|subset:3/4")
     assert scores.unmatched == ["007", "7"]
     assert "'007', '7'" in caplog.text
     assert scores.values == score(REFERENCES, CANDIDATES, ["rouge"]).values
@@ -83,8 +92,33 @@ def test_the_signature_has_the_settings():
     )
 
 
-def test_systems_are_scored_on_the_ids_that_all_have():
+def test_a_subset_is_the_ids_that_all_systems_have():
     systems = {"all": CANDIDATES, "some": {1: "clip it", 2: "lift"}}
-    found = score_systems(REFERENCES, systems, ["rouge"])
+    found = score_systems(REFERENCES, systems, ["rouge"], subset=True)
     assert found["all"].ids == found["some"].ids == ["1", "2"]
     assert found["all"].unmatched == ["10"]
+
+
+@pytest.mark.parametrize("tokenized", [False, True])
+@pytest.mark.parametrize(
+    "sentences",
+    [("切断胆囊管", "提起肝脏边缘"), ("ตัดท่อน้ำดี", "ยกตับขึ้น"), ("クリップをかける", "肝臓を上げる")],
+)
+def test_a_perfect_model_scores_perfectly_in_a_script_with_no_spaces(sentences, tokenized):
+    written = dict(enumerate(sentences))
+    scores = score(written, written, tokenized=tokenized)
+    assert (scores.values["bleu_4"], scores.values["cider_d"]) == pytest.approx((1, 10))
+    assert "another script" in scores.unavailable["spice"]
+
+
+def test_words_that_the_user_has_set_apart_stay_whole():
+    scores = score({1: "切断 胆囊管"}, {1: "切断 胆囊"}, ["rouge"], tokenized=True)
+    assert scores.values["rouge_l"] == pytest.approx(0.5)
+
+
+def test_the_reward_refuses_text_in_place_of_words():
+    words = [[["clip", "it"]], [["lift", "it"]]]
+    with pytest.raises(InputError, match="'clip it' where it needs"):
+        CiderD([["clip it"], ["lift it"]])
+    with pytest.raises(InputError, match="'clip it' where it needs"):
+        CiderD(words).score(["clip it"], words[:1])

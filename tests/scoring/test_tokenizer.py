@@ -53,3 +53,18 @@ def test_accents_match_however_they_are_composed():
 def test_no_token_is_empty_or_holds_a_space(text):
     tokens = tokenize(text)
     assert " ".join(tokens).split() == tokens
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("पित्त नली को काटें।", "पित्त नली को काटें"),
+        ("İnce kanalı kes.", "ince kanalı kes"),  # noqa: RUF001
+        ("切断CBD。", "切 断 cbd"),
+        ("اِقطَع القناة،", "اِقطَع القناة"),
+        ("می\N{ZERO WIDTH NON-JOINER}برم", "میبرم"),
+        ("담관을 자른다.", "담관을 자른다"),
+    ],
+)
+def test_other_scripts_keep_their_letters_and_lose_their_punctuation(text, words):
+    assert tokenize(text) == words.split()

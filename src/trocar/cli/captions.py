@@ -30,6 +30,9 @@ def score(
     groups: Annotated[
         Path | None, typer.Option(help="A table of item,procedure, to resample whole procedures.")
     ] = None,
+    subset: Annotated[
+        bool, typer.Option("--subset", help="Leave out the references that have no candidate.")
+    ] = False,
     per_item: Annotated[
         Path | None, typer.Option(help="Write each item's scores to this CSV file.")
     ] = None,
@@ -40,7 +43,7 @@ def score(
     from trocar.workflows.scores import score_captions
 
     result = score_captions(
-        refs, cands, metrics, against=against, groups=groups, tokenized=tokenized, seed=seed
+        refs, cands, metrics, against=against, groups=groups, tokenized=tokenized, subset=subset, seed=seed
     )
     if per_item:
         result.write_items(per_item)

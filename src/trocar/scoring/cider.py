@@ -10,6 +10,7 @@ and an item's score is the mean over its references.
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -35,6 +36,7 @@ class CiderD:
 
     def __init__(self, references: Sequence[Sequence[Tokens]]):
         _require_corpus(len(references))
+        _require_tokens([], references)
         corpus = Corpus([()] * len(references), references)
         self._vocabulary = corpus.vocabulary
         self._unseen_weight = np.log(corpus.items)
@@ -42,6 +44,7 @@ class CiderD:
 
     def score(self, candidates: Sequence[Tokens], references: Sequence[Sequence[Tokens]]) -> Floats:
         """The score of each candidate against its references, which may be new ones."""
+        _require_tokens(candidates, references)
         batch = Corpus(candidates, references)
         return _scores(batch, self._weighted(batch))
 
@@ -73,6 +76,16 @@ def _require_corpus(items: int) -> None:
             "CIDEr-D needs a corpus of two or more items for its word weights: with one, every "
             "weight and so every score is 0. Score the whole test set at once."
         )
+
+
+def _require_tokens(candidates: Sequence[Tokens], references: Sequence[Sequence[Tokens]]) -> None:
+    """Text is a sequence too, and would be scored letter by letter."""
+    for sentence in chain(candidates, *references):
+        if isinstance(sentence, str):
+            raise InputError(
+                f"CiderD got the text {sentence!r:.60} where it needs a sentence's list of words "
+                "or token ids. `tokenize` makes one, and each item has a list of such references."
+            )
 
 
 def _weights(ngrams: Ngrams, corpus: Corpus) -> Floats:

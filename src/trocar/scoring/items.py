@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
-from trocar.errors import InputError
+from trocar.errors import InputError, Remedy
 
 T = TypeVar("T")
 
@@ -26,15 +26,26 @@ def by_text_id(values: Mapping[Any, T]) -> dict[str, T]:
 
 
 def match_ids(
-    references: Collection[str], systems: Sequence[Collection[str]]
+    references: Collection[str], systems: Sequence[Collection[str]], *, subset: bool
 ) -> tuple[list[str], list[str]]:
-    """The ids that the references and every system share, then the rest. Both are sorted."""
+    """The ids that the references and every system share, then the rest. Both are sorted.
+
+    The references are the test set, so each needs a candidate unless a `subset` is asked for.
+    """
     shared = set(references).intersection(*systems)
     unmatched = sorted(set(references).union(*systems) - shared)
     if not shared:
         raise InputError(
             f"No id has both references and a candidate. The references have {_some(references)}; "
             f"the candidates have {' and '.join(map(_some, systems))}."
+        )
+    if not subset and (lacking := [item for item in references if item not in shared]):
+        raise InputError(
+            f"{len(lacking)} of the {len(references)} items that have references lack a candidate: "
+            f"{_some(lacking)}. A score of the rest is not the score of the test set.",
+            Remedy(
+                "Add the missing candidates, or score only the rest", argument="subset", value=True
+            ),
         )
     if unmatched:
         log.warning("Left out for want of a candidate or of references: %s.", _some(unmatched))

@@ -20,6 +20,7 @@ class Metric:
     keys: tuple[str, ...]
     open: Callable[[], AbstractContextManager[Measure]]
     settings: Callable[[], str]
+    english_only: bool = False
 
 
 METRICS = (
@@ -31,12 +32,13 @@ METRICS = (
     ),
     Metric("rouge", ("rouge_l",), lambda: nullcontext(rouge_l), lambda: "beta=1.2"),
     Metric("cider", ("cider_d",), lambda: nullcontext(cider_d), lambda: "sigma=6,idf=references"),
-    Metric("meteor", ("meteor",), open_meteor, lambda: "1.5,en,norm"),
+    Metric("meteor", ("meteor",), open_meteor, lambda: "1.5,en,norm", english_only=True),
     Metric(
         "spice",
         ("spice",),
         lambda: nullcontext(spice.Spice()),
         lambda: f"parser={spice.MODEL}-{version(spice.MODEL)},not-stanford",
+        english_only=True,
     ),
 )
 

@@ -1,15 +1,16 @@
 """From text to scores: match the ids, tokenise, and run each metric."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 from trocar import __version__
-from trocar.errors import TrocarError
+from trocar.errors import InputError, TrocarError
 from trocar.scoring.items import Candidates, References, by_text_id, match_ids, only_text, texts
 from trocar.scoring.metrics import METRICS, Metric, metrics_named
 from trocar.scoring.resampling import RESAMPLES, Resampler
 from trocar.scoring.scores import Scores
+from trocar.scoring.scripts import is_mostly_latin, space_characters
 from trocar.scoring.statistics import Statistics, Words
 from trocar.scoring.tokenizer import tokenize
 
@@ -22,19 +23,21 @@ def score(
     tokenized: bool = False,
     seed: int = 0,
     groups: Mapping[Any, object] | None = None,
+    subset: bool = False,
 ) -> Scores:
     """Score each candidate against the references that have its id.
 
     By default, every metric runs that can. One that is named in `metrics` and can't is an error.
     `tokenized` text is only split at spaces. `groups` gives each id's procedure, or whatever else
-    makes items alike: with ten or more groups, the intervals resample those.
+    makes items alike: with ten or more groups, the intervals resample those. A reference with no
+    candidate is an error, unless `subset` asks for the score of the rest.
 
     >>> score({7: ["Clip the duct."]}, {"7": "clip the artery"}, ["rouge"])
     Scores(rouge_l=0.667)
     """
     systems = {"candidates": candidates}
     found = score_systems(
-        references, systems, metrics, tokenized=tokenized, seed=seed, groups=groups
+        references, systems, metrics, tokenized=tokenized, seed=seed, groups=groups, subset=subset
     )
     return found["candidates"]
 
@@ -47,19 +50,23 @@ def score_systems(
     tokenized: bool = False,
     seed: int = 0,
     groups: Mapping[Any, object] | None = None,
+    subset: bool = False,
 ) -> dict[str, Scores]:
-    """`score` for several systems, on the ids that all share. Java and spaCy start only once."""
+    """`score` for several systems, on the same items. Java and spaCy start only once."""
     named = None if metrics is None else metrics_named(metrics)
     wanted, given = by_text_id(references), [by_text_id(system) for system in systems.values()]
-    ids, unmatched = match_ids(wanted, given)
+    ids, unmatched = match_ids(wanted, given, subset=subset)
 
-    split = cache(str.split if tokenized else tokenize)
-    reference_words = [[split(text) for text in texts(item, wanted[item])] for item in ids]
+    reference_texts = [texts(item, wanted[item]) for item in ids]
+    split = cache(_splitter(reference_texts) if tokenized else tokenize)
+    reference_words = [list(map(split, of_item)) for of_item in reference_texts]
     system_words = [[split(only_text(item, system[item])) for item in ids] for system in given]
     measured, unavailable = _measure(named, system_words, reference_words)
 
     resampler = Resampler.of(ids, by_text_id({} if groups is None else groups), seed)
     signature = _signature(measured, reference_words, tokenized, resampler)
+    if len(ids) < len(wanted):
+        signature += f"|subset:{len(ids)}/{len(wanted)}"
     return {
         name: Scores(
             signature,
@@ -73,6 +80,14 @@ def score_systems(
     }
 
 
+def _splitter(references: Sequence[Sequence[str]]) -> Callable[[str], list[str]]:
+    """At spaces. Where most sentences have none, nobody has split them into words yet."""
+    spaced = [len(text.split()) > 1 for of_item in references for text in of_item]
+    if 2 * sum(spaced) >= len(spaced):
+        return str.split
+    return lambda text: space_characters(text).split()
+
+
 def _measure(
     named: Sequence[Metric] | None,
     systems: Sequence[Sequence[Words]],
@@ -82,6 +97,8 @@ def _measure(
     measured, unavailable = {}, {}
     for metric in named or METRICS:
         try:
+            if metric.english_only:
+                _require_latin(metric, references)
             with metric.open() as measure:
                 measured[metric] = [measure(candidates, references) for candidates in systems]
         except TrocarError as error:
@@ -89,6 +106,14 @@ def _measure(
                 raise
             unavailable[metric.name] = str(error)
     return measured, unavailable
+
+
+def _require_latin(metric: Metric, references: Sequence[Sequence[Words]]) -> None:
+    if not is_mostly_latin("".join(word for of_item in references for word in of_item[0])):
+        raise InputError(
+            f"{metric.name.upper()} reads English, and the references are in another script. "
+            "Use BLEU, ROUGE-L or CIDEr-D."
+        )
 
 
 def _signature(

@@ -2,10 +2,14 @@
 
 Text is put in lower case, clitics are split off, and punctuation is dropped. Brackets stay, as
 `-lrb-` and the like: pycocoevalcap means to drop them, but looks for those names in capitals.
+Other scripts keep their letters whole, and one that has no spaces is split by character.
 """
 
-import re
 import unicodedata
+
+import regex
+
+from trocar.scoring.scripts import space_characters
 
 _PLAIN = str.maketrans(
     {
@@ -17,6 +21,9 @@ _PLAIN = str.maketrans(
         "\N{EM DASH}": " -- ",
         "\N{HORIZONTAL ELLIPSIS}": " ... ",
         "\N{SOFT HYPHEN}": "",
+        "\N{ZERO WIDTH JOINER}": "",
+        "\N{ZERO WIDTH NON-JOINER}": "",
+        "\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}": "I",
         "¼": " 1/4 ",
         "½": " 1/2 ",
         "¾": " 3/4 ",
@@ -24,8 +31,8 @@ _PLAIN = str.maketrans(
 )
 BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
 
-_LETTER = r"[^\W\d_²³¹]"
-_ALNUM = r"[^\W_²³¹]"
+_LETTER = r"[\p{L}\p{M}]"
+_ALNUM = r"[\p{L}\p{M}\d]"
 _TAIL = rf"(?:[-_/]{_ALNUM}+)"
 _CLITIC = rf"(?:n't|'(?:s|d|m|re|ve|ll))(?!{_LETTER})"
 _ABBREVIATION = (
@@ -34,7 +41,7 @@ _ABBREVIATION = (
 )
 _OPENER = "A|An|The|This|That|These|There|Then|It|He|She|They|We|You|In|At|If|When|After|But|Now"
 
-_TOKEN = re.compile(
+_TOKEN = regex.compile(
     rf"""
       {_LETTER}+?(?={_CLITIC}) | {_CLITIC}                        # are n't, dog 's
     | (?:can(?=not\b) | gon(?=na\b) | wan(?=na\b) | got(?=ta\b))  # can not
@@ -50,10 +57,10 @@ _TOKEN = re.compile(
     | [-+]?\d*(?:[.,:]\d+)+ | [-+]\d+                             # 1,000.5
     | {_ALNUM}+?(?=n't\b) | {_ALNUM}+{_TAIL}*                     # x-ray, mg/kg
     | [?!]{{2,}} | \*+ | \#+ | _+
-    | (?P<dropped>-{{2,}} | \.{{3,}} | [-.,:;?!'"`])
+    | (?P<dropped>-{{2,}} | \.{{3,}} | [-'"`\p{{Terminal_Punctuation}}])
     | \S
     """,
-    re.VERBOSE | re.IGNORECASE,
+    regex.VERBOSE | regex.IGNORECASE,
 )
 
 
@@ -64,5 +71,5 @@ def tokenize(text: str) -> list[str]:
     ['do', "n't", 'cut', 'the', 'rectus', 'm.', '-lrb-', '5', 'mm', '-rrb-', 'take', 'an', 'x-ray']
     """
     text = unicodedata.normalize("NFC", text).translate(_PLAIN).replace("&amp;", "&")
-    tokens = (found[0] for found in _TOKEN.finditer(text) if not found["dropped"])
+    tokens = (found[0] for found in _TOKEN.finditer(space_characters(text)) if not found["dropped"])
     return [BRACKETS.get(token, token.lower()) for token in tokens if token.isprintable()]

@@ -44,6 +44,7 @@ def score_captions(
     against: Sentences | None = None,
     groups: File | Mapping[Any, object] | None = None,
     tokenized: bool = False,
+    subset: bool = False,
     seed: int = 0,
 ) -> CaptionScores:
     """Score candidates against references, as `trocar.scoring.score` does.
@@ -57,6 +58,7 @@ def score_captions(
         {name: _read(system) for name, system in systems.items() if system is not None},
         metrics,
         tokenized=tokenized,
+        subset=subset,
         seed=seed,
         groups=_read_groups(Path(groups)) if isinstance(groups, str | PathLike) else groups,
     )

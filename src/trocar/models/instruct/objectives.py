@@ -64,15 +64,14 @@ class CrossEntropy(Objective):
     """Teacher forcing, on all of an image's sentences with one pass of the encoder."""
 
     def terms(self, references: References) -> int:
-        most = self.recipe.text.max_words
-        return sum(min(len(sentence), most) for image in references for sentence in image)
+        return sum(len(sentence) for image in references for sentence in image)
 
     def words(
         self, model: Captioner, memory: Memory, references: References
     ) -> tuple[Tensor, float]:
         rows, device = max(1, *map(len, references)), memory[0].device
         sentences = [s for image in references for s in [*image, *[[PAD]] * (rows - len(image))]]
-        length = min(max(map(len, sentences)), self.recipe.text.max_words)
+        length = max(map(len, sentences))
         targets = torch.tensor([(s + [PAD] * length)[:length] for s in sentences], device=device)
         with autocast(self.recipe.precision, device):
             logits = model.teach(memory, _before(targets))

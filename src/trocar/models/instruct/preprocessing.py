@@ -8,7 +8,7 @@ from trocar.dataset import Record
 from trocar.errors import InputError
 from trocar.formats.run import Data, Example, Labels
 from trocar.models.instruct.cleaning import clean
-from trocar.models.instruct.recipe import Recipe
+from trocar.models.instruct.recipe import MOST_WORDS, Recipe
 from trocar.models.instruct.splits import default_split, split_examples
 from trocar.models.instruct.vocabulary import Vocabulary
 
@@ -38,6 +38,24 @@ def prepare(records: Sequence[Record], recipe: Recipe, split: str | None) -> tup
     sizes = (len(data.split(name)) for name in ("train", "val", "test"))
     log.info("Split '%s': %d images to train on, %d to validate, %d to test.", split, *sizes)
     return data, split
+
+
+def with_room_for(train: Sequence[Example], recipe: Recipe) -> Recipe:
+    """The recipe, with `max_words` raised to hold the longest sentence and its end.
+
+    The paper cuts sentences at 16 words, which teaches a model to break off at "with a".
+    """
+    lengths = [(len(text.split()), e.image.name) for e in train for text in e.sentences]
+    words, image = max(lengths, default=(0, ""))
+    if words < recipe.text.max_words:
+        return recipe
+    if words >= MOST_WORDS:
+        raise InputError(
+            f"A sentence of {image} has {words} words, and the limit is {MOST_WORDS - 1}. "
+            "Shorten it, or make several sentences of it."
+        )
+    log.info("The longest sentence has %d words, so text.max_words is %d.", words, words + 1)
+    return recipe.changed({"text": {"max_words": words + 1}})
 
 
 def words_of(train: Sequence[Example], recipe: Recipe) -> list[str]:

@@ -20,11 +20,12 @@ from trocar.models.settings import Features, Precision
 from trocar.protocol.fields import Section
 
 RECIPES = Path(__file__).with_name("recipes")
+MOST_WORDS = 200
 Probability = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Text(Section):
-    max_words: Annotated[int, Field(ge=2, le=200)] = 16
+    max_words: Annotated[int, Field(ge=2, le=MOST_WORDS)] = 16
     min_count: PositiveInt = 5
     keep_numbers: bool = False
     abbreviations: dict[str, str] = Field(default_factory=dict)

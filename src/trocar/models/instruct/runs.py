@@ -18,7 +18,7 @@ from trocar.models.instruct.batch import BatchLoader
 from trocar.models.instruct.calibration import Calibration, fit_novelty, fit_scaling
 from trocar.models.instruct.metrics import is_right
 from trocar.models.instruct.predictor import Predictor
-from trocar.models.instruct.preprocessing import labels_of, prepare, words_of
+from trocar.models.instruct.preprocessing import labels_of, prepare, with_room_for, words_of
 from trocar.models.instruct.recipe import Recipe
 from trocar.models.instruct.training import Trainer
 from trocar.protocol import Protocol
@@ -41,6 +41,7 @@ def train_run(
     if not run.begun and folder.exists() and (folder.is_file() or _has_other_files(folder)):
         raise InputError(f"{folder} is in use and is not a run. Name a new folder.")
     data, split = prepare(records, recipe, split)
+    recipe = with_room_for(data.split("train"), recipe)
     vocabulary, labels = words_of(data.split("train"), recipe), labels_of(data.split("train"))
     backbone = Backbone(recipe.features, recipe.precision, accelerator.device)
     setup = Setup(

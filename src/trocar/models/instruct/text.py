@@ -3,7 +3,10 @@
 import re
 import unicodedata
 
+import regex
+
 from trocar.models.instruct.recipe import Text
+from trocar.scoring.scripts import space_characters
 
 CONTRACTIONS = {
     "can't": "can not",
@@ -48,11 +51,29 @@ ABBREVIATIONS = {
 }
 
 _ENDING = re.compile(rf"(?<=\w)({'|'.join(ENDINGS)})\b")
-_TOKEN = re.compile(r"\d+(?:[.,/-]\d+)*|[^\W\d_][^\W_]*")
+_TOKEN = regex.compile(
+    r"""
+      (?P<word>\p{L}[\p{L}\p{M}\d\p{Join_Control}]*)
+    | (?:(?<!\S)-)? (?:(?<![\w.])\.)? \d+ (?:[.,/:^-]\d+)*        # -2, .5, 3-0, 1:1000
+    | (?<=\d\ ?)[%°] | (?<=\d\ )-(?=\ \d)                         # 0.9%, 45°, 2 - 3
+    | [<>≤≥=±~+\u00d7]+(?=\ ?\.?\d)                               # <5, +2
+    """,
+    regex.VERBOSE,
+)
+_PLAIN = str.maketrans(
+    {
+        "\N{RIGHT SINGLE QUOTATION MARK}": "'",
+        "\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}": "i",
+        "\N{SOFT HYPHEN}": "",
+        "\N{FRACTION SLASH}": "/",
+        "\N{EN DASH}": "-",
+        "\N{MINUS SIGN}": "-",
+    }
+)
 
 
 class Normaliser:
-    """Lower case, expand, and drop punctuation and numbers.
+    """Lower case, expand, and drop punctuation. The paper drops numbers too, and so their signs.
 
     >>> Normaliser(Text())("Don't cut the rectus m. (5 mm) on X-ray")
     'do not cut the rectus muscle mm on x ray'
@@ -68,11 +89,12 @@ class Normaliser:
 
     def __call__(self, sentence: str) -> str:
         text = self._short.sub(lambda found: f" {self._expansions[found[0]]} ", _fold(sentence))
-        tokens = _TOKEN.findall(_ENDING.sub(lambda found: ENDINGS[found[0]], text))
-        return " ".join(token for token in tokens if self._keep_numbers or not token[0].isdigit())
+        text = space_characters(_ENDING.sub(lambda found: ENDINGS[found[0]], text))
+        tokens = _TOKEN.finditer(text)
+        return " ".join(token[0] for token in tokens if self._keep_numbers or token["word"])
 
 
 def _fold(text: str) -> str:
-    return (
-        unicodedata.normalize("NFKC", text).lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    )
+    """A power or a fraction is set off first, or 10² would become 102, and 1½ would be 11/2."""
+    text = re.sub(r"(?<=\d)(?=[⁰¹²³⁴-⁹])", "^", re.sub("(?=[¼-¾⅐-⅞])", " ", text))
+    return unicodedata.normalize("NFKC", text).translate(_PLAIN).lower()

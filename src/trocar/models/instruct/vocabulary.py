@@ -22,7 +22,8 @@ class Vocabulary:
         common = sorted(word for word, count in counts.items() if count >= min_count)
         if not common:
             raise InputError(
-                f"No word occurs {min_count} times in the training split. Lower text.min_count."
+                f"No word occurs {min_count} times in the training split. "
+                "Lower text.min_count in the recipe."
             )
         return cls([*SPECIAL, *common])
 
