@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from trocar.errors import InputError
 from trocar.workflows.scores import score_captions
 
 REFERENCES = {item: [f"Clip duct {item} with care.", "Clip it."] for item in range(12)}
@@ -40,6 +41,17 @@ def test_a_paired_test_by_procedure_with_each_items_scores(cli, files, tmp_path)
     assert printed["differences"]["rouge_l"]["p_value"] < 0.05
     rows = csv.DictReader(items.read_text().splitlines())
     assert {int(row["item"]): float(row["rouge_l"]) for row in rows} == dict.fromkeys(REFERENCES, 1)
+
+
+def test_each_items_scores_never_take_the_place_of_an_input(files, tmp_path):
+    (groups := tmp_path / "groups.csv").write_text("id,Operation\n0,VID1\n1,vid 1\n")
+    scored = score_captions(*files[:2], "rouge", against=files[2], groups=groups)
+    (link := tmp_path / "link.csv").symlink_to(groups)
+    for path in [*files, groups, link]:
+        before = path.read_bytes()
+        with pytest.raises(InputError, match="is an input"):
+            scored.write_items(path)
+        assert path.read_bytes() == before
 
 
 def test_the_table_names_what_could_not_run(cli, files, tmp_path, monkeypatch):

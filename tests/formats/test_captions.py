@@ -52,3 +52,22 @@ def test_an_image_in_two_splits_is_refused(folder):
     (folder / "t.csv").write_text("image,text,split\na.png,Cut,Train\na.png,Clip,test")
     with pytest.raises(InputError, match="more than one split"):
         read_captions(folder / "t.csv")
+
+
+@pytest.mark.parametrize("heading", ["Operation", "case_id", "Video Name", "procedure"])
+def test_a_procedure_is_one_however_it_is_headed_and_spelt(folder, heading):
+    names = [
+        "Vidéo68",
+        "vidéo68",
+        " VIDÉO 68",
+        "Vide\u0301o_068",
+        "Vidéo\uff16\uff18",
+        "1-11",
+        "11-1",
+    ]
+    rows = [f"{at}.png,Cut,{name}" for at, name in enumerate(names)]
+    for at in range(len(names)):
+        (folder / f"{at}.png").touch()
+    (folder / "t.csv").write_text("\n".join([f"image,text,{heading}", *rows]))
+    found = [record.procedure for record in read_captions(folder / "t.csv")]
+    assert found == ["Vidéo68"] * 5 + ["1-11", "11-1"]

@@ -7,7 +7,8 @@ from PIL import Image
 
 from tests.support.reports import Report
 from trocar.errors import InputError
-from trocar.formats.run import Data, Dropped, Epoch, Evaluation, Example, RunFolder, Setup
+from trocar.formats.evaluation import Evaluation
+from trocar.formats.run import Data, Dropped, Epoch, Example, RunFolder, Setup
 from trocar.report.run import write_run_report
 
 SENTENCES = ["cut the duct", "clip the duct", "lift the liver gently"]
@@ -58,8 +59,8 @@ def run(tmp_path):
 
 
 def test_the_report_has_the_scores_the_kept_epoch_and_the_data(run, tmp_path):
-    run.write_evaluation(evaluation("val", model=3.2))
-    run.write_evaluation(evaluation("test"))
+    run.add_evaluation(evaluation("val", model=3.2))
+    run.add_evaluation(evaluation("test"))
     (tmp_path / "test-1.png").unlink()
     page = Report(write_run_report(run))
 

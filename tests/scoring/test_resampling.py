@@ -30,7 +30,7 @@ def test_the_seed_alone_sets_the_interval():
 
 
 @pytest.mark.parametrize(
-    ("count", "resampled", "widening"), [(10, "groups", 6**0.5), (9, "items", 1)]
+    ("count", "resampled", "widening"), [(10, "groups", 6**0.5 * 2.38 / 1.96), (9, "items", 1)]
 )
 def test_like_items_are_resampled_together_where_there_are_enough_groups(
     count, resampled, widening
@@ -40,6 +40,13 @@ def test_like_items_are_resampled_together_where_there_are_enough_groups(
     widths = [np.ptp(scores.intervals["rouge_l"]) for scores in (grouped, scored(right))]
     assert grouped.resampled == resampled
     assert widths[0] / widths[1] == pytest.approx(widening, rel=0.15)
+
+
+def test_an_interval_over_ten_procedures_is_as_wide_as_students():
+    means = np.array([1, 3, 4, 4, 5, 5, 6, 6, 7, 9])
+    found = scored(np.tile(means, 6), groups={item: item % 10 for item in REFERENCES})
+    expected = stats.ttest_1samp(means / 10, 0).confidence_interval()
+    assert found.intervals["rouge_l"] == pytest.approx(tuple(expected), abs=0.015)
 
 
 def test_the_p_value_is_scipys_paired_permutation_test():
@@ -71,4 +78,4 @@ def test_a_system_does_not_differ_from_itself():
 
 def test_scores_of_other_items_cannot_be_paired():
     with pytest.raises(InputError, match="same items"):
-        scored([5] * 60).against(scored([5] * 59))
+        scored([5] * 60).against(scored([5] * 59, subset=True))

@@ -75,6 +75,12 @@ def test_the_heads_are_scored_beside_the_baselines(run):
     assert "Labels of test images" in Report(done.report).text
 
 
+def test_a_moved_caption_file_keeps_the_labels_of_training(run, scenes, tmp_path):
+    moved = shutil.copytree(scenes, tmp_path / "moved")
+    done = evaluate(run, metrics="cider", dataset=moved / "captions.json")
+    assert (done.dataset, done.labels["model"]["phase_accuracy"]) == (None, 1)
+
+
 def test_an_image_gets_its_phase_and_tips_and_they_are_drawn(run, tmp_path):
     image = save(tmp_path / "a.png", scene("washing", "hook", (16, 48)))
     (found,) = write_instructions(run, [image], output=tmp_path)
@@ -139,6 +145,37 @@ def test_the_page_plays_the_video_with_its_instructions(film, open_page):  # noq
     page.wait_for_selector("#missing")
     assert page.inner_text("#instruction") == text
     assert page.locator("img").count() == 0
+
+
+def test_a_videos_files_name_their_run_and_another_run_leaves_them_alone(film, run):
+    folder = film[0] / "out"
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    name = f"{run.name} ({RunFolder(run).identity()})"
+    for suffix in ("vtt", "json", "csv", "html"):
+        assert name in (folder / f"case #1.instructions.{suffix}").read_text()
+    with pytest.raises(InputError, match="another study or run"):
+        write_instructions(STORED / "run-1", film[0] / "case #1.mp4", output=folder)
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_run_replaces_its_own_files_and_never_the_users(run, tmp_path):
+    image = save(tmp_path / "a.png", STRANGE)
+    for abstain in (True, False):
+        write_instructions(run, str(image), output=tmp_path, abstain=abstain)
+    (drawn := tmp_path / "a.instructions.jpg").write_text("mine")
+    with pytest.raises(InputError, match="has been changed"):
+        write_instructions(run, image, output=tmp_path)
+    assert drawn.read_text() == "mine"
+
+
+def test_a_damaged_file_is_named_and_the_rest_are_described(run, tmp_path, caplog):
+    whole = save(tmp_path / "b.jpg", scene("washing"))
+    (tmp_path / "a.jpg").write_bytes(whole.read_bytes()[:700])
+    (tmp_path / "c.mp4").write_bytes(b"not a video")
+    assert [each.source for each in write_instructions(run, tmp_path)] == [whole]
+    assert all(part in caplog.text for part in ("a.jpg", "c.mp4", "2 of 3 files"))
+    with pytest.raises(InputError, match=r"a\.jpg can't be read"):
+        write_instructions(run, tmp_path / "a.jpg")
 
 
 def test_two_sources_never_share_an_output(run, tmp_path):

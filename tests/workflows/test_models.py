@@ -51,6 +51,7 @@ def losses(run):
 
 def test_evaluate_gives_the_scores_beside_the_baselines(cli, run):
     found = json.loads(cli("evaluate", run, "--metrics", "bleu,cider", "--json").stdout)
+    assert found["measured_on"] == "unseen operations"
     assert found["bleu_4"] == pytest.approx(1)
     assert found["cider_d"] == found["baselines"]["nearest_image"]["cider_d"] == pytest.approx(10)
     assert found["baselines"]["most_frequent"]["cider_d"] < 4
@@ -68,7 +69,7 @@ def test_instruct_describes_images_and_each_second_of_a_video(cli, run, captions
 
 
 def test_a_run_is_json_and_safetensors_and_works_when_moved(run, captions, tmp_path, monkeypatch):
-    assert {path.suffix for path in run.iterdir()} <= {".json", ".safetensors", ".html", ".csv"}
+    assert {path.suffix for path in run.glob("[!.]*")} <= {".json", ".safetensors", ".html", ".csv"}
     moved = shutil.copytree(run, tmp_path / "moved")
     (moved / "data.json").write_text(
         (run / "data.json").read_text().replace(str(captions.parent), "/gone")
@@ -200,9 +201,7 @@ def test_ablate_trains_every_configuration_and_writes_the_tables(captions, recip
     settings.write_text(
         settings.read_text().replace('base = "fast"', "").replace("epochs = 0", "epochs = 1")
     )
-    done = ablate(
-        captions, tmp_path / "out", settings=settings, splits=["within"], metrics=["cider"]
-    )
+    done = ablate(captions, tmp_path / "out", settings=settings, splits="within", metrics=["cider"])
     scores = done.scores["within"]
     assert list(scores) == [
         "Bi-RNN",
@@ -218,6 +217,8 @@ def test_ablate_trains_every_configuration_and_writes_the_tables(captions, recip
         scores[name]["cider_d"] > scores["most_frequent"]["cider_d"]
         for name in ("Bi-RNN", "C1", "C5")
     )
+    assert done.measured_on == {"within": "seen operations"}
+    assert "within, on seen operations" in done.report.read_text()
     assert "Figure 3" in done.report.read_text()
 
 

@@ -32,6 +32,8 @@ def test_larger_crowds_cost_more_and_give_better_labels(protocol, tmp_path, monk
     recipe = load_recipe(write_recipe(tmp_path / "tiny.toml", backbone, epochs=2))
     found = sensitivity.compare_crowds(records, protocol, tmp_path / "out", recipe, None, 0)
 
+    assert found.measured_on == "unseen operations"
+    assert "on unseen operations" in Report(found.report).text
     assert [level.workers for level in found.levels] == [1, 3, 5, 9, None]
     assert [level.cost_cents for level in found.levels] == [90, 270, 450, 810, None]
     one, *_, nine, references = (level.label_accuracy for level in found.levels)
@@ -47,5 +49,5 @@ def test_enough_is_the_smallest_crowd_near_the_best():
 
 
 def test_a_study_with_no_annotations_is_refused(study, tmp_path):
-    with pytest.raises(InputError, match="No worker has marked a frame"):
+    with pytest.raises(InputError, match="No frame has all its annotations"):
         sensitivity.measure_sensitivity(study.folder, tmp_path / "out")

@@ -43,7 +43,14 @@ def score(
     from trocar.workflows.scores import score_captions
 
     result = score_captions(
-        refs, cands, metrics, against=against, groups=groups, tokenized=tokenized, subset=subset, seed=seed
+        refs,
+        cands,
+        metrics,
+        against=against,
+        groups=groups,
+        tokenized=tokenized,
+        subset=subset,
+        seed=seed,
     )
     if per_item:
         result.write_items(per_item)
@@ -54,25 +61,29 @@ def score(
 
 
 def _print_scores(result: "CaptionScores") -> None:
+    from trocar.scoring.resampling import SCOPES
+
     scores, other = result.scores, result.other
     print_table(
         ["metric", "score", "95% interval"],
-        ([key, value, _span(scores.intervals.get(key))] for key, value in scores.values.items()),
+        ([key, value, span(scores.intervals.get(key))] for key, value in scores.values.items()),
     )
     if other:
         typer.echo()
         print_table(
             ["metric", "other system", "difference", "95% interval", "p"],
             (
-                [key, other.values[key], f"{gap.value:+.3f}", _span(gap.interval), gap.p_value]
+                [key, other.values[key], f"{gap.value:+.3f}", span(gap.interval), gap.p_value]
                 for key, gap in result.differences.items()
             ),
         )
-    typer.echo(f"\nItems scored: {len(scores.ids)}. Intervals resample {scores.resampled}.")
+    typer.echo(
+        f"\nItems scored: {len(scores.ids)}. The intervals are 95%. {SCOPES[scores.resampled]}"
+    )
     for name, need in scores.unavailable.items():
         typer.echo(f"No {name}: {need}")
     typer.echo(scores.signature)
 
 
-def _span(interval: tuple[float, float] | None) -> str | None:
+def span(interval: tuple[float, float] | None) -> str | None:
     return f"{interval[0]:.3f} to {interval[1]:.3f}" if interval else None

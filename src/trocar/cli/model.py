@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from trocar.cli.captions import span
 from trocar.cli.output import AsJson, RealNames, Seed, StudyFolder, print_json, print_table
 
 if TYPE_CHECKING:
     from trocar.formats.instructions import Instruction
-    from trocar.workflows.models import Evaluated
+    from trocar.workflows.evaluating import Evaluated
 
 app = typer.Typer()
 
@@ -22,6 +23,13 @@ Metrics = Annotated[
     typer.Option(help="Any of bleu,rouge,cider,meteor,spice. By default, all that can run."),
 ]
 Images = Annotated[Path | None, typer.Option(help="The folder of the data set's images.")]
+Labels = Annotated[
+    Path | None, typer.Option(help="CholecT50's folder of labels, for a caption file's images.")
+]
+DropCopies = Annotated[
+    bool,
+    typer.Option("--drop-copies", help="Leave out held-out images that an earlier split has too."),
+]
 Recipe = Annotated[
     str, typer.Option(help="fast, sigformer, lstm, soft-attention, bi-rnn, or a TOML file.")
 ]
@@ -41,10 +49,9 @@ def train(
     ] = None,
     split: Split = None,
     images: Images = None,
-    labels: Annotated[
-        Path | None, typer.Option(help="CholecT50's folder of labels, for a caption file's images.")
-    ] = None,
+    labels: Labels = None,
     real_names: RealNames = False,
+    drop_copies: DropCopies = False,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -60,6 +67,7 @@ def train(
         images=images,
         labels=labels,
         real_names=real_names,
+        drop_copies=drop_copies,
         seed=seed,
     ):
         _print_scores(done, as_json)
@@ -70,16 +78,27 @@ def evaluate(
     run: Run,
     split: Annotated[Literal["test", "val"], typer.Option(help="The split to score.")] = "test",
     metrics: Metrics = None,
-    dataset: Annotated[Path | None, typer.Option(help="The data set, if it has moved.")] = None,
+    dataset: Annotated[
+        Path | None, typer.Option(help="Score this data set's split or, if it has none, all of it.")
+    ] = None,
     images: Images = None,
+    labels: Labels = None,
+    drop_copies: DropCopies = False,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Score a run on its test split, beside two baselines."""
-    from trocar.workflows import models
+    """Score a run on its test split or on another data set, beside two baselines."""
+    from trocar.workflows import evaluating
 
-    done = models.evaluate(
-        run, split=split, metrics=metrics, dataset=dataset, images=images, seed=seed
+    done = evaluating.evaluate(
+        run,
+        split=split,
+        metrics=metrics,
+        dataset=dataset,
+        images=images,
+        labels=labels,
+        drop_copies=drop_copies,
+        seed=seed,
     )
     _print_scores(done, as_json)
 
@@ -131,6 +150,7 @@ def ablate(
     ] = None,
     metrics: Metrics = None,
     images: Images = None,
+    drop_copies: DropCopies = False,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -144,12 +164,14 @@ def ablate(
         splits=split or (),
         metrics=metrics,
         images=images,
+        drop_copies=drop_copies,
         seed=seed,
     )
     if as_json:
         print_json(asdict(done))
         return
     for name, systems in done.scores.items():
+        typer.echo(f"Split '{name}', on {done.measured_on[name]}:")
         keys = list(systems["C5"]["intervals"])
         print_table([name, *keys], ([s, *(systems[s][key] for key in keys)] for s in systems))
     typer.echo(f"Report: {done.report}")
@@ -161,16 +183,20 @@ def sensitivity(
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder for the runs and plot.")],
     recipe: Recipe = "fast",
     split: Split = None,
+    drop_copies: DropCopies = False,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Train the heads on labels from 1, 3, 5 and 9 workers, and plot accuracy against cost."""
     from trocar.workflows.sensitivity import measure_sensitivity
 
-    done = measure_sensitivity(study, output, recipe=recipe, split=split, seed=seed)
+    done = measure_sensitivity(
+        study, output, recipe=recipe, split=split, drop_copies=drop_copies, seed=seed
+    )
     if as_json:
         print_json(asdict(done))
         return
+    typer.echo(f"Test scores, on {done.measured_on}:")
     keys = list(done.levels[0].scores["intervals"])
     print_table(
         ["workers", "cost_cents", *keys],
@@ -201,14 +227,21 @@ def print_instructions(instructions: "list[Instruction]") -> None:
 
 
 def _print_scores(done: "Evaluated", as_json: bool) -> None:
+    from trocar.formats.evaluation import MEANINGS
+    from trocar.scoring.resampling import SCOPES
+
     if as_json:
         rest = asdict(done)
         print_json(rest.pop("scores") | rest)
         return
+    of = f" of {done.dataset}" if done.dataset else ""
+    typer.echo(f"Scores{of} on {done.measured_on}. {MEANINGS[done.measured_on]}")
     if done.labels:
         _print_systems(done.split, **done.labels)
     if done.scores:
         _print_systems(done.split, done.scores, **done.baselines)
+        count, scope = done.scores["items"], SCOPES[done.scores["resampled"]]
+        typer.echo(f"Images scored: {count}. The intervals are 95%. {scope}")
         for name, need in done.scores["unavailable"].items():
             typer.echo(f"No {name}: {need}")
         typer.echo(done.scores["signature"])
@@ -217,7 +250,8 @@ def _print_scores(done: "Evaluated", as_json: bool) -> None:
 
 def _print_systems(split: str, model: dict[str, Any], **baselines: dict[str, Any]) -> None:
     rows = (
-        [key, model[key], f"{low:.3f} to {high:.3f}", *(b.get(key) for b in baselines.values())]
-        for key, (low, high) in model["intervals"].items()
+        [key, value, span(model["intervals"].get(key)), *(b.get(key) for b in baselines.values())]
+        for key, value in model.items()
+        if isinstance(value, float)
     )
     print_table([split, "model", "95% interval", *baselines], rows)

@@ -7,20 +7,30 @@ from typing import Any
 from trocar.dataset import Record
 from trocar.errors import InputError
 from trocar.formats.documents import read_json
-from trocar.formats.images import image_finder
+from trocar.formats.image_finder import ImageFinder
 from trocar.formats.karpathy import read_karpathy, read_split
+from trocar.formats.procedures import in_one_spelling
 from trocar.formats.sentences import CocoCaptions
-from trocar.formats.table import read_table, require_filled
+from trocar.formats.table import PROCEDURE_HEADINGS, read_table, require_filled
 
 COLUMNS = {
-    "image": ["image", "filename", "file", "path"],
+    "image": [
+        "image",
+        "filename",
+        "file",
+        "path",
+        "image path",
+        "image name",
+        "image file",
+        "file path",
+    ],
     "text": ["text", "instruction", "caption", "sentence"],
 }
-OPTIONAL = {"procedure": ["procedure", "video"], "split": ["split"]}
+OPTIONAL = {"procedure": PROCEDURE_HEADINGS, "split": ["split", "subset", "partition"]}
 
 
 def read_captions(path: Path, images: Path | None = None) -> list[Record]:
-    """One record an image, however many times it is listed."""
+    """One record an image, however many times it is listed, and one spelling a procedure."""
     if path.suffix.lower() != ".json":
         listed = _read_table(path, images)
     elif "annotations" in read_json(path, dict[str, Any], "a caption file"):
@@ -28,8 +38,9 @@ def read_captions(path: Path, images: Path | None = None) -> list[Record]:
     else:
         listed = read_karpathy(path, images)
     groups: dict[Path, list[Record]] = {}
-    for record in listed:
-        groups.setdefault(record.image, []).append(record)
+    procedures = in_one_spelling(record.procedure for record in listed)
+    for record, procedure in zip(listed, procedures, strict=True):
+        groups.setdefault(record.image, []).append(replace(record, procedure=procedure))
     return [_merge(group, path) for group in groups.values()]
 
 
@@ -52,7 +63,7 @@ def _merge(group: list[Record], path: Path) -> Record:
 def _read_coco(path: Path, images: Path | None) -> list[Record]:
     file = read_json(path, CocoCaptions, "a COCO caption file")
     listed = {image.id: image for image in file.images}
-    find = image_finder(path, images)
+    find = ImageFinder(path, images)
     records = []
     for image_id, sentences in file.sentences().items():
         image = listed.get(image_id)
@@ -60,7 +71,7 @@ def _read_coco(path: Path, images: Path | None) -> list[Record]:
             raise InputError(f"{path} has captions for image {image_id}, but no file name for it.")
         records.append(
             Record(
-                find(image.file_name),
+                find(image.file_name, image.split),
                 procedure=image.procedure,
                 sentences=tuple(sentences),
                 split=read_split(image.split, f"{path}, image {image_id}"),
@@ -74,10 +85,10 @@ def _read_table(path: Path, images: Path | None) -> list[Record]:
         columns=[*COLUMNS, *OPTIONAL], fill_value=""
     )
     require_filled(table, ["image"], path)
-    find = image_finder(path, images)
+    find = ImageFinder(path, images)
     return [
         Record(
-            find(image),
+            find(image, split or None),
             procedure=procedure or None,
             sentences=(text,),
             split=read_split(split, f"{path}, row {row}"),

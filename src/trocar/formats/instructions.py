@@ -1,5 +1,6 @@
 """What a model says of a picture, and the files that hold what it says of a whole video."""
 
+import html
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import groupby
@@ -55,16 +56,18 @@ def cues_of(moments: Sequence[Instruction], end_s: float) -> list[Cue]:
     ]
 
 
-def write_timed(stem: Path, moments: Sequence[Instruction], size: Size, end_s: float) -> None:
-    """Write `stem` with .vtt, with .json and, if the run has heads, with .csv."""
+def write_timed(
+    stem: Path, moments: Sequence[Instruction], size: Size, end_s: float, run: str
+) -> None:
+    """Write `stem` with .vtt, with .json and, if the run has heads, with .csv. Each names `run`."""
     cues = cues_of(moments, end_s)
     header, _, body = as_webvtt(cues).partition("\n")
-    write_atomically(
-        Path(f"{stem}.vtt"), f"{header}\n\nNOTE {NOT_A_MEDICAL_DEVICE}\n{body}".encode()
-    )
+    notes = f"NOTE {NOT_A_MEDICAL_DEVICE}\n\nNOTE Written by the run {html.escape(run)}."
+    write_atomically(Path(f"{stem}.vtt"), f"{header}\n\n{notes}\n{body}".encode())
     document = {
         "format": FORMAT,
         "notice": NOT_A_MEDICAL_DEVICE,
+        "run": run,
         "video": moments[0].source.name,
         "size": size,
         "cues": list(map(asdict, cues)),
@@ -73,7 +76,7 @@ def write_timed(stem: Path, moments: Sequence[Instruction], size: Size, end_s: f
     write_json(Path(f"{stem}.json"), document)
     if any(moment.phase or moment.instruments is not None for moment in moments):
         table = pd.DataFrame(row for moment in moments for row in _rows(moment))
-        write_table(Path(f"{stem}.csv"), table)
+        write_table(Path(f"{stem}.csv"), table.assign(run=run))
 
 
 def plain(moment: Instruction) -> dict[str, object]:

@@ -1,17 +1,20 @@
 """The folder that training writes. It is JSON and safetensors, so loading one runs no code."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel, TypeAdapter
 
 from trocar.dataset import Point
 from trocar.errors import Action, InputError, Remedy
 from trocar.formats.documents import read_json, write_json
+from trocar.formats.evaluation import Evaluation, MeasuredOn, measured_on
+from trocar.formats.images import digest_of
 from trocar.protocol.sections import Privacy
 
 FORMAT = 1
@@ -19,6 +22,7 @@ ModelKind = Literal["instruct"]
 """The package of `trocar.models` that wrote a run, and can load it."""
 STUDY_SPLIT = "study"
 """The name of the split that a study stores."""
+PARTS = ("train", "val", "test")
 Stage = Literal["cross-entropy", "self-critical"]
 
 
@@ -47,6 +51,10 @@ class Example(BaseModel, frozen=True):
         """How much is said of it: 2 for a sentence, else 1 for marks, else 0 for only a phase."""
         return 2 if self.sentences else int(self.tips is not None)
 
+    def is_intact(self) -> bool:
+        """Whether its file is still there, and still that image."""
+        return self.image.is_file() and digest_of(self.image) == self.digest
+
 
 class Dropped(BaseModel, frozen=True):
     image: Path
@@ -65,6 +73,17 @@ class Data(BaseModel, frozen=True):
             examples=[e.model_copy(update={"image": Path(place(e.image))}) for e in self.examples],
             dropped=[Dropped(image=Path(place(d.image)), reason=d.reason) for d in self.dropped],
         )
+
+    def moved_to(self, places: Mapping[str, Path]) -> "Data":
+        """`places` says where images are now, by their digests."""
+        moved = [
+            e.model_copy(update={"image": places.get(e.digest, e.image)}) for e in self.examples
+        ]
+        return Data(examples=moved, dropped=self.dropped)
+
+    def measured_on(self, name: str) -> MeasuredOn:
+        """The label of any score on that split."""
+        return measured_on(*([e.procedure for e in self.split(part)] for part in ("train", name)))
 
     def fullest(self, name: str) -> list[Example]:
         """Those of the split that have a sentence or, in a data set with none, marks."""
@@ -112,15 +131,7 @@ class Epoch(BaseModel, frozen=True):
     loss: float
     validation: float
     seconds: float
-
-
-class Evaluation(BaseModel, frozen=True):
-    """The scores and the sentences of the model and of each baseline, by the system's name."""
-
-    split: str
-    scores: dict[str, dict[str, Any]]
-    sentences: dict[str, list[str]]
-    labels: dict[str, dict[str, Any]] = {}
+    measured_on: MeasuredOn | None = None
 
 
 class _Header(BaseModel):
@@ -152,12 +163,25 @@ class RunFolder:
         return (self.path / "run.json").is_file()
 
     @property
+    def has_learnt(self) -> bool:
+        """Until the end of its first epoch, a run has nothing to lose."""
+        return self.checkpoint.exists() or self.weights().exists()
+
+    @property
     def finished(self) -> bool:
         return self.weights().is_file() and self.calibration.is_file()
 
     def weights(self, stage: Stage | None = None) -> Path:
         """The best weights of all or, in a run of two stages, of the first."""
         return self.path / f"{stage or 'weights'}.safetensors"
+
+    def lock(self) -> BaseFileLock:
+        """Held by the one process that is writing into the run."""
+        return FileLock(self.path / ".lock")
+
+    def identity(self) -> str:
+        """What tells a finished run from every other, whatever its folder is called."""
+        return digest_of(self.weights())[:12]
 
     def unfinished(self) -> InputError:
         again = Remedy("Resume it from the same data and settings", Action.TRAIN)
@@ -179,11 +203,15 @@ class RunFolder:
         return data.with_images(lambda image: os.path.normpath(home / image))
 
     def write_start(self, setup: Setup, data: Data) -> None:
+        """The setup is first, since it shows that the folder is a run's."""
+        write_json(self.path / "run.json", setup.model_dump(mode="json"))
+        self.write_data(setup, data)
+
+    def write_data(self, setup: Setup, data: Data) -> None:
         """A study's frames are named from the run's folder, so that it holds no full path."""
         if setup.from_study:
             data = data.with_images(partial(os.path.relpath, start=self.path.resolve()))
         write_json(self.path / "data.json", data.model_dump(mode="json"))
-        write_json(self.path / "run.json", setup.model_dump(mode="json"))
 
     def read_history(self) -> list[Epoch]:
         return read_json(self.path / "history.json", list[Epoch], "a run's history")
@@ -192,10 +220,25 @@ class RunFolder:
         write_json(self.path / "history.json", TypeAdapter(list[Epoch]).dump_python(history))
 
     def read_evaluations(self) -> list[Evaluation]:
-        paths = sorted(self.path.glob("scores-*.json"))
-        return [read_json(path, Evaluation, "a run's scores") for path in paths]
+        """Those of its own splits, the test first. The data gives each its label."""
+        data = self.read_data()
+        return [
+            found.model_copy(update={"measured_on": data.measured_on(split)})
+            for split in ("test", "val")
+            if (found := self._read_evaluation(split))
+        ]
 
-    def write_evaluation(self, evaluation: Evaluation) -> None:
-        write_json(
-            self.path / f"scores-{evaluation.split}.json", evaluation.model_dump(mode="json")
-        )
+    def add_evaluation(self, evaluation: Evaluation) -> Evaluation:
+        """Store it with what earlier ones of the same images had besides, and give the whole."""
+        if earlier := self._read_evaluation(evaluation.name):
+            evaluation = evaluation.added_to(earlier)
+        write_json(self.path / f"scores-{evaluation.name}.json", evaluation.model_dump(mode="json"))
+        return evaluation
+
+    def _read_evaluation(self, name: str) -> Evaluation | None:
+        if not (path := self.path / f"scores-{name}.json").exists():
+            return None
+        try:
+            return read_json(path, Evaluation, "a run's scores")
+        except InputError as error:
+            raise InputError(error.cause, Remedy("Move it away, and score the run again")) from None

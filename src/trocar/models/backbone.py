@@ -4,12 +4,14 @@ import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
 from PIL import Image
+from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn import functional
 from transformers.utils.logging import set_tqdm_hook
@@ -17,6 +19,10 @@ from transformers.utils.logging import set_tqdm_hook
 from trocar.errors import InputError, MissingDependencyError, Remedy
 from trocar.models.devices import uses_bf16
 from trocar.models.settings import Features, Precision
+
+
+class MissingBackboneError(MissingDependencyError):
+    """The way out depends on who chose the backbone: a recipe, an argument or a finished run."""
 
 
 class Backbone:
@@ -33,6 +39,11 @@ class Backbone:
         self._network = network.eval().to(device, self.dtype)
         # A CPU gains little from a batch, and its rounding would depend on the batch's size.
         self.batch = 1 if device.type == "cpu" else 32
+
+    @cached_property
+    def blank(self) -> Tensor:
+        """The features of a black image, which have the shape of any other's."""
+        return self([Image.new("RGB", (8, 8))])[0]
 
     @torch.no_grad()
     def __call__(self, images: Sequence[Image.Image]) -> Tensor:
@@ -85,12 +96,12 @@ def _load(name: str) -> tuple[torch.nn.Module, Tensor, Tensor]:
         ) from None
     except InputError:
         raise
-    except (OSError, ValueError) as error:
-        raise MissingDependencyError(
+    except (OSError, ValueError, SafetensorError) as error:
+        raise MissingBackboneError(
             f"The backbone '{name}' could not be loaded ({str(error).splitlines()[0]}).",
             Remedy(
-                "Check the name and the connection, or name another model or a folder",
-                argument="backbone",
+                "Check the name and the connection, or set features.backbone in the recipe to "
+                "another model or a folder"
             ),
         ) from None
 

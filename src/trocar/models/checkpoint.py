@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from trocar.errors import InputError
+from trocar.errors import InputError, Remedy
 from trocar.formats.files import write_atomically
 from trocar.formats.run import Epoch
 
@@ -30,7 +30,19 @@ def read_tensors(path: Path) -> Tensors:
     try:
         return safetensors.torch.load(path.read_bytes())
     except SafetensorError as error:
-        raise InputError(f"{path} is damaged ({error}). Copy it again, or train again.") from None
+        raise damaged(path, str(error)) from None
+
+
+def load_weights(model: nn.Module, path: Path) -> None:
+    try:
+        model.load_state_dict(read_tensors(path))
+    except RuntimeError:
+        raise damaged(path, "its weights do not fit this run's model") from None
+
+
+def damaged(path: Path, how: str) -> InputError:
+    remedy = Remedy("Copy it again from where the run came from, or train into a new folder")
+    return InputError(f"{path} is damaged ({how}).", remedy)
 
 
 @dataclass

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trocar.errors import InputError, Remedy
+from trocar.errors import InputError
 from trocar.formats.files import make_private, write_atomically
-from trocar.formats.images import digest_of, read_image
+from trocar.formats.images import read_image
 from trocar.formats.run import Example
 from trocar.models.backbone import Backbone
 from trocar.progress import track
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 class FeatureCache:
-    """A file is there whole or not at all, so filling resumes and processes can share the work."""
+    """Filling resumes, processes can share the work, and a damaged file is made again."""
 
     def __init__(self, backbone: Backbone) -> None:
         root = os.environ.get("TROCAR_CACHE") or Path.home() / ".cache" / "trocar"
@@ -29,10 +29,12 @@ class FeatureCache:
         Path(root).mkdir(0o700, parents=True, exist_ok=True)
         make_private(self._folder.parent)
         self._backbone = backbone
+        whole = _as_file(backbone.blank)
+        self._header, self._size = whole[: -backbone.blank.nbytes], len(whole)
         self._means: dict[str, Tensor] = {}
 
     def fill(self, examples: Sequence[Example]) -> None:
-        missing = list({e.digest: e for e in examples if not self._path(e).exists()}.values())
+        missing = list({e.digest: e for e in examples if not self._has(e)}.values())
         if missing:
             log.info("Extracting the features of %d images.", len(missing))
         size = self._backbone.batch
@@ -55,15 +57,25 @@ class FeatureCache:
 
     def _extract(self, examples: Sequence[Example]) -> None:
         for example in examples:
-            if not example.image.is_file() or digest_of(example.image) != example.digest:
+            if not example.is_intact():
                 raise InputError(
-                    f"{example.image} has moved or changed since training.",
-                    Remedy("Say where the data set is now", argument="dataset"),
+                    f"{example.image} has moved or changed since it was read. Repeat the command."
                 )
         grids = self._backbone([read_image(example.image) for example in examples])
         for example, grid in zip(examples, grids, strict=True):
-            np.save(buffer := io.BytesIO(), grid.numpy())
-            write_atomically(self._path(example), buffer.getvalue())
+            write_atomically(self._path(example), _as_file(grid))
+
+    def _has(self, example: Example) -> bool:
+        path = self._path(example)
+        if not path.is_file() or path.stat().st_size != self._size:
+            return False
+        with path.open("rb") as file:
+            return file.read(len(self._header)) == self._header
 
     def _path(self, example: Example) -> Path:
         return self._folder / example.digest[:2] / f"{example.digest}.npy"
+
+
+def _as_file(grid: Tensor) -> bytes:
+    np.save(buffer := io.BytesIO(), grid.numpy())
+    return buffer.getvalue()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from trocar.formats.outputs import Output
 from trocar.notices import NOT_A_MEDICAL_DEVICE
 from trocar.report.blocks import Block, Section, Table
 from trocar.report.page import Page, write_page
@@ -25,7 +26,9 @@ class AblationSection:
     gallery: Sequence[Sample] = ()
 
 
-def write_ablation_report(path: Path, title: str, sections: Sequence[AblationSection]) -> Path:
+def write_ablation_report(
+    path: Output | Path, title: str, sections: Sequence[AblationSection]
+) -> Path:
     """Write `path`, and beside it each table as CSV, named by its place and its caption."""
     files: dict[str, pd.DataFrame] = {}
     parts = []

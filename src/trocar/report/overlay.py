@@ -12,13 +12,14 @@ RING = "#56f0c8"
 _NARROWEST_PX, _LETTERS_A_LINE = 480, 64
 
 
-def draw_instruction(image: Image.Image, answer: Instruction) -> Image.Image:
+def draw_instruction(image: Image.Image, answer: Instruction, run: str) -> Image.Image:
     """A ring on each tip, and the words in a band below, where they hide nothing."""
     scale = max(1, _NARROWEST_PX / image.width)
     width, height = round(image.width * scale), round(image.height * scale)
     unit = width // 40
     font = ImageFont.truetype(findfont("DejaVu Sans"), unit)
-    lines = [part for line in _lines(answer) for part in textwrap.wrap(line, _LETTERS_A_LINE)]
+    said = [*_lines(answer), f"Run: {run}"]
+    lines = [part for line in said for part in textwrap.wrap(line, _LETTERS_A_LINE)]
     band = round((1.4 * len(lines) + 1) * unit)
     drawn = ImageOps.expand(image.resize((width, height)), (0, 0, 0, band))
     pen = ImageDraw.Draw(drawn)

@@ -17,13 +17,20 @@ from trocar.report.page import TEMPLATES
 
 
 def write_player(
-    path: Path, video: Path, moments: Sequence[Instruction], size: Size, end_s: float, notice: str
+    path: Path,
+    video: Path,
+    moments: Sequence[Instruction],
+    size: Size,
+    end_s: float,
+    notice: str,
+    run: str = "",
 ) -> Path:
     """The page holds the answers, and finds `video` by a relative path. `notice` is the study's."""
     script = files("trocar.report").joinpath("templates/player.js").read_text(encoding="utf-8")
     html = TEMPLATES.get_template("player.html").render(
         title=moments[0].source.name,
         notices=[NOT_A_MEDICAL_DEVICE, *[f"Of the training data: {notice}"] * bool(notice)],
+        run=run,
         silence=SILENCE,
         video=pathname2url(os.path.relpath(video.resolve(), path.resolve().parent)),
         size=size,

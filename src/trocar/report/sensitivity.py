@@ -11,6 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from trocar.dataset import Record
+from trocar.formats.evaluation import MEANINGS, MeasuredOn
+from trocar.formats.outputs import Output
 from trocar.money import format_money, to_units
 from trocar.protocol import Protocol
 from trocar.report.blocks import Block, Note, Section, Table
@@ -50,13 +52,18 @@ def enough_workers(levels: Sequence[Level]) -> int:
 
 
 def write_sensitivity_report(
-    path: Path, protocol: Protocol, levels: Sequence[Level], tested: Sequence[Record]
+    output: Output,
+    protocol: Protocol,
+    levels: Sequence[Level],
+    tested: Sequence[Record],
+    measured_on: MeasuredOn,
 ) -> Path:
     currency, keys = protocol.pay.currency, [key for key in _PLOTTED if key in levels[0].scores]
     referenced = sum(record.reference is not None for record in tested)
     blocks: list[Block] = [
         f"With {counted(enough_workers(levels), 'worker')} a frame, the model names instruments "
-        f"within {100 * NEAR_ENOUGH:.0f} points of the best that any crowd here achieves.",
+        f"within {100 * NEAR_ENOUGH:.0f} points of the best that any crowd here achieves. "
+        f"{MEANINGS[measured_on]}",
         plot(
             *(partial(_draw, levels, key, currency) for key in keys),
             meaning="Each point is a crowd, with its size and a 95% interval. Small dots are "
@@ -71,9 +78,9 @@ def write_sensitivity_report(
             "frames and fees, and without bonuses or qualification."
         ),
     ]
-    sections = [Section("Accuracy against cost", blocks)]
+    sections = [Section(f"Accuracy against cost, on {measured_on}", blocks)]
     page = Page("How many workers does a frame need?", protocol.title, protocol.notice, sections)
-    return write_page(path, page, {"levels": _figures(levels)})
+    return write_page(output, page, {"levels": _figures(levels).assign(measured_on=measured_on)})
 
 
 def _figures(levels: Sequence[Level]) -> pd.DataFrame:

@@ -9,15 +9,21 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 
 from trocar.scoring.ngrams import Integers
 from trocar.scoring.statistics import Floats, Statistics
 
 ENOUGH_GROUPS = 10
 RESAMPLES = 1000
+SCOPES = {
+    "groups": "They resample whole procedures, so they allow for new ones.",
+    "items": "They resample single items, so they hold for these procedures only.",
+}
+"""What the intervals mean, by what was resampled."""
 
 Interval = tuple[float, float]
-"""The middle 95% of the resampled values."""
+"""A 95% interval, from percentiles of the resampled values."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +58,11 @@ class Resampler:
         return cls("groups", tuple(numbers.setdefault(x, len(numbers)) for x in labels), seed)
 
     def intervals(self, statistics: Statistics) -> list[Interval]:
-        return _middles(self._bootstrap(statistics))
+        return self._middles(self._bootstrap(statistics))
 
     def differences(self, ours: Statistics, theirs: Statistics) -> list[Difference]:
         gaps = ours.of_corpus() - theirs.of_corpus()
-        intervals = _middles(self._bootstrap(ours) - self._bootstrap(theirs))
+        intervals = self._middles(self._bootstrap(ours) - self._bootstrap(theirs))
         as_wide = np.abs(self._swapped_gaps(ours, theirs)) >= np.abs(gaps) - 1e-12
         p_values = (as_wide.sum(axis=0) + 1) / (RESAMPLES + 1)
         return list(map(Difference, gaps.tolist(), intervals, p_values.tolist()))
@@ -82,6 +88,11 @@ class Resampler:
         np.add.at(sums, np.array(self.units), statistics.rows)
         return sums
 
-
-def _middles(samples: Floats) -> list[Interval]:
-    return [(low, high) for low, high in np.quantile(samples, [0.025, 0.975], axis=0).T.tolist()]
+    def _middles(self, samples: Floats) -> list[Interval]:
+        """Plain percentiles of a few groups are too narrow, so Student's t widens them."""
+        tail, groups = 0.025, max(self.units) + 1
+        if self.resampled == "groups":
+            tail = float(ndtr(np.sqrt(groups / (groups - 1)) * stdtrit(groups - 1, tail)))
+        return [
+            (low, high) for low, high in np.quantile(samples, [tail, 1 - tail], axis=0).T.tolist()
+        ]

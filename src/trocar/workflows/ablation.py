@@ -8,7 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from trocar.arguments import as_list, check_choice
 from trocar.formats.documents import read_toml
+from trocar.formats.evaluation import MEANINGS, MeasuredOn
+from trocar.formats.outputs import Output
 from trocar.formats.run import Example
 from trocar.models.instruct.ablation import (
     CLAIMS,
@@ -17,9 +20,12 @@ from trocar.models.instruct.ablation import (
     train_configurations,
 )
 from trocar.models.instruct.metrics import score_sentences
-from trocar.models.instruct.splits import default_split
+from trocar.models.instruct.splits import SPLITS, default_split
 from trocar.report.ablation import AblationSection, Sample, write_ablation_report
+from trocar.report.page import check_page
 from trocar.scoring import Scores
+from trocar.scoring.metrics import metrics_named
+from trocar.scoring.resampling import SCOPES
 from trocar.workflows.datasets import read_dataset
 
 FIGURE_IMAGES = 9
@@ -32,11 +38,13 @@ NAMES = {c.name: f"{c.name}: {c.description}" for c in CONFIGURATIONS} | {
 
 @dataclass(frozen=True)
 class Ablation:
-    """By split: each system's test scores, and the paired test of each claim on CIDEr-D."""
+    """By split: each system's test scores, the paired test of each claim on CIDEr-D, and whether
+    the models trained on the operations that they were tested on."""
 
     report: Path
     scores: dict[str, dict[str, dict[str, Any]]]
     claims: dict[str, list[dict[str, Any]]]
+    measured_on: dict[str, MeasuredOn]
 
 
 def ablate(
@@ -44,15 +52,20 @@ def ablate(
     folder: str | Path,
     *,
     settings: str | Path | None = None,
-    splits: Sequence[str] = (),
-    metrics: Sequence[str] | None = None,
+    splits: str | Sequence[str] = (),
+    metrics: str | Sequence[str] | None = None,
     images: str | Path | None = None,
+    drop_copies: bool = False,
     seed: int = 0,
 ) -> Ablation:
     """Train C1 to C5 and Bi-RNN on each split, or resume them, and write the paper's tables.
 
     `settings` is a TOML file of changes to every recipe. Without it, each has the paper's size.
     """
+    for asked in (splits := as_list(splits)):
+        check_choice("split", asked, SPLITS)
+    metrics = None if metrics is None else [metric.name for metric in metrics_named(metrics)]
+    check_page(page := Output(Path(folder, "index.html"), inputs=[Path(dataset)]))
     changes = read_toml(Path(settings), dict[str, Any]) if settings else {}
     recipes, data = recipes_with(changes, settings), read_dataset(dataset, images)
     records = data.described()
@@ -61,10 +74,19 @@ def ablate(
         if settings
         else "The recipes are the paper's."
     )
-    sections, scores, claims = [], {}, {}
+    sections, scores, claims, labels = [], {}, {}, {}
     chosen = [data.split_for(asked) for asked in splits] or [data.split_for(None)]
     for split in (name or default_split(records) for name in chosen):
-        test, sentences = train_configurations(records, Path(folder, split), recipes, split, seed)
+        taught, sentences = train_configurations(
+            records,
+            Path(folder, split),
+            recipes,
+            split,
+            seed,
+            data.protocol,
+            drop_copies=drop_copies,
+        )
+        test, labels[split] = taught.fullest("test"), taught.measured_on("test")
         found = score_sentences(test, sentences, metrics, seed)
         scores[split] = {name: system.summary() for name, system in found.items()}
         claims[split] = [
@@ -72,17 +94,15 @@ def ablate(
         ]
         sections.append(
             AblationSection(
-                f"Split: {split}",
-                f"{len(test)} test images, one seed. {size} In brackets are 95% intervals from "
-                f"resampling {found['C5'].resampled}. {found['C5'].signature}",
-                _tables(split, found, claims[split]),
+                f"Split: {split}, on {labels[split]}",
+                f"{MEANINGS[labels[split]]} {len(test)} test images, one seed. {size} In brackets "
+                f"are 95% intervals. {SCOPES[found['C5'].resampled]} {found['C5'].signature}",
+                _tables(split, labels[split], found, claims[split]),
             )
         )
         sections.append(_figure(split, test, sentences, seed))
-    report = write_ablation_report(
-        Path(folder, "index.html"), f"Ablation on {Path(dataset).name}", sections
-    )
-    return Ablation(report, scores, claims)
+    report = write_ablation_report(page, f"Ablation on {Path(dataset).name}", sections)
+    return Ablation(report, scores, claims, labels)
 
 
 def _test_claim(claim: str, found: Mapping[str, Scores]) -> dict[str, Any]:
@@ -94,18 +114,19 @@ def _test_claim(claim: str, found: Mapping[str, Scores]) -> dict[str, Any]:
 
 
 def _tables(
-    split: str, found: Mapping[str, Scores], claims: list[dict[str, Any]]
+    split: str, label: MeasuredOn, found: Mapping[str, Scores], claims: list[dict[str, Any]]
 ) -> dict[str, pd.DataFrame]:
     def table(systems: Sequence[str]) -> pd.DataFrame:
         return pd.DataFrame({"model": NAMES[name], **_cells(found[name])} for name in systems)
 
-    return {
+    tables = {
         f"Table 1, {split}: comparison": table(COMPARED),
         f"Table 2, {split}: ablation": table(["C1", "C2", "C3", "C4", "C5"]),
         f"Claims, {split}: paired differences in CIDEr-D": pd.DataFrame(claims)
         .round(2)
         .astype(str),
     }
+    return {caption: cells.assign(measured_on=label) for caption, cells in tables.items()}
 
 
 def _cells(scores: Scores) -> dict[str, str]:

@@ -61,6 +61,10 @@ def read_dataset(
         raise InputError(
             f"A folder of CholecT50's labels goes with a caption file, and {path} is a folder."
         )
+    if images:
+        raise InputError(
+            f"A folder of images goes with a caption file, and {path} has its own images."
+        )
     if is_cholect50(path):
         return Dataset(read_cholect50(path))
     with use_study(dataset) as study:

@@ -3,24 +3,29 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 from PIL import Image
 
+from trocar.arguments import as_list
 from trocar.dataset import Size
 from trocar.errors import InputError, Remedy
 from trocar.formats import videos
 from trocar.formats.files import drafting, write_atomically
 from trocar.formats.images import encode_jpeg, images_under, is_image, read_image
 from trocar.formats.instructions import Detection, Instruction, write_timed
+from trocar.formats.outputs import adding
 from trocar.models.instruct.smoothing import smooth
 from trocar.models.instruct.trained_run import Prediction, TrainedRun
 from trocar.progress import track
 from trocar.report.overlay import draw_instruction
 from trocar.report.player import write_player
+from trocar.scoring.scripts import join_characters
 from trocar.video.picture import masked
 from trocar.video.proxy import write_silent_copy
 from trocar.video.reader import Video
@@ -31,7 +36,7 @@ log = logging.getLogger(__name__)
 
 def write_instructions(
     run: str | Path,
-    sources: Sequence[str | Path],
+    sources: str | Path | Sequence[str | Path],
     *,
     every_s: float = 1.0,
     output: str | Path | None = None,
@@ -41,17 +46,19 @@ def write_instructions(
 
     The folder `output` gets each image with its answer drawn on it, and for each video WebVTT,
     JSON, CSV and a page that plays it. Without `abstain`, unfamiliar pictures get an answer too.
+    A file that can't be read is named in a warning, and the others are described.
     """
     if not 0 < every_s < np.inf:
         raise InputError(f"The time between a video's instructions must be above 0, not {every_s}.")
-    paths = list(dict.fromkeys(file for source in sources for file in _files(Path(source))))
-    stems = _output_stems(paths, Path(output)) if output else {}
-    trained, instructions = TrainedRun(Path(run)), []
-    for path in track(paths, "Describing images") if all(map(is_image, paths)) else paths:
-        if is_image(path):
-            instructions.append(_describe_image(trained, path, stems.get(path), abstain))
-        else:
-            instructions += _describe_video(trained, path, stems.get(path), abstain, every_s)
+    paths = list(dict.fromkeys(file for given in as_list(sources) for file in _files(Path(given))))
+    if not paths:
+        raise InputError("No image or video is named, so there is nothing to describe.")
+    trained = TrainedRun(Path(run))
+    with _drafts(trained, paths, Path(output)) if output else nullcontext() as draft:
+        instructions = _describe_all(_Describer(trained, draft, abstain, every_s), paths)
+    for video in dict.fromkeys(each.source for each in instructions if each.time_s is not None):
+        if output:
+            log.info("See %s.html", Path(output, _stem(video)))
     if silent := sum(instruction.abstained for instruction in instructions):
         cause = (
             f"{silent} of {len(instructions)} pictures are unlike any that the model was trained "
@@ -72,44 +79,90 @@ def _files(source: Path) -> list[Path]:
     return files
 
 
-def _output_stems(paths: Sequence[Path], folder: Path) -> dict[Path, Path]:
-    """Each file's outputs are this path with a suffix added, so that none can replace a source."""
+def _stem(source: Path) -> str:
+    """A file's outputs are this with a suffix added, so that none can replace a source."""
+    return f"{source.stem}.instructions"
+
+
+def _drafts(run: TrainedRun, paths: Sequence[Path], folder: Path) -> AbstractContextManager[Path]:
     for stem, count in Counter(path.stem.casefold() for path in paths).items():
         if count > 1:
             raise InputError(
                 f"{count} files are called '{stem}', so their results would have one name in "
                 f"{folder}.",
-                Remedy("Give each a folder of its own", argument="output"),
+                Remedy("Describe them apart, giving each a folder of its own", argument="output"),
             )
-    folder.mkdir(parents=True, exist_ok=True)
-    return {path: folder / f"{path.stem}.instructions" for path in paths}
+    of_video = [".vtt", ".json", ".html", ".mp4", *[".csv"] * bool(run.setup.labels)]
+    names = [_stem(p) + suffix for p in paths for suffix in ([".jpg"] if is_image(p) else of_video)]
+    return adding(folder, names, source=run.folder.identity(), inputs=paths)
 
 
-def _describe_image(run: TrainedRun, path: Path, stem: Path | None, abstain: bool) -> Instruction:
-    image = masked(read_image(path), run.setup.privacy)
-    instruction = _instruction(path, run.look(image), image.size, abstain)
-    if stem:
-        write_atomically(Path(f"{stem}.jpg"), encode_jpeg(draw_instruction(image, instruction)))
-    return instruction
+class _UnreadableError(InputError):
+    """An image or a video can't be decoded."""
 
 
-def _describe_video(
-    run: TrainedRun, path: Path, stem: Path | None, abstain: bool, every_s: float
-) -> list[Instruction]:
-    recording = Recording([Video(path)], run.setup.privacy)
-    _, indices = np.unique((recording.edges_s[:-1] + SLACK_S) // every_s, return_index=True)
-    moments, size = [], (0, 0)
-    for time_s, size, prediction in run.watch(_pictures(recording, indices.tolist())):
-        moments.append(
-            replace(_instruction(path, prediction, size, abstain), time_s=round(time_s, 3))
-        )
-    moments, end_s = _smoothed(moments), round(float(recording.edges_s[-1]), 3)
-    if stem:
-        write_timed(stem, moments, size, end_s)
-        shown = _playable(recording, Path(f"{stem}.mp4"))
-        page = write_player(Path(f"{stem}.html"), shown, moments, size, end_s, run.setup.notice)
-        log.info("See %s", page)
-    return moments
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise _UnreadableError(error.cause, error.remedy) from None
+
+
+@dataclass(frozen=True)
+class _Describer:
+    """`folder` gets the files, if any are wanted."""
+
+    run: TrainedRun
+    folder: Path | None
+    abstain: bool
+    every_s: float
+
+    @cached_property
+    def run_name(self) -> str:
+        return f"{self.run.folder.path.resolve().name} ({self.run.folder.identity()})"
+
+    def image(self, path: Path) -> list[Instruction]:
+        with _reading():
+            image = masked(read_image(path), self.run.setup.privacy)
+        instruction = _instruction(path, self.run.look(image), image.size, self.abstain)
+        if self.folder:
+            drawn = draw_instruction(image, instruction, self.run_name)
+            write_atomically(self.folder / f"{_stem(path)}.jpg", encode_jpeg(drawn))
+        return [instruction]
+
+    def video(self, path: Path) -> list[Instruction]:
+        moments, size = [], (0, 0)
+        with _reading():
+            recording = Recording([Video(path)], self.run.setup.privacy)
+            _, at = np.unique((recording.edges_s[:-1] + SLACK_S) // self.every_s, return_index=True)
+            for time_s, size, prediction in self.run.watch(_pictures(recording, at.tolist())):
+                moment = _instruction(path, prediction, size, self.abstain)
+                moments.append(replace(moment, time_s=round(time_s, 3)))
+        moments, end_s = _smoothed(moments), round(float(recording.edges_s[-1]), 3)
+        if self.folder:
+            stem, notice = self.folder / _stem(path), self.run.setup.notice
+            write_timed(stem, moments, size, end_s, self.run_name)
+            shown = _playable(recording, Path(f"{stem}.mp4"))
+            write_player(Path(f"{stem}.html"), shown, moments, size, end_s, notice, self.run_name)
+        return moments
+
+
+def _describe_all(describer: _Describer, paths: Sequence[Path]) -> list[Instruction]:
+    """A file that can't be read is named and passed over, unless none can be."""
+    instructions, unread = [], []
+    for path in track(paths, "Describing images") if all(map(is_image, paths)) else paths:
+        try:
+            instructions += describer.image(path) if is_image(path) else describer.video(path)
+        except _UnreadableError as error:
+            unread.append(error)
+    if not instructions:
+        raise unread[0]
+    for unreadable in unread:
+        log.warning(unreadable)
+    if unread:
+        log.warning("Passed over %d of %d files, which can't be read.", len(unread), len(paths))
+    return instructions
 
 
 def _pictures(recording: Recording, indices: list[int]) -> Iterator[tuple[float, Image.Image]]:
@@ -141,9 +194,8 @@ def _instruction(source: Path, prediction: Prediction, size: Size, abstain: bool
         for tip in answer.tips or ()
     )
     instruments = None if answer.tips is None else detections
-    return Instruction(
-        source, answer.sentence, prediction.confidence, None, answer.phase, instruments
-    )
+    sentence = answer.sentence and join_characters(answer.sentence)
+    return Instruction(source, sentence, prediction.confidence, None, answer.phase, instruments)
 
 
 def _smoothed(moments: Sequence[Instruction]) -> list[Instruction]:

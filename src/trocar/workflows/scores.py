@@ -1,15 +1,17 @@
 """Scoring captions that are in files or in memory."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from trocar.formats.outputs import Output
+from trocar.formats.procedures import in_one_spelling
 from trocar.formats.sentences import read_sentences
-from trocar.formats.table import read_table, write_table
+from trocar.formats.table import PROCEDURE_HEADINGS, read_table, write_table
 from trocar.scoring import Difference, Scores, score_systems
 
 File = str | PathLike[str]
@@ -23,6 +25,7 @@ class CaptionScores:
     scores: Scores
     other: Scores | None
     differences: dict[str, Difference]
+    _inputs: tuple[Path, ...] = field(default=(), repr=False)
 
     def summary(self) -> dict[str, Any]:
         if self.other is None:
@@ -31,9 +34,10 @@ class CaptionScores:
         return {**self.scores.summary(), "against": self.other.values, "differences": tests}
 
     def write_items(self, path: File) -> None:
-        """Write CSV with a row of scores for each item."""
+        """Write CSV with a row of scores for each item, to any file but those that were scored."""
         rows = [{"item": item, **values} for item, values in self.scores.per_item.items()]
-        write_table(Path(path), pd.DataFrame(rows))
+        with Output(Path(path), named=True, inputs=self._inputs).replacing() as draft:
+            write_table(draft, pd.DataFrame(rows))
 
 
 def score_captions(
@@ -63,7 +67,9 @@ def score_captions(
         groups=_read_groups(Path(groups)) if isinstance(groups, str | PathLike) else groups,
     )
     scores, other = found["candidates"], found.get("other")
-    return CaptionScores(scores, other, scores.against(other) if other else {})
+    given = (references, candidates, against, groups)
+    inputs = tuple(Path(file).resolve() for file in given if isinstance(file, str | PathLike))
+    return CaptionScores(scores, other, scores.against(other) if other else {}, inputs)
 
 
 def _read(sentences: Sentences) -> Mapping[Any, str | Sequence[str]]:
@@ -71,6 +77,7 @@ def _read(sentences: Sentences) -> Mapping[Any, str | Sequence[str]]:
 
 
 def _read_groups(path: Path) -> dict[str, str]:
-    columns = {"item": ["item", "id", "image_id"], "group": ["procedure", "group"]}
+    columns = {"item": ["item", "id", "image_id"], "group": [*PROCEDURE_HEADINGS, "group"]}
     table = read_table(path, columns)
-    return {item: group for item, group in zip(table["item"], table["group"], strict=True) if group}
+    groups = in_one_spelling(table["group"])
+    return {item: group for item, group in zip(table["item"], groups, strict=True) if group}

@@ -9,6 +9,8 @@ from statistics import fmean
 
 from trocar.dataset import Record, category
 from trocar.errors import InputError, Remedy
+from trocar.formats.evaluation import MeasuredOn, measured_on
+from trocar.formats.outputs import Output
 from trocar.models.instruct.metrics import score_labels
 from trocar.models.instruct.preprocessing import prepare
 from trocar.models.instruct.recipe import Recipe, load_recipe
@@ -16,6 +18,7 @@ from trocar.models.instruct.runs import train_run
 from trocar.models.instruct.trained_run import TrainedRun
 from trocar.protocol import Protocol
 from trocar.protocol.questions import MARKS
+from trocar.report.page import check_page
 from trocar.report.sensitivity import Level, enough_workers, write_sensitivity_report
 from trocar.study.opening import StudyLike, use_study
 from trocar.study.pay import ledger
@@ -35,6 +38,7 @@ class Sensitivity:
     report: Path
     levels: list[Level]
     enough_workers: int
+    measured_on: MeasuredOn
 
 
 def measure_sensitivity(
@@ -43,6 +47,7 @@ def measure_sensitivity(
     *,
     recipe: str | Path = "fast",
     split: str | None = None,
+    drop_copies: bool = False,
     seed: int = 0,
 ) -> Sensitivity:
     """Train the heads on the consensus of 1, 3, 5 and 9 workers and on the references, or resume.
@@ -55,7 +60,9 @@ def measure_sensitivity(
         protocol, records = opened.protocol, records_to_learn(opened)
         records = splits.in_parts(opened, [record for record in records if record.annotations])
     split = Dataset(records, protocol).split_for(split)
-    return compare_crowds(records, protocol, Path(folder), settings, split, seed)
+    return compare_crowds(
+        records, protocol, Path(folder), settings, split, seed, drop_copies=drop_copies
+    )
 
 
 def compare_crowds(
@@ -65,11 +72,14 @@ def compare_crowds(
     recipe: Recipe,
     split: str | None,
     seed: int,
+    *,
+    drop_copies: bool = False,
 ) -> Sensitivity:
     annotated = [replace(record, sentences=()) for record in records if record.annotations]
     if not annotated:
-        raise InputError("No worker has marked a frame yet, so there is no crowd to compare.")
-    trial = _Trial.of(annotated, protocol, recipe, split)
+        raise InputError("No frame has all its annotations yet, so there is no crowd to compare.")
+    check_page(page := Output(folder / "index.html"))
+    trial = _Trial.of(annotated, protocol, recipe, split, drop_copies)
     most = max(len(record.annotations) for record in trial.taught)
     crowds: list[int | None] = [*sorted({min(workers, most) for workers in CROWDS})]
     referenced = [record.split for record in trial.taught if record.reference is not None]
@@ -78,8 +88,10 @@ def compare_crowds(
     else:
         log.warning("Too few of the annotated frames have references to train on those alone.")
     levels = [trial.level(workers, folder, range(seed, seed + SEEDS)) for workers in crowds]
-    report = write_sensitivity_report(folder / "index.html", protocol, levels, trial.tested)
-    return Sensitivity(report, levels, enough_workers(levels))
+    trained = [record.procedure for record in trial.taught if record.split == "train"]
+    label = measured_on(trained, [record.procedure for record in trial.tested])
+    report = write_sensitivity_report(page, protocol, levels, trial.tested, label)
+    return Sensitivity(report, levels, enough_workers(levels), label)
 
 
 @dataclass(frozen=True)
@@ -94,10 +106,15 @@ class _Trial:
 
     @classmethod
     def of(
-        cls, records: Sequence[Record], protocol: Protocol, recipe: Recipe, split: str | None
+        cls,
+        records: Sequence[Record],
+        protocol: Protocol,
+        recipe: Recipe,
+        split: str | None,
+        drop_copies: bool,
     ) -> "_Trial":
         best = {record.image: record for record in best_tips(records, protocol)}
-        data, _ = prepare(list(best.values()), recipe, split)
+        data, _ = prepare(list(best.values()), recipe, split, drop_copies=drop_copies)
         splits = {example.image: example.split for example in data.examples}
         placed = [replace(record, split=splits.get(record.image.resolve())) for record in records]
         if not (tested := [record for record in placed if record.split == "test"]):

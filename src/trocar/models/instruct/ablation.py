@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from trocar.dataset import Record
-from trocar.errors import InputError
-from trocar.formats.run import Example, Stage
+from trocar.errors import InputError, Remedy
+from trocar.formats.run import Data, RunFolder, Stage
+from trocar.models.instruct.preprocessing import prepare
 from trocar.models.instruct.recipe import Recipe, load_recipe
-from trocar.models.instruct.runs import train_run
+from trocar.models.instruct.runs import require_free, train_run
 from trocar.models.instruct.trained_run import TrainedRun
+from trocar.protocol import Protocol
 
 
 class Configuration(NamedTuple):
@@ -54,15 +56,28 @@ def recipes_with(changes: Mapping[str, Any], source: object) -> dict[str, Recipe
 
 
 def train_configurations(
-    records: Sequence[Record], folder: Path, recipes: Mapping[str, Recipe], split: str, seed: int
-) -> tuple[list[Example], dict[str, list[str]]]:
-    """Train or resume each run. Gives the test examples, and each system's sentences for them."""
+    records: Sequence[Record],
+    folder: Path,
+    recipes: Mapping[str, Recipe],
+    split: str,
+    seed: int,
+    protocol: Protocol | None,
+    *,
+    drop_copies: bool,
+) -> tuple[Data, dict[str, list[str]]]:
+    """Train or resume each run. Gives their data, and each system's sentences for the test."""
+    for name in recipes:
+        require_free(RunFolder(folder / name))
+    data, _ = prepare(records, recipes["sigformer"], split, drop_copies=drop_copies)
+    if not data.fullest("test"):
+        remedy = Remedy("Add some, or divide the images in another way", argument="split")
+        raise InputError(f"The split '{split}' leaves no image to test on.", remedy)
     for name, recipe in recipes.items():
-        train_run(records, folder / name, recipe, split, seed)
+        train_run(records, folder / name, recipe, split, seed, protocol, drop_copies=drop_copies)
     sentences = {}
     for configuration in CONFIGURATIONS:
         run = TrainedRun(folder / configuration.recipe, configuration.stage)
         data = run.folder.read_data()
         written = run.write(data, "test")
         sentences[configuration.name] = written.pop("model")
-    return data.fullest("test"), sentences | written
+    return data, sentences | written

@@ -33,7 +33,7 @@ def clean(records: Sequence[Record], recipe: Recipe, *, with_labels: bool = Fals
     examples, dropped = [], []
     for record in track(records, "Checking images"):
         wanted = [s for s in record.sentences if not (recipe.cleaning.credits and CREDIT.search(s))]
-        sentences = tuple(filter(None, map(normalise, wanted)))
+        sentences = tuple(text for text in map(normalise, wanted) if any(map(str.isalpha, text)))
         phase, marks = (record.phase, record.marks) if with_labels else (None, None)
         if record.sentences and not wanted:
             reason: str | None = "credits"

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 from trocar.dataset import Record
 from trocar.errors import InputError
-from trocar.formats.run import Data, Example, Labels
+from trocar.formats.run import PARTS, Data, Example, Labels
+from trocar.models.copies import find_copies, kept_apart
 from trocar.models.instruct.cleaning import clean
 from trocar.models.instruct.recipe import MOST_WORDS, Recipe
-from trocar.models.instruct.splits import default_split, split_examples
+from trocar.models.instruct.splits import default_split, require_enough, split_examples
 from trocar.models.instruct.vocabulary import Vocabulary
 
 SPLIT_SEED = 0
@@ -18,12 +19,13 @@ SPLIT_SEED = 0
 log = logging.getLogger(__name__)
 
 
-def prepare(records: Sequence[Record], recipe: Recipe, split: str | None) -> tuple[Data, str]:
+def prepare(
+    records: Sequence[Record], recipe: Recipe, split: str | None, *, drop_copies: bool = False
+) -> tuple[Data, str]:
     """Labels are kept if the recipe has heads, or if there is nothing else to learn."""
     with_labels = recipe.auxiliary.weight > 0 or not any(record.sentences for record in records)
     data = clean(records, recipe, with_labels=with_labels)
-    for reason, count in Counter(dropped.reason for dropped in data.dropped).items():
-        log.warning("Dropped %d images: %s. The run's report lists them.", count, reason)
+    warn_of_dropped(data)
     if not data.examples:
         raise InputError(
             "No readable image has a sentence, a phase or marks, so there is nothing to train on."
@@ -31,13 +33,23 @@ def prepare(records: Sequence[Record], recipe: Recipe, split: str | None) -> tup
     if recipe.past.frames and not any(e.procedure and e.time_s is not None for e in data.examples):
         raise InputError(
             "The recipe looks at earlier frames, but no image has a procedure and a time_s. "
-            "Add them, or set past.frames = 0."
+            "Add them, or set past.frames = 0 in the recipe."
         )
     split = split or default_split(data.examples)
-    data = Data(examples=split_examples(data.examples, split, SPLIT_SEED), dropped=data.dropped)
-    sizes = (len(data.split(name)) for name in ("train", "val", "test"))
+    firsts = find_copies(data.examples)
+    placed = Data(examples=split_examples(data.examples, split, SPLIT_SEED, firsts), dropped=[])
+    placed = kept_apart(placed, firsts, drop=drop_copies)
+    warn_of_dropped(placed)
+    require_enough(placed.examples, split)
+    data = Data(examples=placed.examples, dropped=[*data.dropped, *placed.dropped])
+    sizes = (len(data.split(name)) for name in PARTS)
     log.info("Split '%s': %d images to train on, %d to validate, %d to test.", split, *sizes)
     return data, split
+
+
+def warn_of_dropped(data: Data) -> None:
+    for reason, count in Counter(dropped.reason for dropped in data.dropped).items():
+        log.warning("Dropped %d images: %s. The report lists them.", count, reason)
 
 
 def with_room_for(train: Sequence[Example], recipe: Recipe) -> Recipe:

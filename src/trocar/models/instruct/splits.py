@@ -20,8 +20,13 @@ def default_split(examples: Sequence[Example | Record]) -> str:
     return "given" if any(example.split for example in examples) else "procedure"
 
 
-def split_examples(examples: Sequence[Example], how: str, seed: int) -> list[Example]:
-    """`within` is the paper's way. It puts near-identical frames on both sides of the split."""
+def split_examples(
+    examples: Sequence[Example], how: str, seed: int, firsts: Sequence[int] = ()
+) -> list[Example]:
+    """`within` is the paper's way. It puts near-identical frames on both sides of the split.
+
+    `firsts` is from `find_copies`. Where single images are dealt, a copy goes with its first.
+    """
     if how not in SPLITS:
         raise InputError(f"There is no split '{how}'. Choose from: {', '.join(SPLITS)}.")
     needed = "split" if how in ("given", STUDY_SPLIT) else "procedure"
@@ -29,12 +34,23 @@ def split_examples(examples: Sequence[Example], how: str, seed: int) -> list[Exa
         raise InputError(
             f"The split '{how}' needs each image's {needed}, and {len(lacking)} have none, such as "
             f"{lacking[0].image.name}.",
-            Remedy("Add it, or divide the images at random", argument="split", value="random"),
+            Remedy(
+                f"Give each its '{needed}' in the file or, for scores that may flatter the model, "
+                "divide the images at random",
+                argument="split",
+                value="random",
+            ),
         )
-    names = _names(examples, how, random.Random(seed))
+    names = _names(examples, how, firsts, random.Random(seed))
     _refuse_divided_passages(examples, names)
+    placed = [e.model_copy(update={"split": name}) for e, name in zip(examples, names, strict=True)]
+    require_enough(placed, how)
+    return placed
+
+
+def require_enough(examples: Sequence[Example], how: str) -> None:
     most = max(example.fullness for example in examples)
-    fullest = [name for e, name in zip(examples, names, strict=True) if e.fullness == most]
+    fullest = [example.split for example in examples if example.fullness == most]
     for name, least in {"train": 2, "val": 2, "test": int(how == STUDY_SPLIT)}.items():
         if fullest.count(name) < least:
             raise InputError(
@@ -42,10 +58,11 @@ def split_examples(examples: Sequence[Example], how: str, seed: int) -> list[Exa
                 f"{_WITH[most]} for '{name}', and it needs at least {least}.",
                 Remedy("Add images, or divide them in another way", argument="split"),
             )
-    return [e.model_copy(update={"split": name}) for e, name in zip(examples, names, strict=True)]
 
 
-def _names(examples: Sequence[Example], how: str, rng: random.Random) -> list[str]:
+def _names(
+    examples: Sequence[Example], how: str, firsts: Sequence[int], rng: random.Random
+) -> list[str]:
     """What has sentences is dealt first and apart, so that each split gets its share of them."""
     if how in ("given", STUDY_SPLIT):
         return [str(example.split) for example in examples]
@@ -53,6 +70,9 @@ def _names(examples: Sequence[Example], how: str, rng: random.Random) -> list[st
         (e.procedure, "" if how == "procedure" else e.passage or at)
         for at, e in enumerate(examples)
     ]
+    if how != "procedure":
+        for at, first in enumerate(firsts):
+            units[at] = units[at] if examples[at].passage else units[first]
     fullness: dict[_Unit, int] = {}
     for unit, example in zip(units, examples, strict=True):
         fullness[unit] = max(fullness.get(unit, 0), example.fullness)

@@ -1,5 +1,6 @@
 """A finished run, loaded to be scored or to look at new pictures."""
 
+import logging
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -11,10 +12,11 @@ from PIL import Image
 from torch import Tensor
 
 from trocar.dataset import Size
-from trocar.errors import InputError
-from trocar.formats.run import Data, Evaluation, Example, RunFolder, Stage
-from trocar.models.backbone import Backbone
-from trocar.models.checkpoint import read_tensors
+from trocar.errors import InputError, Remedy
+from trocar.formats.evaluation import Evaluation
+from trocar.formats.run import Data, Example, RunFolder, Stage
+from trocar.models.backbone import Backbone, MissingBackboneError
+from trocar.models.checkpoint import load_weights
 from trocar.models.devices import find_accelerator, thread_a_core
 from trocar.models.feature_cache import FeatureCache
 from trocar.models.instruct import baselines
@@ -22,6 +24,8 @@ from trocar.models.instruct.batch import Batch, BatchLoader, PastFrame
 from trocar.models.instruct.calibration import Calibration
 from trocar.models.instruct.metrics import score_labels, score_sentences
 from trocar.models.instruct.predictor import BATCH, Answer, Predictor
+
+log = logging.getLogger(__name__)
 
 
 class Prediction(NamedTuple):
@@ -47,17 +51,9 @@ class TrainedRun:
         if not self.folder.finished:
             raise self.folder.unfinished()
         self.predictor = Predictor.untrained(self.setup, find_accelerator().device)
-        self.predictor.network.load_state_dict(read_tensors(self.folder.weights(stage)))
+        load_weights(self.predictor.network, self.folder.weights(stage))
         self.calibration = Calibration.read(self.folder.calibration)
-        recipe = self.predictor.recipe
-        if self.folder.backbone.is_dir():
-            recipe = recipe.changed({"features": {"backbone": str(self.folder.backbone)}})
-        self.backbone = Backbone(recipe.features, recipe.precision, self.predictor.device)
-        if self.backbone.digest != self.setup.backbone_digest:
-            raise InputError(
-                f"The weights of '{recipe.features.backbone}' are not those that {folder} was "
-                "trained on. Restore that version of the backbone, or train again."
-            )
+        self.backbone = self._load_backbone()
         self.cache = FeatureCache(self.backbone)
 
     def look(self, image: Image.Image) -> Prediction:
@@ -89,13 +85,22 @@ class TrainedRun:
         return self.predictor.answer_all(examples, BatchLoader(data.examples, self.cache, past))
 
     def predict(self, data: Data, examples: Sequence[Example]) -> dict[str, list[Answer]]:
-        """An answer for each example, from the model and from each baseline."""
-        self.cache.fill(train := data.fullest("train"))
-        return {
-            "model": self.answer_all(data, examples),
-            "nearest_image": baselines.nearest_image(train, examples, self.cache),
-            "most_frequent": baselines.most_frequent(data.split("train"), examples),
-        }
+        """An answer for each example, from the model and from each baseline.
+
+        An image that is no longer on disk is not used, even if the cache still has its features.
+        """
+        intact, train = [e for e in data.examples if e.is_intact()], data.fullest("train")
+        answers = {"model": self.answer_all(Data(examples=intact, dropped=[]), examples)}
+        if lost := len(set(train) - set(intact)):
+            log.warning(
+                "%d training images have moved or changed, so the baseline that copies the "
+                "nearest one is not scored.",
+                lost,
+            )
+        else:
+            self.cache.fill(train)
+            answers["nearest_image"] = baselines.nearest_image(train, examples, self.cache)
+        return answers | {"most_frequent": baselines.most_frequent(data.split("train"), examples)}
 
     def write(self, data: Data, split: str) -> dict[str, list[str]]:
         """Each system's sentence for each example of the split that has references."""
@@ -110,13 +115,42 @@ class TrainedRun:
         if sentences["model"]:
             found = score_sentences(data.fullest(split), sentences, metrics, seed)
             scores = {system: each.summary() for system, each in found.items()}
-        if self.setup.labels:
+        if self.setup.labels and any(e.phase or e.tips is not None for e in held_out):
             labels = {name: score_labels(held_out, [each], seed) for name, each in answers.items()}
-        return Evaluation(split=split, scores=scores, sentences=sentences, labels=labels)
+        return Evaluation(
+            split=split,
+            measured_on=data.measured_on(split),
+            scores=scores,
+            sentences=sentences,
+            labels=labels,
+        )
+
+    def _load_backbone(self) -> Backbone:
+        recipe, own = self.predictor.recipe, self.folder.backbone
+        copy = (
+            f"put the files of '{recipe.features.backbone}', as they were in training, into {own}"
+        )
+        if own.is_dir():
+            recipe = recipe.changed({"features": {"backbone": str(own)}})
+        try:
+            backbone = Backbone(recipe.features, recipe.precision, self.predictor.device)
+        except MissingBackboneError as error:
+            remedy = Remedy(f"Check the connection, or {copy}")
+            raise MissingBackboneError(error.cause, remedy) from None
+        if backbone.digest != self.setup.backbone_digest:
+            raise InputError(
+                f"The weights of '{recipe.features.backbone}' are not those that "
+                f"{self.folder.path} was trained on.",
+                Remedy(f"Train into a new folder, or {copy}"),
+            )
+        return backbone
 
     def _held_out(self, data: Data, split: str) -> list[Example]:
         if not (held_out := data.split(split)):
-            raise InputError(f"The run in {self.folder.path} has no '{split}' images.")
+            raise InputError(
+                f"The run in {self.folder.path} has no '{split}' images.",
+                Remedy("Name others to score", argument="dataset"),
+            )
         return held_out
 
     def _judge(

@@ -26,11 +26,13 @@ from trocar.models.instruct import schedule
 from trocar.models.instruct.batch import BatchLoader
 from trocar.models.instruct.metrics import merit
 from trocar.models.instruct.objectives import CrossEntropy, Objective, References, SelfCritical
-from trocar.models.instruct.predictor import Predictor
+from trocar.models.instruct.predictor import BATCH, Predictor
 from trocar.models.instruct.token_dropout import FORGETTING, drop_cells
 from trocar.progress import track
 
 MAX_GRADIENT_NORM = 1.0
+DIVERGED = 3
+"""An epoch's loss is at most this many times that of the untrained model."""
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +45,7 @@ class _Plan:
     epochs: int
     batch: int
     learning_rate: Callable[[int], float]
+    untrained_loss: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -77,17 +80,19 @@ class Trainer:
         if steps < first.warmup_steps:
             log.warning(
                 "%d training images make %d steps, too few to finish the warm-up of %d. Lower "
-                "cross_entropy.warmup_steps, or use the recipe 'fast'.",
+                "cross_entropy.warmup_steps in the recipe.",
                 *(len(train), steps, first.warmup_steps),
             )
+        objective = (CrossEntropy if network.captioner else Objective)(network, recipe)
         plans = [
             _Plan(
                 "cross-entropy",
-                (CrossEntropy if network.captioner else Objective)(network, recipe),
+                objective,
                 train,
                 epochs,
                 first.batch,
                 lambda step: schedule.learning_rate(first, step, steps),
+                self._sample_loss(objective, train),
             )
         ]
         if second.epochs and network.captioner:
@@ -104,6 +109,15 @@ class Trainer:
             )
         return plans
 
+    @torch.no_grad()
+    def _sample_loss(self, objective: Objective, train: list[Example]) -> float:
+        torch.manual_seed(self.seed)
+        sample = random.Random(self.seed).sample(train, min(len(train), BATCH))
+        inputs = self._training_loader.load(sample).to(self.predictor.device)
+        references = self._references(sample)
+        terms = objective.terms(references)
+        return (terms and float(objective(inputs, references, sample).shown) / terms) or math.inf
+
     def _train_stage(self, plan: _Plan, checkpoint: Checkpoint) -> None:
         model, is_main = self.predictor.network, self.accelerator.is_main_process
         optimiser = Adam(model.parameters(), fused=True)
@@ -118,16 +132,34 @@ class Trainer:
         for number in range(done + 1, plan.epochs + 1):
             began = time.perf_counter()
             loss = self._train_epoch(plan, number, shared, optimiser)
+            if not loss <= DIVERGED * plan.untrained_loss:
+                raise _diverged(
+                    f"climbed from {plan.untrained_loss:,.1f} to {loss:,.1f}", plan, number
+                )
             score, seconds = self._validate(), time.perf_counter() - began
             epoch = Epoch(
-                stage=plan.stage, number=number, loss=loss, validation=score, seconds=seconds
+                stage=plan.stage,
+                number=number,
+                loss=loss,
+                validation=score,
+                seconds=seconds,
+                measured_on=self.data.measured_on("val"),
             )
             checkpoint.record(epoch, model, optimiser)
             if is_main:
                 checkpoint.write(self.run.checkpoint)
-                message = "%s epoch %d/%d: loss %.3f, validation %s %.3f"
+                message = "%s epoch %d/%d: loss %.3f, validation %s %.3f on %s"
                 measure = "CIDEr-D" if model.captioner else "accuracy"
-                log.info(message, plan.stage, number, plan.epochs, loss, measure, score)
+                log.info(
+                    message,
+                    plan.stage,
+                    number,
+                    plan.epochs,
+                    loss,
+                    measure,
+                    score,
+                    epoch.measured_on,
+                )
         self.accelerator.free_memory()
 
     def _train_epoch(self, plan: _Plan, number: int, shared: nn.Module, optimiser: Adam) -> float:
@@ -140,10 +172,7 @@ class Trainer:
             optimiser.param_groups[0]["lr"] = plan.learning_rate(step)
             shown += self._backward(plan.objective, shared, batch)
             if not nn.utils.clip_grad_norm_(shared.parameters(), MAX_GRADIENT_NORM).isfinite():
-                raise TrocarError(
-                    f"The loss became NaN in {plan.stage} epoch {number}, so training stopped. "
-                    "Lower the learning rate, and train into a new folder."
-                )
+                raise _diverged("became NaN", plan, number)
             optimiser.step()
             optimiser.zero_grad()
         return math.fsum(gather_object([shown])) / plan.objective.terms(self._references(train))
@@ -177,3 +206,10 @@ class Trainer:
         return [
             [self.predictor.vocabulary.encode(s) for s in example.sentences] for example in examples
         ]
+
+
+def _diverged(how: str, plan: _Plan, epoch: int) -> TrocarError:
+    return TrocarError(
+        f"The loss {how} in {plan.stage} epoch {epoch}, so training stopped. Lower "
+        f"{plan.stage.replace('-', '_')}.learning_rate in the recipe, and train into a new folder."
+    )

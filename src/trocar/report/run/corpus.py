@@ -14,6 +14,7 @@ from trocar.report.wording import counted
 TOP_WORDS = 20
 
 _REASONS = {
+    "copy": "The same picture is among those that train, or that choose the epoch.",
     "credits": "Its only sentences name authors, institutions or rights.",
     "no words": "No word was left once its sentences were normalised.",
     "title slide": "It is nearly all flat colour, with the hard edges of lettering.",
@@ -67,7 +68,7 @@ def cleaning_section(dropped: pd.DataFrame) -> Section:
     return Section(
         "Cleaning",
         [
-            f"Cleaning dropped {counted(len(dropped), 'image')} before the data was split.",
+            f"Cleaning dropped {counted(len(dropped), 'image')}.",
             Table("Why images were dropped", reasons, text_columns=2),
             Table("The dropped images", listing, csv="dropped", text_columns=2, most_rows=20),
         ],

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from matplotlib.axes import Axes
 
+from trocar.formats.evaluation import MeasuredOn
 from trocar.formats.run import Epoch
 from trocar.report.blocks import Block, Section
 from trocar.report.plots import BLUE, ORANGE, plot, whole_ticks
@@ -18,7 +19,9 @@ _LOSSES = {
 _LABELS_LOSS = "The loss is how surprised the heads are by an image's labels."
 
 
-def training_section(history: Sequence[Epoch], *, has_words: bool) -> Section:
+def training_section(
+    history: Sequence[Epoch], measured_on: MeasuredOn, *, has_words: bool
+) -> Section:
     if not history:
         return Section("Training", [])
     kept = max(reversed(history), key=lambda epoch: epoch.validation)
@@ -27,8 +30,8 @@ def training_section(history: Sequence[Epoch], *, has_words: bool) -> Section:
     blocks: list[Block] = [
         f"Training took {counted(len(history), 'epoch')}, or passes over the training images, in "
         f"{minutes:,.1f} minutes. The run keeps epoch {kept.number} of the {kept.stage} stage, "
-        f"whose {measure} on the validation images was the best: {number(kept.validation)}. "
-        "That quick check can differ a little from the final score."
+        f"whose {measure} on the validation images was the best: {number(kept.validation)}, on "
+        f"{measured_on}. That quick check can differ a little from the final score."
     ]
     for stage, group in groupby(history, key=lambda epoch: epoch.stage):
         epochs, loss = list(group), _LOSSES[stage] if has_words else _LABELS_LOSS

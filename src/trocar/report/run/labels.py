@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from trocar.formats.run import Evaluation
-from trocar.report.blocks import Section, Table
+from trocar.formats.evaluation import MEANINGS, Evaluation
+from trocar.report.blocks import Block, Section, Table
 from trocar.report.run.scores import SYSTEMS, images_of
 from trocar.report.wording import UNDEFINED, with_interval
 
@@ -28,7 +28,8 @@ def labels_section(evaluation: Evaluation) -> Section:
         for system, scores in evaluation.labels.items()
     ]
     table = Table("The heads, beside two baselines", pd.DataFrame(rows).fillna(UNDEFINED), MEANING)
-    return Section(f"Labels of {images_of(evaluation)}", [table] if rows else [])
+    blocks: list[Block] = [MEANINGS[evaluation.measured_on], table] if rows else []
+    return Section(f"Labels of {images_of(evaluation)}", blocks)
 
 
 def label_cells(scores: Mapping[str, Any]) -> dict[str, str]:

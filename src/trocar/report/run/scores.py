@@ -8,11 +8,13 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.axes import Axes
 
-from trocar.formats.run import Data, Evaluation
+from trocar.formats.evaluation import MEANINGS, Evaluation
+from trocar.formats.run import Data
 from trocar.report.blocks import Block, Note, Section, Table
 from trocar.report.plots import BLUE, GREY, name_rows, plot
 from trocar.report.samples import Sample, gallery
 from trocar.report.wording import counted, number, with_interval
+from trocar.scoring.resampling import SCOPES
 
 SAMPLES = 12
 
@@ -30,32 +32,42 @@ _SCORES = {
 def score_table(evaluations: Sequence[Evaluation]) -> pd.DataFrame:
     """A row for each split, system and score that was asked for."""
     rows = [
-        (evaluation.split, system, key, found[key], *found["intervals"].get(key, (None, None)))
+        (
+            evaluation.split,
+            system,
+            key,
+            found[key],
+            *found["intervals"].get(key, (None, None)),
+            evaluation.measured_on,
+        )
         for evaluation in evaluations
         for system, found in evaluation.scores.items()
         for key in _SCORES
         if key in found
     ]
-    table = pd.DataFrame(rows, columns=["split", "system", "score", "value", "low", "high"])
+    table = pd.DataFrame(
+        rows, columns=["split", "system", "score", "value", "low", "high", "measured_on"]
+    )
     return table.astype(dict.fromkeys(["value", "low", "high"], float))
 
 
 def scores_section(evaluation: Evaluation) -> Section:
     table, model = score_table([evaluation]), evaluation.scores["model"]
     cider = table[table["score"] == "cider_d"].dropna(subset="value").set_index("system")
-    drawn = "whole procedures" if model["resampled"] == "groups" else "single images"
-    blocks: list[Block] = [] if cider.empty else [_verdict(cider), _cider_plot(cider)]
+    blocks: list[Block] = [MEANINGS[evaluation.measured_on]]
+    if {"model", "nearest_image"} <= set(cider.index):
+        blocks += [_verdict(cider), _cider_plot(cider)]
     blocks.append(
         Table(
             f"Scores on {counted(model['items'], 'image')}",
             _cells(table),
             "Each score measures the wording shared with the references, and higher is better. "
             "None can tell whether an instruction is safe. CIDEr-D runs from 0 to 10, and the "
-            f"others from 0 to 1. In brackets: 95% intervals, from resampling {drawn}.",
+            f"others from 0 to 1. In brackets: 95% intervals. {SCOPES[model['resampled']]}",
             csv="scores",
         )
     )
-    if evaluation.split == "val":
+    if evaluation.split == "val" and not evaluation.dataset:
         blocks.append(
             Note(
                 "These images chose the epoch that was kept, so they flatter the model a little. "
@@ -93,12 +105,12 @@ def samples_section(
 
 
 def images_of(evaluation: Evaluation) -> str:
-    return f"{_SPLITS[evaluation.split]} images"
+    return f"{_SPLITS[evaluation.split]} images of {evaluation.measured_on}"
 
 
 def _cells(table: pd.DataFrame) -> pd.DataFrame:
     cells: dict[str, dict[str, str]] = {}
-    for _, system, key, value, low, high in table.itertuples(index=False):
+    for _, system, key, value, low, high, _ in table.itertuples(index=False):
         row = cells.setdefault(key, {"Score": _SCORES[key]})
         row[SYSTEMS[system]] = with_interval(value, low, high, ".3f")
     return pd.DataFrame(list(cells.values()))

@@ -1,0 +1,83 @@
+"""A run's scores on one set of images, and what they were measured on."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from trocar.formats.procedures import spelling_key
+
+MeasuredOn = Literal[
+    "unseen operations", "seen operations", "partly seen operations", "possibly seen operations"
+]
+MEANINGS: dict[MeasuredOn, str] = {
+    "unseen operations": "The model trained on no image of these operations.",
+    "seen operations": "The model trained on other images of every one of these operations, so "
+    "the scores do not say how it will do on a new one.",
+    "partly seen operations": "The model trained on other images of some of these operations, so "
+    "the scores do not say how it will do on a new one.",
+    "possibly seen operations": "Not every image names its procedure, so the model may have "
+    "trained on these operations.",
+}
+
+
+def measured_on(trained: Iterable[str | None], scored: Iterable[str | None]) -> MeasuredOn:
+    """From the procedure of each image that was trained on, and of each that is scored.
+
+    >>> measured_on(["VID68"], ["vid68"]), measured_on(["VID68"], ["VID70"])
+    ('seen operations', 'unseen operations')
+    """
+    known, asked = (
+        {spelling_key(name) if name else None for name in set(names)} for names in (trained, scored)
+    )
+    if seen := (known & asked) - {None}:
+        return "seen operations" if seen == asked else "partly seen operations"
+    return "possibly seen operations" if None in known | asked else "unseen operations"
+
+
+class Evaluation(BaseModel, frozen=True):
+    """The scores and the sentences of the model and of each baseline, by the system's name.
+
+    `dataset` names the images, where they are not the run's own split.
+    """
+
+    split: str
+    measured_on: MeasuredOn = "possibly seen operations"
+    dataset: str | None = None
+    scores: dict[str, dict[str, Any]]
+    sentences: dict[str, list[str]]
+    labels: dict[str, dict[str, Any]] = {}
+
+    @property
+    def name(self) -> str:
+        return f"{self.split}-{self.dataset}" if self.dataset else self.split
+
+    def added_to(self, earlier: "Evaluation") -> "Evaluation":
+        """With the systems and the metrics that only an earlier scoring of these images had."""
+        scores = earlier.scores | self.scores
+        for system in self.scores.keys() & earlier.scores.keys():
+            if self.sentences.get(system) == earlier.sentences.get(system):
+                scores[system] = _joined(earlier.scores[system], self.scores[system])
+        return self.model_copy(
+            update={
+                "scores": scores,
+                "sentences": earlier.sentences | self.sentences,
+                "labels": earlier.labels | self.labels,
+            }
+        )
+
+
+def _joined(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """Under "signatures", each score that is kept has the settings that it was measured with."""
+    kept = [k for k, v in earlier.items() if isinstance(v, float) and later.get(k) is None]
+    wants = earlier["unavailable"] | later["unavailable"]
+    joined = earlier | later | {key: earlier[key] for key in kept}
+    return joined | {
+        "intervals": earlier["intervals"] | later["intervals"],
+        "unavailable": {name: why for name, why in wants.items() if not _has(joined, name)},
+        "signatures": {k: earlier.get("signatures", {}).get(k, earlier["signature"]) for k in kept},
+    }
+
+
+def _has(scores: dict[str, Any], metric: str) -> bool:
+    return any(key.startswith(metric) and value is not None for key, value in scores.items())
