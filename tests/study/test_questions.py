@@ -4,9 +4,11 @@ import pytest
 
 from tests.support.protocols import set_settings
 from tests.support.questions import (
+    BLINDING,
     BLUR,
+    CHAIN,
     SMOKE,
-    YES_NO,
+    THICK,
     add_grey,
     asking,
     knowing,
@@ -22,14 +24,6 @@ from trocar.study.review import disputes
 from trocar.study.work import readiness
 
 CLEAR, SMOKY = {"smoke": "no", "blur": 2}, {"smoke": "yes", "blur": 4}
-THICK = YES_NO | {"id": "thick", "prompt": "Is it thick?", "asked_if": {"smoke": "yes"}}
-BLINDING = YES_NO | {"id": "blinding", "prompt": "Is all hidden?", "asked_if": {"thick": "yes"}}
-CHAIN = [
-    {"smoke": "no"},
-    {"smoke": "yes", "thick": "no"},
-    {"smoke": "yes", "thick": "yes", "blinding": "no"},
-    {"smoke": "yes", "thick": "yes", "blinding": "yes"},
-]
 
 
 @pytest.fixture

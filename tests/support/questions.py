@@ -20,6 +20,14 @@ BLUR = {
     "steps": ["Sharp", "Soft", "Hazy", "Foggy", "Blank"],
 }
 BRIGHTER = {"id": "brighter", "kind": "compare", "task": "view", "prompt": "Which is brighter?"}
+THICK = YES_NO | {"id": "thick", "prompt": "Is it thick?", "asked_if": {"smoke": "yes"}}
+BLINDING = YES_NO | {"id": "blinding", "prompt": "Is all hidden?", "asked_if": {"thick": "yes"}}
+CHAIN = [
+    {"smoke": "no"},
+    {"smoke": "yes", "thick": "no"},
+    {"smoke": "yes", "thick": "yes", "blinding": "no"},
+    {"smoke": "yes", "thick": "yes", "blinding": "yes"},
+]
 
 
 def asking(folder, questions, frames=0, task=None, **settings):

@@ -11,13 +11,20 @@ from trocar.study.opening import create_study, open_study
 from trocar.study.people import links
 from trocar.web import access
 
+STAFF = {Role.STUDENT, Role.EXPERT, Role.OWNER}
+
 # Who may call what, by how its path starts. The first match holds. A new route must fit one.
 AUDIENCES = {
     r"/$|/join/|/enter/|/prolific/|/instruments/": {None, *Role},
     r"/owner": {Role.OWNER},
+    r"(/api)?/panel": {Role.PANELIST},
     r"/expert|/api/(references|disputes|approvals|opinions|sentences)": {Role.EXPERT, Role.OWNER},
     r"/api/(new-gold|instructions)|/staff/frames/1/reveal": {Role.EXPERT, Role.OWNER},
-    r"/staff|/api/(frames|drafts|clearing|procedures)": {Role.STUDENT, Role.EXPERT, Role.OWNER},
+    r"/staff|/api/(frames|drafts|clearing|procedures|pairs)": {
+        Role.STUDENT,
+        Role.EXPERT,
+        Role.OWNER,
+    },
     r"/work|/training|/practice|/withdraw$|/payee$|/done$": {Role.WORKER},
     r"/api/(progress|consent|payee|training|practice|assignments)": {Role.WORKER},
 }

@@ -4,7 +4,11 @@ import pandas as pd
 
 from trocar.money import format_money
 from trocar.protocol import Protocol
+from trocar.protocol.questions import MARKS
 from trocar.protocol.sections import Privacy
+from trocar.protocol.tasks import ItemType
+from trocar.questions import kinds_of
+from trocar.questions.graded import GradedKind
 from trocar.report.blocks import Block, Note, Quote, Section, Table
 from trocar.report.page import Page
 from trocar.report.wording import counted
@@ -17,41 +21,57 @@ _STORED = [
     ("The consent: its time and the text's version", "Owners", "Erased"),
     ("Each answer, and when it was saved", "Staff; by pseudonym in reports and exports", "Erased"),
     ("When they joined; each assignment's times, price and outcome", "Owners, reports", "Kept"),
+    ("When they first opened each clip, if there are clips", "Nobody", "Erased"),
     ("What they earned and were paid", "Owners, reports", "Kept"),
     ("Hashes of the erased ids, so that nobody is paid twice", "Nobody", "Made then, and kept"),
 ]
+_PANEL = (
+    "Anybody who is invited to a panel sees cleared pictures only, and is not told which operation "
+    "they are from. The study stores their names and their answers, and does not pay them."
+)
 
 
 def ethics_sheet(protocol: Protocol) -> Page:
     sections = [
         Section("What workers see", _seen(protocol)),
         Section("How patients are protected", _patients(protocol)),
-        Section("What workers do", _done(protocol)),
-        Section("What is stored about workers", _stored()),
-        Section("Consent", _consent(protocol)),
-        Section("Pay", _pay(protocol)),
-        Section("Withdrawal", _withdrawal()),
     ]
+    if protocol.crowd_tasks:
+        sections += [
+            Section("What workers do", _done(protocol)),
+            Section("What is stored about workers", _stored()),
+            Section("Consent", _consent(protocol)),
+            Section("Pay", _pay(protocol)),
+            Section("Withdrawal", _withdrawal()),
+        ]
     subtitle = "For an ethics board. This sheet is made from the settings that the study runs by."
     return Page(protocol.title, subtitle, protocol.notice, sections)
 
 
 def _seen(protocol: Protocol) -> list[Block]:
-    names = ", ".join(instrument.name for instrument in protocol.taught)
+    shown = {task.shows for task in protocol.crowd_tasks}
+    what = {ItemType.FRAME: "still frames", ItemType.CLIP: "silent clips, of up to 10 minutes,"}
+    if not shown:
+        return ["The study has no workers. Only its staff and its panel see any picture.", _PANEL]
     blocks: list[Block] = [
-        "Workers see still frames of surgical video: those of their own assignment, and a few for "
-        f"training and practice. They also see pictures of these instruments: {names}.",
-        f"They can play up to {protocol.context.seconds:g} s of silent video on either side of a "
-        "frame."
-        if protocol.context.enabled
-        else "They see no moving video, and hear no sound.",
+        f"Workers see {' and '.join(what[each] for each in what if each in shown)} of surgical "
+        "video: those of their own assignment, and a few for training and practice."
     ]
+    if names := ", ".join(instrument.name for instrument in protocol.taught):
+        blocks.append(f"They also see pictures of these {protocol.words.plural}: {names}.")
+    if protocol.context.enabled:
+        seconds = protocol.context.seconds
+        blocks.append(
+            f"They can play up to {seconds:g} s of silent video on either side of a frame."
+        )
+    elif ItemType.CLIP not in shown:
+        blocks.append("They see no moving video, and hear no sound.")
     if protocol.instructions.written_by == "workers":
         blocks.append(
             "When they write about a frame, they are told its phase of the operation, and which "
-            "instruments most workers saw in it."
+            f"{protocol.words.plural} most workers saw in it."
         )
-    return [*blocks, "No worker sees who the others are, or any one person's answers."]
+    return [*blocks, "No worker sees who the others are, or any one person's answers.", _PANEL]
 
 
 def _patients(protocol: Protocol) -> list[Block]:
@@ -62,7 +82,7 @@ def _patients(protocol: Protocol) -> list[Block]:
         *(["cropped or blacked out as each recorder needs"] if privacy.procedures else []),
     ]
     return [
-        "Staff look at every frame and its context, and clear it, before any worker, export or "
+        "Staff look at every frame with its context, and every clip, and clear it, before any worker, export or "
         "model can get it."
         if protocol.clearing.required
         else "Frames are not cleared one by one: the lab treats this video as public already.",
@@ -81,24 +101,34 @@ def _patients(protocol: Protocol) -> list[Block]:
 
 
 def _done(protocol: Protocol) -> list[Block]:
-    rules, test = protocol.rules, protocol.qualification
-    test_frames = test.frames_per_instrument * len(protocol.taught) + test.empty_frames
+    test, usual = protocol.qualification, protocol.tasks_by_pay[0]
+    tested = [name for task in protocol.crowd_tasks for name in task.graded_questions]
+    kinds = [kind for name, kind in kinds_of(protocol).items() if name in tested]
+    most = sum(
+        t.test_items for kind in kinds if isinstance(kind, GradedKind) for t in kind.topics()
+    )
+    length = "up to " * (len(tested) > 1) + counted(most, usual.item_type)
     blocks: list[Block] = [
-        f"After consent and training, a worker takes a test of {counted(test_frames, 'frame')}, "
-        f"with {counted(test.attempts, 'attempt')}. Those who pass do as many assignments as they "
-        f"like, each of up to {counted(rules.frames_per_assignment, 'frame')}. They name the "
-        "instruments in each frame, and click on a few points of them."
+        f"After consent and training, a worker takes a test of {length}, with "
+        f"{counted(test.attempts, 'attempt')}. Those who pass do as many assignments as they like, "
+        f"each of up to {counted(usual.items_per_assignment, usual.item_type)}."
+        if tested
+        else "After consent, a worker does as many assignments as they like. There is no test."
     ]
-    if rules.gold_per_assignment:
+    if MARKS in tested:
         blocks.append(
-            f"An assignment hides {counted(rules.gold_per_assignment, 'frame')} whose answer is "
-            "known. A wrong answer there ends the worker's part, automatically. The study's owner "
-            "can reinstate them."
+            f"They name the {protocol.words.plural} in each frame, and click on a few points of them."
+        )
+    if checked := next((task for task in protocol.crowd_tasks if task.gold_per_assignment), None):
+        blocks.append(
+            f"An assignment hides {counted(checked.gold_per_assignment, checked.item_type)} whose "
+            "answer is known. A wrong answer there ends the worker's part, automatically. The "
+            "study's owner can reinstate them."
         )
     if protocol.instructions.written_by == "workers":
         blocks += ["Some assignments ask for a sentence:", Quote(protocol.instructions.prompt)]
     if asked := [q for q in protocol.questions if protocol.all_tasks[q.task_id].workers_per_item]:
-        blocks += ["They are also asked:", *(Quote(question.prompt) for question in asked)]
+        blocks += ["They are asked:", *(Quote(question.prompt) for question in asked)]
     return blocks
 
 

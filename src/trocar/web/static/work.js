@@ -37,11 +37,12 @@ async function start() {
 }
 
 async function goTo(index) {
-  const { frames, task, pays } = assignment;
+  const { frames, task, pays, pays_cents } = assignment;
   await annotator.show(frames[index]);
   annotator.root.hidden = stopped;
   const [at, next] = [position(), frames[position() + 1]];
-  const title = task === "qualification" ? "Qualification" : `Assignment (${pays})`;
+  const work = pays_cents ? `Assignment (${pays})` : "Assignment";
+  const title = task === "qualification" ? "Qualification" : work;
   find("#position").textContent = `${title}: ${typeOf(frames[at])} ${at + 1} of ${frames.length}`;
   find("#back").disabled = at === 0;
   find("#save").textContent = next ? "Save and next" : "Save and finish";
