@@ -32,7 +32,7 @@ def simulate(rng, procedures, frames=30):
 
 
 def population(rng):
-    labels, truth, errors, _ = simulate(rng, 20_000, frames=6)
+    labels, truth, errors, _ = simulate(rng, 5_000, frames=6)
     found = agreement(labels, truth)
     return {name: getattr(found, name) for name in FIGURES} | {TIP_ERROR: errors["error_px"].mean()}
 

@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
+from benchmarks.intervals import coverage
 from tests.crowd.tables import read_set, simulate, table_of, truth_of
 from trocar.crowd.agreement import FIGURES, agreement
 from trocar.crowd.resampling import bootstrap, bootstrap_difference, subsample
@@ -61,6 +63,22 @@ def test_groups_are_resampled_when_there_are_enough(size, resampled):
     draws = bootstrap(table, truth, groups=groups, draws=300)
     assert draws.resampled == resampled
     assert (width(draws) > 0.4) == (resampled == "groups")
+
+
+@pytest.mark.parametrize("procedures", [2, 5])
+def test_intervals_from_few_procedures_hold_the_populations_value(procedures):
+    held = coverage(procedures, studies=30, draws=40)["held"]
+    assert held["Trocar"].mean() >= 0.9
+    assert held["frames"].mean() < 0.7
+
+
+def test_the_interval_over_equal_groups_is_students():
+    right = [14, 10, 17, 6, 13]
+    table = table_of(*"".join("a" * n + "b" * (20 - n) for n in right))
+    truth = truth_of("a" * 100)
+    draws = bootstrap(table, truth, groups=pd.Series(np.arange(100) // 20, truth.index))
+    expected = stats.ttest_1samp(np.divide(right, 20), 0).confidence_interval()
+    assert draws.interval("accuracy") == pytest.approx(expected, abs=0.02)
 
 
 def test_an_item_with_no_group_stands_alone():

@@ -41,6 +41,12 @@ def test_one_worker_and_no_reference_are_explained(report, protocol):
     assert "nan" not in page.text.casefold()
 
 
+def test_an_interval_from_one_procedure_says_what_it_holds_for(report, protocol):
+    answers = ["phaco phaco", "none none", "phaco none"] * 2
+    page = report([frame(protocol, n, a, procedure="a") for n, a in enumerate(answers)], protocol)
+    assert "%, for these procedures" in page.text
+
+
 def test_the_way_of_drawing_and_the_yardstick_are_named(report, protocol):
     records = [frame(protocol, "a", "cystotome cystotome:4 cystotome none")]
     page = report(records, protocol, with_replacement=True)

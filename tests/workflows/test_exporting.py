@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -7,13 +8,15 @@ import supervision as sv
 import yaml
 from PIL import Image
 from pycocotools.coco import COCO
+from sqlalchemy import select
 
 from tests.support.studies import add_frame, edit_protocol, mark_of
 from tests.support.videos import picture, write_video
 from trocar.dataset import Answer, Mark, Record
-from trocar.errors import InputError
+from trocar.errors import Action, InputError
 from trocar.formats.captions import read_captions
 from trocar.formats.layouts import LAYOUTS
+from trocar.study.db.schema.items import Procedure
 from trocar.study.media.frames import list_frames
 from trocar.study.opening import open_study
 from trocar.study.people import links
@@ -129,6 +132,45 @@ def test_exporting_again_leaves_no_stale_labels(folder, tmp_path):
         assert (
             len(sv.KeyPointsDataset.from_yolo(str(images), str(labels), str(done.path))) == frames
         )
+
+
+def test_a_hand_made_file_is_replaced_only_if_it_is_named(folder, tmp_path):
+    (own := tmp_path / "annotations.json").write_text("mine")
+    with pytest.raises(InputError, match=r"annotations\.json is in the way"):
+        export_dataset(folder, tmp_path)
+    assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(own, "mine")]
+    assert len(COCO(export_dataset(folder, own).path).imgs) == 10
+
+
+def test_a_deleted_frame_is_named_and_the_last_export_stays(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "study")
+    earlier = (done := export_dataset(copy, tmp_path / "out")).path.read_bytes()
+    with open_study(copy) as study:
+        (lost := list_frames(study)[0].image).unlink()
+    with pytest.raises(InputError, match=lost.name) as raised:
+        export_dataset(copy, tmp_path / "out")
+    assert raised.value.remedy.action is Action.REPAIR_STUDY
+    assert done.path.read_bytes() == earlier
+
+
+@pytest.mark.parametrize("choice", [{"split": "none"}, {"val": 0}])
+def test_yolo_never_validates_on_its_training_images(folder, tmp_path, choice):
+    done = export_dataset(folder, tmp_path, format="yolo", **choice)
+    settings = yaml.safe_load(done.path.read_text())
+    assert (settings["train"], settings["val"]) == ("images/train", None)
+    assert any("data.yaml names no images for val" in note for note in done.notes)
+
+
+def test_procedures_that_were_stored_under_two_spellings_are_one(folder, tmp_path):
+    with open_study(shutil.copytree(folder, tmp_path / "study")) as study:
+        with study.db.writing() as session:
+            first, _, last = session.scalars(select(Procedure).order_by(Procedure.id))
+            assert (first.part, last.part) == ("train", "test")
+            last.name = first.name.upper()
+        for choice in {}, {"seed": 1}:
+            images = COCO(export_dataset(study, tmp_path / "out", **choice).path).imgs.values()
+            parts = {(image["procedure"], image["split"]) for image in images}
+            assert sorted(part for _, part in parts) == ["train", "val"]
 
 
 @pytest.mark.parametrize(

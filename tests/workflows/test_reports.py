@@ -4,7 +4,7 @@ import pytest
 from tests.support.reports import Report
 from tests.support.studies import Worker, mark_of, marks_of
 from trocar.errors import InputError
-from trocar.workflows.reports import write_report
+from trocar.workflows.reports import write_ethics_sheet, write_report
 from trocar.workflows.studies import init_study
 
 
@@ -36,6 +36,17 @@ def test_an_empty_study_has_a_report_wherever_it_is_wanted(tmp_path):
     assert written.tip_error_px is None
     assert (tmp_path / "pilot-workers.csv").is_file()
     assert write_report(study, tmp_path / "folder").path == tmp_path / "folder" / "index.html"
+
+
+@pytest.mark.parametrize(
+    ("write", "name"), [(write_report, "workers.csv"), (write_ethics_sheet, "index.html")]
+)
+def test_a_users_file_in_the_folder_is_not_replaced(tmp_path, write, name):
+    (tmp_path / "out").mkdir()
+    (own := tmp_path / "out" / name).write_text("mine")
+    with pytest.raises(InputError, match=name):
+        write(init_study(tmp_path / "study"), tmp_path / "out")
+    assert [(file, file.read_text()) for file in own.parent.iterdir()] == [(own, "mine")]
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_a_study_that_will_get_no_more_answers_can_lower_its_quota(tmp_path):
     folder = voted(tmp_path / "study", "phaco phaco")
     with pytest.raises(InputError, match=r"lower rules\.workers_per_frame.*include='unfinished'"):
         export_dataset(folder, tmp_path / "out")
-    edit_protocol(folder, workers_per_frame=2)
+    set_settings(folder, {"rules.workers_per_frame": 2})
     assert export_dataset(folder, tmp_path / "out").frames == 1
 
 

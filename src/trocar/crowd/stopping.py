@@ -65,8 +65,13 @@ def annotations_wanted(annotations: Sequence[Annotation], size: Size, protocol: 
 
 
 def first_labels(labels: pd.DataFrame, rule: Adaptive) -> pd.DataFrame:
-    """Those to measure agreement on. Stopping early gives hard frames more, which biases kappa."""
-    return labels.groupby("item").head(rule.first) if rule.enabled else labels
+    """Those to measure agreement on. Stopping early gives hard frames more, which biases kappa.
+
+    An item with one label would pass for full agreement, so it is left out, unless all are so.
+    """
+    first = labels.groupby("item").head(rule.first) if rule.enabled else labels
+    paired = first["item"].duplicated(keep=False)
+    return first[paired] if paired.any() else first
 
 
 def _tip_lead(answers: Sequence[Marks], size: Size, protocol: Protocol) -> int:

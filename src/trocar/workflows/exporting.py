@@ -130,6 +130,8 @@ def export_dataset(
         gone = " The earlier export of that name is removed." * output.remove()
         raise InputError(error.cause + gone, error.remedy) from None
     notes = [*_notes(left_out, chosen, size), *divided.notes]
+    if layout.format == "yolo":
+        notes += _yolo_notes(chosen)
     if drafts and layout.holds == "sentences":
         notes.append(f"Instructions left out, being drafts: {drafts}.")
     if thin and layout.format == "coco" and layout.holds == "marks":
@@ -228,6 +230,16 @@ def _notes(left_out: dict[str, int], chosen: Sequence[Record], size: Sizes) -> l
         ),
     }
     return [f"{what}: {count}." for what, count in counts.items() if count]
+
+
+def _yolo_notes(chosen: Sequence[Record]) -> list[str]:
+    parts = {record.split or "train" for record in chosen}
+    return [
+        f"data.yaml names no images for {part}, since no exported procedure is in that part. "
+        f"Ultralytics needs some to train: name your own under '{part}'."
+        for part in ("train", "val")
+        if part not in parts
+    ]
 
 
 def _agreement(records: Sequence[Record], protocol: Protocol) -> Agreement:

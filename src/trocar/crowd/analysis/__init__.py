@@ -68,6 +68,7 @@ def analyse(
     measured = [replace(r, reference=None) if r.is_decision else r for r in records]
     errors = error_table(measured, protocol)
     frames = frame_table(records, consensus.items, errors, protocol)
+    frames["in_accuracy"] &= frames.index.isin(labels["item"])
     figures, against = agreement(labels, truth_of(frames)), keypoint_error.measured_against(errors)
     subsampling = instrument_agreement.Subsampling(
         instrument_agreement.sizes_for(labels), with_replacement, seed
@@ -103,7 +104,7 @@ def _headline(
     """Each figure is resampled over the frames that it rests on, which may be of few procedures."""
     truth, groups = truth_of(frames), frames["procedure"]
     paired = frames.index[frames["annotations"] > 1]
-    of_all = bootstrap(labels, groups=groups[paired], seed=seed)
+    of_all = bootstrap(labels, groups=groups, seed=seed)
     of_known = bootstrap(labels[labels["item"].isin(truth.index)], truth, groups=groups, seed=seed)
     of_tips = keypoint_error.bootstrap_error(tips, groups=groups, seed=seed)
     found = [

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 
 from trocar.protocol import Protocol
-from trocar.protocol.questions import Task
+from trocar.protocol.tasks import Task
 from trocar.study.db.schema.money import LedgerEntry
 from trocar.study.db.schema.work import Quota
 from trocar.study.db.session import StudySession
