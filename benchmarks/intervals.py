@@ -59,7 +59,7 @@ def coverage(procedures, studies, draws, seed=0):
     return table.groupby(["method", "figure"]).agg({"held": "mean", "width": "median"})
 
 
-def main(sizes=(2, 3, 5, 10, 30), studies=300, draws=300):
+def main(sizes=(2, 3, 5, 10, 30), studies=300, draws=200):
     table = pd.concat({size: coverage(size, studies, draws) for size in sizes}, axis=1)
     print(table.swaplevel(axis=1).sort_index(axis=1).round(2).to_string())
 

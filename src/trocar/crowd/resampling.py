@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import expit, logit, stdtrit
 
 from trocar.crowd.agreement import FIGURES, Tally
 from trocar.crowd.votes import Codes, Floats, Votes
@@ -15,9 +15,10 @@ from trocar.errors import InputError
 ENOUGH_GROUPS = 2
 """One group can't tell how far groups differ."""
 
+_SHARE = 0.0, 1.0
 _RANGES = {
-    "percent_agreement": (0.0, 1.0),
-    "accuracy": (0.0, 1.0),
+    "percent_agreement": _SHARE,
+    "accuracy": _SHARE,
     "fleiss_kappa": (-1.0, 1.0),
     "krippendorff_alpha": (-1.0, 1.0),
 }
@@ -49,20 +50,24 @@ class Draws:
         """The 95% interval: the percentile one, or where that is narrower, Student's.
 
         The draws from a few units vary too little, by sqrt((n - 1) / n), and their spread is itself
-        uncertain, which t with n - 1 degrees of freedom allows for. A few groups may also be alike
+        uncertain, which t with n - 1 degrees of freedom allows for. A share near 1 has more room to
+        fall than to rise, so its interval is taken on the log odds too. A few groups may be alike
         by luck, so the interval is never narrower than that of their items.
         """
         values = self.values[figure]
         if math.isnan(middle := values.mean()):
             return None
         ends = [*values.quantile([0.025, 0.975])]
+        least, most = self.ranges.get(figure, (-math.inf, math.inf))
         if figure in self.units and values.count() > 1:
             n = max(self.units[figure], 2)
             reach = stdtrit(n - 1, 0.975) * math.sqrt(n / (n - 1)) * values.std()
             ends += [middle - reach, middle + reach]
+            if (least, most) == _SHARE and 0 < middle < 1:
+                odds = reach / (middle * (1 - middle))
+                ends += [expit(logit(middle) - odds), expit(logit(middle) + odds)]
         if self.by_item:
             ends += self.by_item.interval(figure) or ()
-        least, most = self.ranges.get(figure, (-math.inf, math.inf))
         return float(max(min(ends), least)), float(min(max(ends), most))
 
 
