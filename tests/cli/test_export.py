@@ -4,6 +4,7 @@ from pathlib import Path
 
 def test_export_and_import_again(cli, study, tmp_path):
     options = "--format", "yolo", "--variant", "segment", "--size", "source", "--test", "0"
+    options += "--include", "outlines"
     every = study.folder, "--include", "gold"
     done = json.loads(cli("export", *every, *options, "-o", tmp_path / "a", "--json").stdout)
     assert Path(done["path"]) == tmp_path / "a/data.yaml"

@@ -27,7 +27,7 @@ def counts(study, folder):
 
 
 def test_a_frame_that_is_made_gold_leaves_every_result_until_it_is_work_again(tmp_path):
-    with make_study(tmp_path / "study", frames=3) as study:
+    with make_study(tmp_path / "study", frames=3, workers_per_frame=2) as study:
         Worker(study).sit(), Worker(study).sit()
         expert = client_for(study, Role.EXPERT)
         for use, annotations in ((None, 6), ("gold", 4), (None, 6)):

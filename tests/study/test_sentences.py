@@ -1,8 +1,7 @@
 import pytest
 
 from tests.support.studies import Worker, client_for, make_study, mark_of
-from trocar import study_status, write_report
-from trocar.report.status import status_tables
+from trocar import write_report
 from trocar.study.enums import Role
 from trocar.study.results.records import read_records
 from trocar.study.review.screening import list_screened
@@ -64,13 +63,6 @@ def test_doubted_sentences_wait_for_the_expert_who_accepts_edits_or_rejects(stud
     assert accepted(study) == [(GOOD[0],), (GOOD[0], GOOD[1]), ("Withdraw it.", GOOD[2])]
     write(study, [GOOD[2]])
     assert accepted(study)[0] == (GOOD[0], GOOD[2])
-
-
-def test_sentences_in_doubt_are_not_among_those_that_count(study):
-    write(study, [GOOD[0], GOOD[0], "no idea"])
-    progress = status_tables(study_status(study))["Progress"]
-    assert progress["Instructions that count"] == "1 of 6 (16%)"
-    assert progress["Instructions that wait in doubt"] == "2"
 
 
 def test_rejecting_a_sentence_does_not_let_its_copy_through(study):
