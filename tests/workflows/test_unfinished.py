@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 import yaml
 
-from tests.support import kinds
 from tests.support.protocols import set_settings
 from tests.support.reports import Report
 from tests.support.studies import add_frame, client_for, edit_protocol, mark_of
@@ -123,8 +122,7 @@ def test_stopping_early_settles_a_frame_whether_or_not_workers_may_see_it(tmp_pa
         assert [r.outcome for r in read_records(study)] == ["settled", "open", "disputed"]
 
 
-def test_any_graded_question_has_its_own_outcome(tmp_path, monkeypatch):
-    kinds.install(monkeypatch)
+def test_any_graded_question_has_its_own_outcome(tmp_path):
     smoke = {"id": "smoke", "kind": "choice", "prompt": "Smoke?", "options": ["no", "yes"]}
     folder = voted(tmp_path / "study", LONE, AGREED, AGREED)
     set_settings(folder, {"questions": [smoke], "tasks": [{"id": "smoke", "workers_per_item": 2}]})
@@ -139,6 +137,19 @@ def test_any_graded_question_has_its_own_outcome(tmp_path, monkeypatch):
         ["unfinished", "disputed", 2],
         ["unfinished", "open", 1],
     ]
+
+
+def test_an_answer_to_one_question_of_a_task_is_no_vote_on_another(tmp_path):
+    asked = {"kind": "choice", "prompt": "Any?", "options": ["no", "yes"], "task": "view"}
+    settings = {
+        "questions": [asked | {"id": name} for name in ("smoke", "blood")],
+        "tasks": [{"id": "view", "workers_per_item": 2}],
+    }
+    with open_study(voted(tmp_path / "study", LONE, settings=settings)) as study:
+        add_answers(study, "smoke", [(1, Answer(worker, "no")) for worker in "ab"])
+        add_answers(study, "blood", [(1, Answer("a", "no"))])
+        (answers,) = (record.answers for record in read_records(study))
+    assert (answers["smoke"].outcome, answers["blood"].outcome) == ("settled", "open")
 
 
 def test_decisions_are_counted_and_stay_out_of_the_accuracy(tmp_path):

@@ -68,7 +68,7 @@ def _sought_out(outcomes: Mapping[int, Outcome], referenced: Collection[int]) ->
 def _by_the_crowd(session: StudySession, question: str) -> dict[int, Outcome]:
     """As if there were no references, in the random order in which items are handed out."""
     task = session.graded[question].question.task_id
-    given = counting.tally(session, task)
+    given = _answered(session, question)
     quotas = select(Quota.item_id, Quota.wanted, Quota.disputed, Quota.reopened).filter_by(
         task=task
     )
@@ -81,6 +81,19 @@ def _by_the_crowd(session: StudySession, question: str) -> dict[int, Outcome]:
         if differ or question in (reopened or ()):
             found[at] = Outcome.DISPUTED
     return found
+
+
+def _answered(session: StudySession, question: str) -> dict[int, int]:
+    """By item, the annotations that answer the question, which an imported one need not.
+
+    Where it depends on another, those who were not asked it count too, if most were asked.
+    """
+    asked = session.graded[question].question
+    tally = counting.tally(session, asked.task_id)
+    if len(session.tasks[asked.task_id].questions) == 1:
+        return tally
+    given = {at: len(own) for at, own in counting.counted_answers(session, question).items()}
+    return {at: tally[at] if asked.asked_if and 2 * n > tally[at] else n for at, n in given.items()}
 
 
 def _off_offer(
