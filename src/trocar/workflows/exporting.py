@@ -88,8 +88,8 @@ def export_dataset(
     """
     included = as_list(include)
     for extra in included:
-        check_choice("include", extra, get_args(Extra))
-    check_choice("labels", labels, get_args(Labels))
+        check_choice("thing to include", extra, get_args(Extra))
+    check_choice("kind of labels", labels, get_args(Labels))
     check_choice("size", size, get_args(Sizes))
     check_choice("split", split or "none", get_args(Splits))
     layout = _layout(format, variant, labels)
