@@ -71,3 +71,9 @@ def test_a_procedure_is_one_however_it_is_headed_and_spelt(folder, heading):
     (folder / "t.csv").write_text("\n".join([f"image,text,{heading}", *rows]))
     found = [record.procedure for record in read_captions(folder / "t.csv")]
     assert found == ["Vidéo68"] * 5 + ["1-11", "11-1"]
+
+
+def test_a_marker_for_a_missing_value_is_no_sentence_and_no_procedure(folder):
+    (folder / "t.csv").write_text("image,text,operation,split\na.png,NA,NA,NA\na.png,Cut,#N/A,")
+    (record,) = read_captions(folder / "t.csv")
+    assert (record.sentences, record.procedure, record.split) == (("", "Cut"), None, None)

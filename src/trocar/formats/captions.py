@@ -4,14 +4,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from trocar.dataset import Record
+from trocar.dataset import Record, procedure_key
 from trocar.errors import InputError
 from trocar.formats.documents import read_json
 from trocar.formats.image_finder import ImageFinder
 from trocar.formats.karpathy import read_karpathy, read_split
-from trocar.formats.procedures import in_one_spelling
 from trocar.formats.sentences import CocoCaptions
-from trocar.formats.table import PROCEDURE_HEADINGS, read_table, require_filled
+from trocar.formats.table import (
+    NO_VALUE,
+    PROCEDURE_HEADINGS,
+    marks_missing,
+    read_table,
+    require_filled,
+)
 
 COLUMNS = {
     "image": [
@@ -38,8 +43,10 @@ def read_captions(path: Path, images: Path | None = None) -> list[Record]:
     else:
         listed = read_karpathy(path, images)
     groups: dict[Path, list[Record]] = {}
-    procedures = in_one_spelling(record.procedure for record in listed)
-    for record, procedure in zip(listed, procedures, strict=True):
+    spellings: dict[str, str] = {}
+    for record in listed:
+        name = (record.procedure or "").strip()
+        procedure = spellings.setdefault(procedure_key(name), name) or None
         groups.setdefault(record.image, []).append(replace(record, procedure=procedure))
     return [_merge(group, path) for group in groups.values()]
 
@@ -85,6 +92,9 @@ def _read_table(path: Path, images: Path | None) -> list[Record]:
         columns=[*COLUMNS, *OPTIONAL], fill_value=""
     )
     require_filled(table, ["image"], path)
+    for name in OPTIONAL:
+        table.loc[marks_missing(table[name]), name] = ""
+    table.loc[table["text"].str.fullmatch(NO_VALUE, case=False), "text"] = ""
     find = ImageFinder(path, images)
     return [
         Record(

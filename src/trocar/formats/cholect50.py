@@ -7,11 +7,10 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from trocar.dataset import Mark, Record
+from trocar.dataset import Mark, Record, procedure_key
 from trocar.errors import InputError
 from trocar.formats.documents import read_json
 from trocar.formats.images import images_under, read_image
-from trocar.formats.procedures import spelling_key
 from trocar.progress import track
 
 ABSENT = -1
@@ -72,15 +71,15 @@ def with_labels(records: Sequence[Record], labels: Path) -> list[Record]:
     """
     if not labels.is_dir():
         raise InputError(f"{labels} is not a folder. Name the one with CholecT50's label files.")
-    procedures = {spelling_key(record.procedure) for record in records if record.procedure}
+    procedures = {procedure_key(record.procedure) for record in records if record.procedure}
     files = {
-        spelling_key(path.stem): read_json(path, _File, "a CholecT50 label file")
+        procedure_key(path.stem): read_json(path, _File, "a CholecT50 label file")
         for path in labels.glob("*.json")
-        if spelling_key(path.stem) in procedures
+        if procedure_key(path.stem) in procedures
     }
     labelled = []
     for record in track(records, "Reading labels"):
-        file = files.get(spelling_key(record.procedure or ""))
+        file = files.get(procedure_key(record.procedure or ""))
         where = f"{labels / f'{record.procedure}.json'}, frame {record.index}"
         try:
             labelled.append(_labelled(record, file, where) if file else record)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from trocar.formats.procedures import spelling_key
+from trocar.dataset import procedure_key
 
 MeasuredOn = Literal[
     "unseen operations", "seen operations", "partly seen operations", "possibly seen operations"
@@ -28,7 +28,8 @@ def measured_on(trained: Iterable[str | None], scored: Iterable[str | None]) -> 
     ('seen operations', 'unseen operations')
     """
     known, asked = (
-        {spelling_key(name) if name else None for name in set(names)} for names in (trained, scored)
+        {procedure_key(name) if name else None for name in set(names)}
+        for names in (trained, scored)
     )
     if seen := (known & asked) - {None}:
         return "seen operations" if seen == asked else "partly seen operations"

@@ -80,7 +80,10 @@ def read_dataset(
 def records_to_learn(study: Study, *, real_names: bool = False) -> list[Record]:
     """It says how much is left out."""
     follow_prolific_if_possible(study)
-    records, left_out = with_images(outgoing(study, real_names=real_names).records)
+    leaving = outgoing(study, real_names=real_names)
+    for reason, count in leaving.unfinished.items():
+        log.warning("Frames whose marks are left out, %s: %d.", reason, count)
+    records, left_out = with_images(leaving.records)
     for reason, count in left_out.items():
         log.warning("Frames left out, %s: %d.", reason, count)
     if drafts := len(instructions.waiting(study)):

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from trocar.dataset import procedure_key
 from trocar.formats.outputs import Output
-from trocar.formats.procedures import in_one_spelling
 from trocar.formats.sentences import read_sentences
-from trocar.formats.table import PROCEDURE_HEADINGS, read_table, write_table
+from trocar.formats.table import PROCEDURE_HEADINGS, marks_missing, read_table, write_table
 from trocar.scoring import Difference, Scores, score_systems
 
 File = str | PathLike[str]
@@ -79,5 +79,5 @@ def _read(sentences: Sentences) -> Mapping[Any, str | Sequence[str]]:
 def _read_groups(path: Path) -> dict[str, str]:
     columns = {"item": ["item", "id", "image_id"], "group": [*PROCEDURE_HEADINGS, "group"]}
     table = read_table(path, columns)
-    groups = in_one_spelling(table["group"])
-    return {item: group for item, group in zip(table["item"], groups, strict=True) if group}
+    table = table[~marks_missing(table["group"])]
+    return dict(zip(table["item"], map(procedure_key, table["group"]), strict=True))
