@@ -1,8 +1,10 @@
 """Turning what a database's driver raises into an error that names the cause."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from sqlalchemy import exc
 
@@ -35,7 +37,7 @@ def _explain(name: str, error: Exception) -> TrocarError | None:
         return DamagedError(f"{name} is damaged: {cause}. Restore the study from a backup.")
     if code.startswith(_READ_ONLY):
         return ReadOnlyError(name)
-    if code.startswith(_FULL):
+    if code.startswith(_FULL) or (code.startswith(_UNWRITTEN) and _lacks_room(Path(name))):
         return UnavailableError(f"The disk of {name} is full. Free some space, and try again.")
     if code.startswith(_UNWRITTEN):
         return UnavailableError(
@@ -45,3 +47,8 @@ def _explain(name: str, error: Exception) -> TrocarError | None:
     if isinstance(error, exc.OperationalError | sqlite3.OperationalError):
         return UnavailableError(f"The database is not available: {cause}.")
     return None
+
+
+def _lacks_room(file: Path) -> bool:
+    """SQLite calls it an I/O error if it is its shared memory that has no room."""
+    return file.parent.is_dir() and shutil.disk_usage(file.parent).free < 2**16
