@@ -43,12 +43,35 @@ def library_nodes():
         (r"\.mkv|videos\.SUFFIXES", {"formats/videos.py"}),
         (
             r"assignment_cents (/|\*)",
-            {"protocol/questions.py", "study/pay/ledger.py", "report/ethics.py"},
+            {"protocol/tasks.py", "study/pay/ledger.py", "report/ethics.py"},
         ),
     ],
 )
 def test_a_rule_is_stated_once(pattern, owners):
     assert files_with(pattern) == owners
+
+
+def test_only_the_owner_of_outputs_deletes_outside_a_studys_or_a_models_own_storage():
+    deleting = files_with(r"\.unlink\(|rmtree\(|\.rmdir\(|shutil\.move\(|os\.(remove|re[a-z]+e)\(")
+    assert {name for name in deleting if not name.startswith(("study/", "models/"))} == {
+        *("formats/outputs.py", "formats/output_listing.py"),
+        *("formats/files.py", "formats/scratch.py"),  # Their own drafts.
+        "formats/yolo.py",  # Ultralytics' cache, which would hide the new labels from it.
+    }
+
+
+def test_whatever_writes_a_file_for_the_user_asks_the_owner_of_outputs():
+    formats = "".join(path.read_text() for path in SOURCE.glob("formats/**/*.py"))
+    writers = "|".join(re.findall(r"^def (write_\w+)", formats, re.MULTILINE))
+    writing = files_with(
+        rf"\b({writers}|drafting|write_text|write_bytes|copyfile|copytree)\(|open\(.*\"[wax]b?\""
+    )
+    callers = ("cli/", "web/", "workflows/", "report/", "recruit/")
+    unasked = writing - files_with(r"\.replacing\(|\badding\(")
+    assert {name for name in unasked if name.startswith(callers)} == {
+        *("workflows/jobs.py", "workflows/paying.py"),  # A study's own logs and payout sheets.
+        "report/player.py",  # It is handed a draft.
+    }
 
 
 def test_no_message_of_the_library_names_a_command_or_an_option():

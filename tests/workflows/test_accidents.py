@@ -161,6 +161,13 @@ def test_a_served_study_that_is_moved_says_so_until_it_is_back(study, tmp_path):
     assert "is missing" in worker.client.get(shown["url"]).json()["detail"]
 
 
+def test_forgetting_the_report_leaves_a_page_of_the_users_own(study):
+    (page := study.folder / "report/index.html").parent.mkdir()
+    page.write_bytes('<a download="mine.csv">Résumé</a>'.encode("cp1252"))
+    study.forget_report()
+    assert page.exists()
+
+
 def test_one_name_or_number_is_one_item(study):
     assert trocar.invite(study, "alice").keys() == {"alice"}
     [link] = [link for link in list_links(study) if link.role == "worker"]

@@ -9,10 +9,12 @@ from sqlalchemy import text
 from typer.testing import CliRunner
 
 from tests.support.archives import make_archive, switch_context_on, take
+from tests.support.clips import add_clip, init_clip_study
 from tests.support.studies import Worker, clear, client_for, make_study
 from trocar import apply_protocol, backup, check_study
 from trocar.cli import app
 from trocar.errors import DamagedError
+from trocar.study.checks.files import check_files
 from trocar.study.checks.problem import REPAIR, RESTORE
 from trocar.study.enums import Role
 from trocar.study.media.frames import list_frames
@@ -150,6 +152,15 @@ def test_an_imported_frame_that_is_gone_for_good_can_be_refused(study):
     assert "Import them again" in problem.remedy.advice
     clear(study, [frame], cleared=False)
     assert check_study(study).ok
+
+
+def test_a_clip_that_is_cut_short_is_found(tmp_path):
+    with open_study(init_clip_study(tmp_path / "study")) as study:
+        clip = add_clip(study)
+        assert check_files(study) == []
+        clip.video.write_bytes(clip.video.read_bytes()[:-100])
+        [problem] = check_files(study)
+    assert problem.subjects == (f"video-clips/{clip.video.name} from patient-name-0.mp4",)
 
 
 def test_a_lost_protocol_file_is_written_again(study):

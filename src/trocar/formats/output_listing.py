@@ -1,6 +1,9 @@
-"""The hidden file in which a folder records what Trocar has written there."""
+"""The records of what Trocar has written: a folder's hidden listing, and a report's footer."""
 
-from hashlib import file_digest
+import re
+from base64 import b64decode
+from hashlib import file_digest, sha256
+from html import unescape
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +38,15 @@ def digest_of(file: Path) -> str:
 
 def as_they_are(folder: Path, names: list[str]) -> Entry:
     return Entry(files={n: [digest_of(folder / n)] for n in names if (folder / n).is_file()})
+
+
+def tables_of_page(page: Path) -> dict[str, str] | None:
+    """The digests of the CSV files that a report's footer holds. None if it is no report."""
+    _, footer, links = page.read_text("utf-8", "replace").rpartition('<footer class="quiet">')
+    if not footer or "<p>Made by Trocar " not in links:
+        return None
+    tables = re.findall(r'<a download="([^"/]+)" href="data:text/csv;base64,([^"]*)">', links)
+    return {unescape(name): sha256(b64decode(csv)).hexdigest() for name, csv in tables}
 
 
 def read_listing(folder: Path) -> dict[str, Entry]:

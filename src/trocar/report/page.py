@@ -1,18 +1,14 @@
 """Writing a report: one HTML file that needs no other, with its tables as CSV beside it."""
 
-import re
-from base64 import b64decode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from hashlib import sha256
-from html import unescape
 from pathlib import Path
 
 import jinja2
 import pandas as pd
 
 from trocar import __version__
-from trocar.formats.output_listing import Entry, digest_of
+from trocar.formats.output_listing import Entry, digest_of, tables_of_page
 from trocar.formats.outputs import Output
 from trocar.formats.table import write_table
 from trocar.report.blocks import Section, data_uri
@@ -66,10 +62,8 @@ def check_page(output: Output) -> None:
 
 
 def _as_the_page_says(path: Path) -> Entry:
-    """A report that its folder has no record of is known by its footer, which holds its tables."""
-    _, footer, links = path.read_text("utf-8", "replace").rpartition('<footer class="quiet">')
-    if not footer or "<p>Made by Trocar " not in links:
+    """A report shows by itself which files are its own, should its folder have no record of it."""
+    if (tables := tables_of_page(path)) is None:
         return Entry()
-    tables = re.findall(r'<a download="([^"]+)" href="data:text/csv;base64,([^"]*)">', links)
-    files = {unescape(name): [sha256(b64decode(csv)).hexdigest()] for name, csv in tables}
-    return Entry(files=files | {path.name: [digest_of(path)]})
+    digests = tables | {path.name: digest_of(path)}
+    return Entry(files={name: [digest] for name, digest in digests.items()})

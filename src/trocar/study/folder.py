@@ -2,13 +2,13 @@
 
 import os
 import random
-import re
 import secrets
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
 
 from trocar.errors import Action, DamagedError, InputError, NotFoundError, Remedy
+from trocar.formats.output_listing import tables_of_page
 from trocar.protocol import Protocol
 from trocar.study.db.database import Database
 from trocar.study.db.schema.base import Setting
@@ -87,9 +87,13 @@ class Study:
         return self.folder / name
 
     def forget_report(self) -> None:
-        """Delete the report in the study's own folder, which shows what must now be gone."""
-        if (page := self.folder / REPORT / "index.html").is_file():
-            for name in re.findall(r'download="([\w-]+\.csv)"', page.read_text(encoding="utf-8")):
+        """Delete the report in the study's own folder, which shows what must now be gone.
+
+        Its tables go even if they have been edited. A page of the user's own is left alone.
+        """
+        page = self.folder / REPORT / "index.html"
+        if page.is_file() and (tables := tables_of_page(page)) is not None:
+            for name in tables:
                 page.with_name(name).unlink(missing_ok=True)
             page.unlink(missing_ok=True)
 

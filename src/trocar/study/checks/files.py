@@ -1,4 +1,4 @@
-"""Whether a study's files are there, and whole. `media.restoring` knows which an item has."""
+"""Whether a study's files are there, and whole. `check_files` lists every kind of file."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,23 +6,26 @@ from pathlib import Path
 from trocar.errors import Remedy
 from trocar.formats.files import PARTS, clear_parts, write_atomically
 from trocar.presets import preset_folder
+from trocar.protocol.tasks import ItemType
 from trocar.study.checks.problem import REPAIR, Problem, problems_with
 from trocar.study.folder import Study
 from trocar.study.media.frames import Frame
 from trocar.study.media.restoring import lost_frames, lost_strips
+from trocar.study.media.sampled_clips import lost_clips
 from trocar.study.media.visibility import BARRED
 
 _PRESETS = preset_folder("cataract").parent
 
 
 def check_files(study: Study) -> list[Problem]:
-    """A frame that staff have refused is in no result, so nothing needs its files."""
-    frames, strips = _in_use(lost_frames(study)), _in_use(lost_strips(study))
-    pictures = _lost_pictures(study)
+    """An item that staff have refused is in no result, so nothing needs its files."""
+    frames = [frame for frame in lost_frames(study) if frame.type is ItemType.FRAME]
+    lost = {item.video or item.image: item for item in _in_use([*frames, *lost_clips(study)])}
+    strips, pictures = _in_use(lost_strips(study)), _lost_pictures(study)
     groups = {
-        "Frames": ([_name(study, f.image) for f in frames if f.source_id], REPAIR),
-        "Imported frames": (
-            [f"{_name(study, f.image)} from {f.imported_as}" for f in frames if not f.source_id],
+        "Frames or clips": ([_name(study, at) for at in lost if lost[at].source_id], REPAIR),
+        "Imported frames or clips": (
+            [_name(study, at, item.imported_as) for at, item in lost.items() if not item.source_id],
             Remedy("Import them again, copy them from a backup, or refuse them under Clearing"),
         ),
         "Context strips": ([_name(study, f.strip) for f in strips if f.strip], REPAIR),
@@ -58,8 +61,8 @@ def _in_use(frames: Iterable[Frame]) -> list[Frame]:
     return [frame for frame in frames if frame.clearance not in BARRED]
 
 
-def _name(study: Study, file: Path) -> str:
-    return file.relative_to(study.folder).as_posix()
+def _name(study: Study, file: Path, original: str | None = None) -> str:
+    return file.relative_to(study.folder).as_posix() + (f" from {original}" if original else "")
 
 
 def _lost_pictures(study: Study) -> dict[str, Path | None]:

@@ -74,7 +74,8 @@ def _upgrade(connection: Connection, name: str, file: Path | None) -> None:
         return
     try:
         if (before := _totals(connection)) is not None:
-            log.info("Bringing %s up to date.", name)
+            is_copy = file is not None and str(file) != name
+            log.info("Bringing %s%s up to date.", "a private copy of " * is_copy, name)
             if file:
                 _make_safety_copy(file)
         for revision in pending:
