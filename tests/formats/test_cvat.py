@@ -7,6 +7,7 @@ import pytest
 from trocar.dataset import Mark, Record
 from trocar.errors import InputError
 from trocar.formats.cvat import read_cvat, write_cvat
+from trocar.formats.dialect import Dialect
 
 CANNULA = Mark("ac_cannula", {"tip": (100.25, 200), "limbus": None, "exit": (640, 200)})
 
@@ -23,7 +24,10 @@ def path(tmp_path, protocol):
 
 
 def test_marks_come_back_as_written(path, protocol):
-    assert [r.reference for r in read_cvat(path, protocol)] == [(CANNULA, Mark("unlisted")), ()]
+    assert [r.reference for r in read_cvat(path, Dialect(protocol))] == [
+        (CANNULA, Mark("unlisted")),
+        (),
+    ]
 
 
 def test_every_shape_uses_a_declared_label(path):
@@ -47,7 +51,7 @@ def test_every_shape_uses_a_declared_label(path):
 
 def test_points_may_be_numbered_as_cvat_numbers_them(path, protocol):
     path.write_text(path.read_text().replace('"tip"', '"1"').replace('"exit"', '"3"'))
-    assert read_cvat(path, protocol)[0].reference[0] == CANNULA
+    assert read_cvat(path, Dialect(protocol))[0].reference[0] == CANNULA
 
 
 @pytest.mark.parametrize(
@@ -55,7 +59,8 @@ def test_points_may_be_numbered_as_cvat_numbers_them(path, protocol):
     [
         ("</annotations>", "", "not valid XML"),
         ("</annotations>", "<track/></annotations>", "CVAT for images"),
-        ("skeleton", "polygon", "must be a skeleton"),
+        ("skeleton", "polygon", "only a box, an outline or a tag"),
+        ("skeleton", "polyline", "must be a skeleton"),
         ('"exit"', '"handle"', "no key point 'handle'"),
         ("100.25,", "", "image 'a.jpg': an attribute"),
     ],
@@ -63,4 +68,4 @@ def test_points_may_be_numbered_as_cvat_numbers_them(path, protocol):
 def test_faults_are_named(path, protocol, old, new, cause):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(InputError, match=cause):
-        read_cvat(path, protocol)
+        read_cvat(path, Dialect(protocol))

@@ -10,7 +10,9 @@ from pycocotools.coco import COCO
 from trocar.dataset import Mark, Record
 from trocar.errors import InputError
 from trocar.formats.coco import write_coco
-from trocar.formats.yolo import read_yolo_pose, write_yolo_pose, write_yolo_segments
+from trocar.formats.dialect import Dialect
+from trocar.formats.yolo import refuse_stale_caches, write_yolo_pose, write_yolo_segments
+from trocar.formats.yolo_import import read_yolo_pose
 
 IMAGE = Path("images/train/a.jpg")
 CANNULA = Mark("ac_cannula", {"tip": (100, 200), "limbus": None, "exit": (640, 200)})
@@ -79,8 +81,12 @@ def test_marks_come_back_with_twins_in_one_order(written, protocol):
         "utrata", points | {"tip_left": points["tip_right"], "tip_right": points["tip_left"]}
     )
     paths = written(CANNULA, swapped, Mark("unlisted"))
-    assert read_yolo_pose(Path(paths[2]), protocol)[0].reference == (CANNULA, FORCEPS)
-    assert read_yolo_pose(Path(written()[2]), protocol)[0].reference == ()
+    assert read_yolo_pose(Path(paths[2]), Dialect(protocol))[0].reference == (
+        CANNULA,
+        FORCEPS,
+        Mark("unlisted"),
+    )
+    assert read_yolo_pose(Path(written()[2]), Dialect(protocol))[0].reference == ()
 
 
 def test_two_arms_are_one_segment_with_the_gap_left_open(written, protocol, tmp_path):
@@ -98,7 +104,7 @@ def test_two_arms_are_one_segment_with_the_gap_left_open(written, protocol, tmp_
     ("name", "text", "cause"),
     [
         ("labels/train/a.txt", "0 0.5 0.5 0.1 0.1", "a.txt, line 1: expected"),
-        ("data.yaml", "names: [phaco]\nkpt_shape: [17, 3]", "other key points"),
+        ("data.yaml", "names: [phaco]\nkpt_shape: [17, 3]", "expected a class from data.yaml"),
         ("data.yaml", "names: [phaco]", "'kpt_shape' is missing"),
         ("data.yaml", "names: [", "not valid YAML"),
     ],
@@ -107,11 +113,39 @@ def test_faults_are_named(written, protocol, tmp_path, name, text, cause):
     written(CANNULA)
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=cause):
-        read_yolo_pose(tmp_path / "data.yaml", protocol)
+        read_yolo_pose(tmp_path / "data.yaml", Dialect(protocol))
 
 
 def test_images_without_a_folder_of_labels_are_not_called_empty(written, protocol, tmp_path):
     written()
     (tmp_path / "labels").rename(tmp_path / "elsewhere")
-    with pytest.raises(InputError, match="no folder 'labels'"):
-        read_yolo_pose(tmp_path / "data.yaml", protocol)
+    with pytest.raises(InputError, match="may not be annotated yet"):
+        read_yolo_pose(tmp_path / "data.yaml", Dialect(protocol))
+
+
+@pytest.mark.parametrize(
+    "splits", [[None], ["train"], ["val"], ["train", "test"], ["train", "val"]]
+)
+@pytest.mark.parametrize("writer", [write_yolo_pose, write_yolo_segments])
+def test_no_folder_is_named_for_a_split_that_is_not_its_own(tmp_path, protocol, splits, writer):
+    images = {split: Path("images", split or "train", f"{split}.jpg") for split in splits}
+    records = [Record(i, (640, 480), reference=(FORCEPS,), split=s) for s, i in images.items()]
+    writer(tmp_path / "data.yaml", records, protocol)
+    settings = yaml.safe_load((tmp_path / "data.yaml").read_text())
+    assert settings["val"] == ("images/val" if "val" in splits else None)
+    assert settings["train"] == (None if splits == ["val"] else "images/train")
+
+
+def test_a_cache_that_would_hide_new_labels_is_refused_and_kept(tmp_path):
+    def lay_out(name, text):
+        (tmp_path / name / "labels/train").mkdir(parents=True)
+        (tmp_path / name / "labels/train/a.txt").write_text(text)
+        return tmp_path / name / "data.yaml"
+
+    old = lay_out("old", "0 0.1")
+    (cache := tmp_path / "old/labels/train.cache").touch()
+    refuse_stale_caches(lay_out("same", "0 0.1"), old)
+    refuse_stale_caches(lay_out("longer", "0 0.15"), old)
+    with pytest.raises(InputError, match=r"train\.cache"):
+        refuse_stale_caches(lay_out("as long", "0 0.2"), old)
+    assert cache.exists()

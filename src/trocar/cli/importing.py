@@ -34,6 +34,21 @@ def import_(
             "--approved", help="Staff have seen these images or read this text. Nothing waits."
         ),
     ] = False,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="THEIRS=OURS",
+            help="What the study calls one of the file's instruments or key points. Repeat it.",
+        ),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A label or a key point to leave out. Repeat it."),
+    ] = None,
+    unannotated: Annotated[
+        Literal["empty", "unlabelled"] | None,
+        typer.Option(help="Images with no annotation hold no instrument, or are yet to be marked."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Add images, references, earlier annotations or a transcript."""
@@ -41,12 +56,23 @@ def import_(
     from trocar.workflows.importing import import_frames
 
     if path.suffix.lower() in subtitles.SUFFIXES:
-        if images or use:
-            raise InputError("--images and --use go with references, not with a transcript.")
+        if images or use or rename or ignore or unannotated:
+            raise InputError(
+                "--images, --use, --rename, --ignore and --unannotated go with labels, not with "
+                "a transcript."
+            )
         _import_transcript(study, path, procedure, approved, as_json)
         return
     done = import_frames(
-        study, path, images=images, procedure=procedure, use=use, approved=approved
+        study,
+        path,
+        images=images,
+        procedure=procedure,
+        use=use,
+        approved=approved,
+        rename=rename or (),
+        ignore=ignore or (),
+        unannotated=unannotated,
     )
     if as_json:
         print_json(asdict(done))
@@ -56,6 +82,8 @@ def import_(
     )
     if done.annotations:
         typer.echo(f"Read {done.annotations} annotations: {done.new_annotations} new or changed.")
+    for what, count in done.left_out.items():
+        typer.echo(f"Left out. {what}: {count}.")
     if done.missing:
         typer.echo("\n  ".join(["Before it admits workers, the study needs:", *done.missing]))
 

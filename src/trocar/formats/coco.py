@@ -1,87 +1,24 @@
-"""COCO key points, polygons and captions. An instrument is a category, a mark an annotation."""
+"""Writing COCO key points, polygons and captions. An instrument is a category."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
 
-from trocar.dataset import Mark, Record
-from trocar.errors import InputError
-from trocar.formats.documents import read_json, write_json
-from trocar.formats.images import image_finder
+from trocar.dataset import Record, Size
+from trocar.formats.dialect import VISIBLE
+from trocar.formats.documents import write_json
+from trocar.formats.frame_facts import facts_of
 from trocar.formats.shapes import Shape, shapes
-from trocar.formats.skeletons import bones, describe, instrument_called, keypoint_ids
+from trocar.formats.skeletons import bones, describe
 from trocar.protocol import Protocol
 from trocar.protocol.instruments import Instrument
 
-VISIBLE = 2
+COCO_KEYPOINTS = 17
+"""COCOeval wants one number of key points in all categories, and has constants for this many."""
 
 _Entry = dict[str, Any]
-
-
-class _Image(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
-
-    id: int | str
-    file_name: str
-    width: int = 0
-    height: int = 0
-    procedure: str | None = None
-    phase: str | None = None
-    index: int | None = None
-    time_s: float | None = None
-    split: str | None = None
-
-
-class _Category(BaseModel):
-    id: int | str
-    name: str
-    keypoints: list[str | int] = []
-
-
-class _Annotation(BaseModel):
-    image_id: int | str
-    category_id: int | str
-    keypoints: list[float] = []
-
-
-class _File(BaseModel):
-    images: list[_Image]
-    annotations: list[_Annotation]
-    categories: list[_Category]
-
-
-def read_coco(path: Path, protocol: Protocol, images: Path | None = None) -> list[Record]:
-    """Each listed image with its marks as the reference. No annotation means no instrument."""
-    file = read_json(path, _File, "a COCO key-point file")
-    categories = {str(category.id): category for category in file.categories}
-    listed = {str(image.id) for image in file.images}
-    if len(listed) < len(file.images):
-        ((twice, _),) = Counter(str(image.id) for image in file.images).most_common(1)
-        raise InputError(f"{path} gives two images the same id, {twice}. Give each its own.")
-    marks: dict[str, list[Mark]] = defaultdict(list)
-    for number, annotation in enumerate(file.annotations, start=1):
-        where = f"{path}, annotation {number}"
-        category = categories.get(str(annotation.category_id))
-        if category is None or str(annotation.image_id) not in listed:
-            raise InputError(f"{where}: its {'image' if category else 'category'} is not listed.")
-        marks[str(annotation.image_id)].append(_read_mark(annotation, category, protocol, where))
-    find = image_finder(path, images)
-    return [
-        Record(
-            find(image.file_name),
-            (image.width, image.height),
-            image.procedure,
-            image.phase,
-            image.index,
-            image.time_s,
-            reference=tuple(marks[str(image.id)]),
-        )
-        for image in file.images
-    ]
 
 
 def write_coco(path: Path, records: Sequence[Record], protocol: Protocol) -> None:
@@ -90,11 +27,12 @@ def write_coco(path: Path, records: Sequence[Record], protocol: Protocol) -> Non
     Image paths are written as given, so make them relative.
     """
     numbers = _category_ids(protocol)
+    count = max([COCO_KEYPOINTS, *(len(i.keypoints) for i in protocol.instruments)])
     entries = [
-        [_instance(shape, numbers) | _keypoints(shape) for shape in shapes(record, protocol)]
-        for record in records
+        [_instance(s, r.size, numbers) | _keypoints(s, count) for s in shapes(r, protocol)]
+        for r in records
     ]
-    categories = [_category(i, numbers) | _skeleton(i) for i in protocol.instruments]
+    categories = [_category(i, numbers) | _skeleton(i, count) for i in protocol.instruments]
     _write(path, records, protocol, entries, categories=categories)
 
 
@@ -102,7 +40,7 @@ def write_coco_polygons(path: Path, records: Sequence[Record], protocol: Protoco
     """Outlines alone, for tools that expect every annotation to have one."""
     numbers = _category_ids(protocol)
     entries = [
-        [_instance(shape, numbers) for shape in shapes(record, protocol) if shape.polygons]
+        [_instance(s, record.size, numbers) for s in shapes(record, protocol) if s.polygons]
         for record in records
     ]
     categories = [_category(i, numbers) for i in protocol.instruments if i.outline]
@@ -113,25 +51,6 @@ def write_coco_captions(path: Path, records: Sequence[Record], protocol: Protoco
     """Each record's sentences. `formats.captions` reads them back."""
     entries = [[{"caption": sentence} for sentence in record.sentences] for record in records]
     _write(path, records, protocol, entries)
-
-
-def _read_mark(entry: _Annotation, category: _Category, protocol: Protocol, where: str) -> Mark:
-    instrument = instrument_called(category.name, protocol, where)
-    ours = [keypoint.id for keypoint in instrument.keypoints]
-    if not ours:
-        return Mark(instrument.id)
-    if len(entry.keypoints) != 3 * len(ours):
-        raise InputError(
-            f"{where}: '{instrument.id}' has {len(ours)} key points in study.toml, so "
-            f"{3 * len(ours)} numbers were expected under 'keypoints', not {len(entry.keypoints)}."
-        )
-    names = keypoint_ids([str(name) for name in category.keypoints], instrument)
-    triples = np.reshape(entry.keypoints, (-1, 3)).tolist()
-    points = {
-        name: (x, y) if flag == VISIBLE else None
-        for name, (x, y, flag) in zip(names, triples, strict=True)
-    }
-    return Mark(instrument.id, {name: points[name] for name in ours})
 
 
 def _write(
@@ -153,22 +72,9 @@ def _write(
 
 
 def _image(image_id: int, record: Record) -> _Entry:
-    entry = _Image(
-        id=image_id,
-        file_name=record.image.as_posix(),
-        width=record.size[0],
-        height=record.size[1],
-        procedure=record.procedure,
-        phase=record.phase,
-        index=record.index,
-        time_s=record.time_s,
-        split=record.split,
-    ).model_dump(exclude_none=True)
-    if record.reference is not None:
-        return entry | {"source": "reference"}
-    if found := record.consensus:
-        return entry | {"source": "consensus", "confidence": found.confidence, "tie": found.tie}
-    return entry
+    width, height = record.size
+    entry = {"id": image_id, "file_name": record.image.as_posix(), "width": width, "height": height}
+    return entry | facts_of(record)
 
 
 def _category_ids(protocol: Protocol) -> dict[str, int]:
@@ -179,23 +85,33 @@ def _category(instrument: Instrument, numbers: dict[str, int]) -> _Entry:
     return {"id": numbers[instrument.id], "name": instrument.id, "supercategory": "instrument"}
 
 
-def _skeleton(instrument: Instrument) -> _Entry:
+def _skeleton(instrument: Instrument, count: int) -> _Entry:
     names = [keypoint.id for keypoint in instrument.keypoints]
+    names += [f"unused_{number}" for number in range(len(names) + 1, count + 1)]
     return {"keypoints": names, "skeleton": [[a + 1, b + 1] for a, b in bones(instrument)]}
 
 
-def _instance(shape: Shape, numbers: dict[str, int]) -> _Entry:
+def _instance(shape: Shape, size: Size, numbers: dict[str, int]) -> _Entry:
+    """A mark with no visible point is somewhere in the frame.
+
+    It is a crowd that covers the frame, which is how COCO says "neither score nor train on this".
+    """
+    entry = {"category_id": numbers[shape.instrument.id]}
+    if not shape.area:
+        return entry | {"iscrowd": 1, "bbox": [0, 0, *size], "area": size[0] * size[1]}
+    outline = [np.round(polygon, 2).ravel().tolist() for polygon in shape.polygons]
     return {
-        "category_id": numbers[shape.instrument.id],
+        **entry,
         "iscrowd": 0,
-        "segmentation": [np.round(polygon, 2).ravel().tolist() for polygon in shape.polygons],
+        **({"segmentation": outline} if outline else {}),
         "bbox": np.round(shape.box_xywh, 2).tolist(),
         "area": round(shape.area, 2),
     }
 
 
-def _keypoints(shape: Shape) -> _Entry:
+def _keypoints(shape: Shape, count: int) -> _Entry:
     points = [shape.mark.points[keypoint.id] for keypoint in shape.instrument.keypoints]
+    points += [None] * (count - len(points))
     triples = [(round(p[0], 2), round(p[1], 2), VISIBLE) if p else (0, 0, 0) for p in points]
     return {
         "keypoints": [number for triple in triples for number in triple],

@@ -1,39 +1,48 @@
 """CVAT for images 1.1. An instrument is a skeleton or, if it has no key points, a tag."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, indent, tostring
 
+from pydantic import ValidationError
+
 from trocar.dataset import Mark, Point, Record
-from trocar.errors import InputError
+from trocar.errors import InputError, explain
+from trocar.formats.dialect import Dialect, NoMark
 from trocar.formats.documents import write_json
 from trocar.formats.files import write_atomically
-from trocar.formats.images import image_finder
-from trocar.formats.skeletons import bones, describe, instrument_called, keypoint_called
-from trocar.formats.text import read_text
+from trocar.formats.frame_facts import FrameFacts, facts_of
+from trocar.formats.image_finder import ImageFinder
+from trocar.formats.skeletons import bones, describe
+from trocar.formats.text import UNICODE, read_text
 from trocar.protocol import Protocol
 from trocar.protocol.instruments import Instrument
 
 
-def read_cvat(path: Path, protocol: Protocol, images: Path | None = None) -> list[Record]:
-    """Each image with its skeletons and tags as the reference. None means no instrument."""
+def read_cvat(path: Path, dialect: Dialect, images: Path | None = None) -> list[Record]:
+    """Each image with its skeletons and tags as the reference."""
     try:
-        root = fromstring(read_text(path, max_mb=200))
+        root = fromstring(read_text(path, max_mb=200, encodings=UNICODE))
     except ParseError as error:
         raise InputError(f"{path} is not valid XML: {error}.") from None
     if root.tag != "annotations" or root.find("track") is not None:
         raise InputError(f"{path} is not in the format 'CVAT for images 1.1'. Export it as that.")
-    find, records = image_finder(path, images), []
+    find, declared, records = ImageFinder(path, images), _declared_points(root), []
     for image in root.iterfind("image"):
         where = f"{path}, image '{image.get('name')}'"
         try:
             size = int(image.attrib["width"]), int(image.attrib["height"])
-            marks = tuple(_read_mark(shape, protocol, where) for shape in image)
-            records.append(Record(find(image.attrib["name"]), size, reference=marks))
+            facts = FrameFacts.model_validate(image.attrib)
+            found = [_read_mark(shape, dialect, declared, where) for shape in image]
+            reference = dialect.reference(found, facts, where)
+            file = find(image.attrib["name"], image.get("subset"))
+            records.append(facts.record(file, size, reference))
         except InputError:
             raise
+        except ValidationError as error:
+            raise InputError(f"{where}: {explain(error)}.") from None
         except (KeyError, ValueError) as error:
             raise InputError(
                 f"{where}: an attribute is missing or is no number ({error})."
@@ -61,17 +70,36 @@ def write_cvat(path: Path, records: Sequence[Record], protocol: Protocol) -> Non
     write_json(path.with_suffix(".labels.json"), [_label(i) for i in protocol.instruments])
 
 
-def _read_mark(shape: Element, protocol: Protocol, where: str) -> Mark:
-    instrument = instrument_called(shape.attrib["label"], protocol, where)
-    if not instrument.keypoints:
-        return Mark(instrument.id)
-    if shape.tag != "skeleton":
+def _declared_points(root: Element) -> dict[str, list[str]]:
+    """The names of each skeleton's points, from the file's head."""
+    declared = defaultdict(list)
+    for label in root.iterfind("meta/*/labels/label[parent]"):
+        declared[label.findtext("parent", "")].append(label.findtext("name", ""))
+    return declared
+
+
+def _read_mark(
+    shape: Element, dialect: Dialect, declared: dict[str, list[str]], where: str
+) -> Mark | NoMark:
+    """CVAT still writes a tracked shape that has been switched off, with all of it `outside`."""
+    instrument = dialect.instrument(shape.attrib["label"], where)
+    if isinstance(instrument, NoMark):
+        return instrument
+    points = shape.findall("points")
+    outside = {point.get("outside") for point in points}
+    if shape.get("outside") == "1" or (shape.tag == "skeleton" and outside <= {"1"}):
+        return NoMark.SWITCHED_OFF
+    if instrument.keypoints and shape.tag in ("points", "polyline"):
         raise InputError(f"{where}: '{instrument.id}' must be a skeleton, not <{shape.tag}>.")
-    points = {
-        keypoint_called(point.attrib["label"], instrument, where): _read_point(point)
-        for point in shape.iterfind("points")
-    }
-    return Mark(instrument.id, {k.id: points.get(k.id) for k in instrument.keypoints})
+    if instrument.keypoints and shape.tag != "skeleton":
+        return NoMark.BOX_ONLY
+    given = [(point.attrib["label"], _read_point(point)) for point in points]
+    # A point that the skeleton has, but this shape leaves out, is not visible.
+    names = [name for name, _ in given]
+    ids = dialect.keypoint_ids(names, instrument)
+    ours = [keypoint.id for keypoint in instrument.keypoints if keypoint.id not in ids]
+    absent = [n for n in declared.get(shape.attrib["label"], ours) if n not in names]
+    return dialect.mark(instrument, [*given, *((name, None) for name in absent)], where)
 
 
 def _read_point(point: Element) -> Point | None:
@@ -132,14 +160,17 @@ def _image(number: int, record: Record) -> Element:
     width, height = map(str, record.size)
     image = Element("image", id=str(number), name=record.image.name, width=width, height=height)
     image.set("subset", _subset(record))
+    image.attrib |= {name: str(value) for name, value in facts_of(record).items()}
     for mark in record.marks or ():
         tag, state = ("skeleton", {"occluded": "0", "z_order": "0"}) if mark.points else ("tag", {})
         shape = SubElement(image, tag, state, label=mark.instrument, source="manual")
         # CVAT wants a place even for a point that it doesn't show.
-        anchor = next(filter(None, mark.points.values()), (0, 0))
+        anchor = next(filter(None, mark.points.values()), None)
+        # A skeleton that is all outside would be switched off.
+        hidden = "outside" if anchor else "occluded"
         for name, point in mark.points.items():
-            x, y = point or anchor
-            state = {"outside": str(int(point is None)), "occluded": "0"}
+            x, y = point or anchor or (0, 0)
+            state = {"outside": "0", "occluded": "0", hidden: str(int(point is None))}
             SubElement(
                 shape, "points", state, label=name, source="manual", points=f"{x:.2f},{y:.2f}"
             )

@@ -49,7 +49,7 @@ class ImageFinder:
     def __call__(self, name: str, subset: str | None = None) -> Path:
         """`subset` is the image's split in the file. It chooses among a folder for each split."""
         path = (self._folder or self._listing.parent) / name.replace("\\", "/")
-        inside = not self._folder or _absolute(path).is_relative_to(self._root)
+        inside = not self._folder or absolute(path).is_relative_to(self._root)
         if _is_file(path) and inside:
             found = path
         else:
@@ -65,7 +65,7 @@ class ImageFinder:
     @cached_property
     def _root(self) -> Path:
         """COCO's layout keeps its files in `annotations`, beside the folders of images."""
-        root = _absolute(self._folder or self._listing.parent)
+        root = absolute(self._folder or self._listing.parent)
         return root.parent if not self._folder and _plain(root.name) in _LABEL_FOLDERS else root
 
     @cached_property
@@ -133,7 +133,7 @@ class ImageFinder:
 
     def _refuse_second_name(self, image: Path, name: str) -> None:
         folders = _parts(name)[:-1]
-        earlier, theirs = self._named.setdefault(_absolute(image), (name, folders))
+        earlier, theirs = self._named.setdefault(absolute(image), (name, folders))
         if any(a != b for a, b in zip(reversed(folders), reversed(theirs), strict=False)):
             raise InputError(
                 f"{self._listing} lists both '{earlier}' and '{name}', but there is only {image}. "
@@ -141,7 +141,7 @@ class ImageFinder:
             )
 
 
-def _absolute(path: Path) -> Path:
+def absolute(path: Path) -> Path:
     """Links stay as they are, since it is their names that a listing has."""
     return Path(os.path.normpath(path.absolute()))
 

@@ -1,4 +1,4 @@
-"""Ultralytics YOLO, for pose and for segmentation: `data.yaml`, and a text file for each image.
+"""Writing Ultralytics YOLO, for pose and for segmentation: `data.yaml`, and a file for each image.
 
 YOLO has one list of key points and one `flip_idx` for all classes, while each instrument has its
 own points. So the list has a slot for every key point of the protocol. Instruments share a slot
@@ -9,31 +9,23 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel
 from scipy.spatial.distance import cdist
 
 from trocar.crowd.twins import left_first
-from trocar.dataset import Mark, Polygon, Record, Size
+from trocar.dataset import Polygon, Record, Size
 from trocar.errors import InputError
-from trocar.formats.documents import read_yaml, write_yaml
+from trocar.formats.dialect import VISIBLE
+from trocar.formats.documents import write_json, write_yaml
 from trocar.formats.files import write_atomically
-from trocar.formats.images import images_under, read_image
+from trocar.formats.frame_facts import facts_of
 from trocar.formats.shapes import Shape, shapes
-from trocar.formats.skeletons import describe, instrument_called
-from trocar.formats.text import read_text
+from trocar.formats.skeletons import describe
+from trocar.formats.yolo_folders import label_folder
 from trocar.protocol import Protocol
 from trocar.protocol.instruments import Instrument
 
-VISIBLE = 2
-
 _Slot = tuple[str, str | None]
 """The id of a key point, and of its twin."""
-
-
-class _Data(BaseModel):
-    names: dict[int, str] | list[str]
-    kpt_shape: tuple[int, int]
-    kpt_names: dict[int, list[str]] = {}
 
 
 def image_folder(record: Record) -> Path:
@@ -41,38 +33,9 @@ def image_folder(record: Record) -> Path:
     return Path("images", record.split or "train")
 
 
-def read_yolo_pose(path: Path, protocol: Protocol) -> list[Record]:
-    """Each image under `images` beside `path`, with its labels as the reference."""
-    data, slots = read_yaml(path, _Data, "the data.yaml of a YOLO pose data set"), _slots(protocol)
-    ours = [name for name, _ in slots]
-    if data.kpt_shape != (len(slots), 3) or any(n != ours for n in data.kpt_names.values()):
-        raise InputError(
-            f"{path} has other key points than this study, whose kpt_shape is [{len(slots)}, 3] "
-            f"for: {', '.join(ours)}."
-        )
-    names = data.names if isinstance(data.names, dict) else dict(enumerate(data.names))
-    classes = {at: instrument_called(name, protocol, str(path)) for at, name in names.items()}
-    if missing := [name for name in ("images", "labels") if not (path.parent / name).is_dir()]:
-        raise InputError(f"{path} has no folder '{missing[0]}' beside it. Put it there.")
-    records = []
-    for image in images_under(path.parent / "images"):
-        labels, size = (
-            path.parent / _labels_of(image.relative_to(path.parent)),
-            read_image(image).size,
-        )
-        lines = read_text(labels, max_mb=1).splitlines() if labels.exists() else []
-        marks = [
-            _read_mark(line, classes, slots, size, f"{labels}, line {number}")
-            for number, line in enumerate(lines, start=1)
-            if line.strip()
-        ]
-        records.append(Record(image, size, reference=tuple(marks)))
-    return records
-
-
 def write_yolo_pose(path: Path, records: Sequence[Record], protocol: Protocol) -> None:
     """Boxes and key points. Each image's path must be relative, and in its `image_folder`."""
-    slots = _slots(protocol)
+    slots = slots_of(protocol)
     _write(
         path,
         records,
@@ -80,7 +43,7 @@ def write_yolo_pose(path: Path, records: Sequence[Record], protocol: Protocol) -
         protocol.taught,
         lambda shape, size: _pose(shape, size, slots),
         kpt_shape=[len(slots), 3],
-        flip_idx=[slots.index((twin, name) if twin else (name, None)) for name, twin in slots],
+        flip_idx=mirrored_slots(slots),
         kpt_names={at: [name for name, _ in slots] for at in range(len(protocol.taught))},
     )
 
@@ -89,12 +52,6 @@ def write_yolo_segments(path: Path, records: Sequence[Record], protocol: Protoco
     """Outlines, one to a line."""
     classes = [instrument for instrument in protocol.instruments if instrument.outline]
     _write(path, records, protocol, classes, _segment)
-
-
-def forget_caches(path: Path) -> None:
-    """Ultralytics trusts its cache while the label files keep their sizes, as new ones may."""
-    for cache in path.parent.glob("labels/*.cache"):
-        cache.unlink()
 
 
 def refuse_stale_caches(draft: Path, file: Path) -> None:
@@ -112,35 +69,26 @@ def refuse_stale_caches(draft: Path, file: Path) -> None:
             )
 
 
+def slots_of(protocol: Protocol) -> list[_Slot]:
+    return list(dict.fromkeys((k.id, k.twin) for i in protocol.instruments for k in i.keypoints))
+
+
+def mirrored_slots(slots: list[_Slot]) -> list[int]:
+    return [slots.index((twin, name) if twin else (name, None)) for name, twin in slots]
+
+
+def facts_file(path: Path) -> Path:
+    """Beside `data.yaml`: what is known of each frame that YOLO has no place for."""
+    return path.with_suffix(".frames.json")
+
+
 def _contents(folder: Path) -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in folder.glob("*.txt")}
 
 
-def _slots(protocol: Protocol) -> list[_Slot]:
-    return list(dict.fromkeys((k.id, k.twin) for i in protocol.instruments for k in i.keypoints))
-
-
-def _labels_of(image: Path) -> Path:
-    return Path("labels", *image.parts[1:]).with_suffix(".txt")
-
-
-def _read_mark(
-    line: str, classes: dict[int, Instrument], slots: list[_Slot], size: Size, where: str
-) -> Mark:
-    try:
-        number, *cells = line.split()
-        instrument = classes[int(number)]
-        triples = np.array(cells[4:], float).reshape(len(slots), 3) * (*size, 1)
-    except (KeyError, ValueError):
-        raise InputError(
-            f"{where}: expected a class from data.yaml, a box, and {len(slots)} key points of "
-            "three numbers each."
-        ) from None
-    points = {
-        slot: (x, y) if flag == VISIBLE else None
-        for slot, (x, y, flag) in zip(slots, triples.round(2).tolist(), strict=True)
-    }
-    return Mark(instrument.id, {k.id: points[k.id, k.twin] for k in instrument.keypoints})
+def _facts(record: Record) -> dict[str, object]:
+    others = [mark.instrument for mark in record.marks or () if not mark.points]
+    return facts_of(record) | ({"without_keypoints": others} if others else {})
 
 
 def _write(
@@ -158,7 +106,9 @@ def _write(
             if shape.instrument in classes
         ]
         text = "".join(" ".join(f"{round(n, 6):g}" for n in row) + "\n" for row in rows)
-        write_atomically(path.parent / _labels_of(record.image), text.encode())
+        labels = label_folder(record.image.parent) / f"{record.image.stem}.txt"
+        write_atomically(path.parent / labels, text.encode())
+    write_json(facts_file(path), {record.image.name: _facts(record) for record in records})
     folders = {folder.name: folder.as_posix() for folder in map(image_folder, records)}
     # YOLO insists on both keys. With no `path`, folders are relative to this file, so it can move.
     required = dict.fromkeys(["train", "val"])

@@ -268,8 +268,8 @@ def _write(output: Output, card: Card, layout: Layout, size: Sizes) -> None:
         ]
         layout.write(draft, records, card.protocol)
         write_card(_card_of(draft), card)
-    if layout.format == "yolo":
-        yolo.forget_caches(output.path)
+        if layout.format == "yolo":
+            yolo.refuse_stale_caches(draft, output.path)
 
 
 def _write_image(

@@ -1,18 +1,23 @@
 """Bringing images, references and earlier annotations into a study."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
-from trocar.dataset import Answer, Record
+from trocar.arguments import as_list, check_choice
+from trocar.dataset import Answer, Marks, Record, Size
 from trocar.errors import Action, InputError, Remedy
-from trocar.formats.coco import read_coco
+from trocar.formats.coco_import import read_coco
 from trocar.formats.cvat import read_cvat
-from trocar.formats.images import image_finder, images_under, is_image, read_image
-from trocar.formats.marks_csv import read_marks
-from trocar.formats.yolo import read_yolo_pose
+from trocar.formats.dialect import Dialect, Unannotated
+from trocar.formats.image_finder import ImageFinder, MissingImageError
+from trocar.formats.images import images_under, is_image, read_image
+from trocar.formats.marks_import import read_marks
+from trocar.formats.yolo_import import read_yolo_pose
 from trocar.progress import track
 from trocar.protocol import Protocol
 from trocar.protocol.questions import MARKS
@@ -27,12 +32,15 @@ from trocar.study.review.references import import_reference
 from trocar.study.work import readiness
 from trocar.study.work.imported_annotations import add_answers
 
+Uses = Literal["training", "practice", "qualification", "gold"]
+
 
 @dataclass(frozen=True)
 class Imported:
     """`missing` is what the study still needs before it admits workers.
 
     `new_annotations` are those of the file's `annotations` that the study did not have as they are.
+    `left_out` counts what the file has and the study did not take, by what it is.
     """
 
     images: int
@@ -41,6 +49,42 @@ class Imported:
     annotations: int
     new_annotations: int
     missing: list[str]
+    left_out: dict[str, int]
+
+
+class _ItemFinder:
+    """A table's item is an image near it or, failing that, one frame of the study by its name."""
+
+    def __init__(self, near: ImageFinder, study: Study) -> None:
+        self._near, self._study = near, study
+        self._folders: dict[Path, Path] = {}
+        self.from_export = True
+        """Whether every item so far is named as the study's exports name a frame."""
+
+    def __call__(self, item: str) -> Path:
+        name, folder = Path(item).name.casefold(), Path(item).parent
+        stored = self._stored.get(name, set())
+        self.from_export &= any(image.name == name for image in stored)
+        try:
+            return self._near(item)
+        except MissingImageError:
+            if len(stored) != 1 or self._folders.setdefault(min(stored), folder) != folder:
+                raise
+        if not (image := min(stored)).is_file():
+            raise InputError(
+                f"The study has lost the file of '{item}', and there is none beside the table.",
+                Remedy("Put the image there, or make it again", Action.REPAIR_STUDY),
+            )
+        return image
+
+    @cached_property
+    def _stored(self) -> dict[str, set[Path]]:
+        stored = defaultdict(set)
+        for frame in frames.list_frames(self._study):
+            for name in map(Path, filter(None, (frame.image.name, frame.imported_as))):
+                stored[name.name.casefold()].add(frame.image)
+                stored[name.stem.casefold()].add(frame.image)
+        return stored
 
 
 def import_frames(
@@ -49,8 +93,11 @@ def import_frames(
     *,
     images: str | Path | None = None,
     procedure: str | None = None,
-    use: Literal["training", "practice", "qualification", "gold"] | None = None,
+    use: Uses | None = None,
     approved: bool = False,
+    rename: Mapping[str, str] | str | Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
+    unannotated: Unannotated | None = None,
 ) -> Imported:
     """Add an image, a folder of images, or a file of labels with its images.
 
@@ -58,9 +105,19 @@ def import_frames(
     workers, references. `images` is the folder of the file's images, and `use` sets its frames
     aside. `approved` says that staff have seen the images already, so they need no clearing. All
     images and labels are checked before any is added.
+
+    `rename` takes the file's names of instruments and key points to the study's, as a mapping or
+    as "THEIRS=OURS", and `ignore` has names to leave out. `unannotated` says what another tool's
+    images with no annotation are: "empty" of instruments, or "unlabelled" frames to annotate.
     """
+    for what, value, choices in (("use", use, Uses), ("choice", unannotated, Unannotated)):
+        if value is not None:
+            check_choice(what, value, get_args(choices))
     with use_study(study) as opened:
-        records = _read(Path(path), Path(images) if images else None, opened)
+        dialect = Dialect(opened.protocol, _pairs(rename), _texts(ignore), unannotated)
+        folder = Path(images) if images else None
+        items = _ItemFinder(ImageFinder(Path(path), folder), opened)
+        records = _read(Path(path), folder, items, dialect)
         if not records:
             raise InputError(f"{path} has no images in it.")
         if use and (bare := next((r for r in records if r.reference is None), None)):
@@ -68,33 +125,50 @@ def import_frames(
                 f"A {use} frame needs a reference, and {bare.image.name} comes with none. Import "
                 "a file of references, or set no frame aside."
             )
-        protocol = opened.protocol
-        for record in track(records, "Checking images"):
-            _check(record, protocol)
-        before, annotations = frames.count_frames(opened), []
+        _check_all(records, dialect.protocol)
+        before, added = frames.count_frames(opened), []
         for record in track(records, "Importing"):
             named = replace(record, procedure=procedure or record.procedure)
             frame = add_imported(opened, named, cleared=approved)
             if frame.clearance is Clearance.EXCLUDED:
+                dialect.left_out["Images in a stretch that is excluded"] += 1
                 continue
-            annotations += [(frame.id, Answer(a.worker, a.marks)) for a in record.annotations]
+            added.append((frame, record))
             if record.reference is not None:
-                author = links.expert_called(opened, "import")
-                purpose = Use(use) if use else frame.use
-                answers = {MARKS: record.reference}
-                import_reference(opened, author, frame.id, answers, purpose, Path(path).name)
+                _add_reference(opened, frame, record.reference, use, Path(path).name)
         clearing.rank(opened)
+        answers = [(f.id, Answer(a.worker, a.marks)) for f, r in added for a in r.annotations]
+        tally = add_answers(opened, MARKS, answers, from_export=items.from_export)
+        dialect.left_out["Annotations that have been withdrawn or do not count"] = tally["void"]
         return Imported(
             images=len(records),
             new_frames=frames.count_frames(opened) - before,
-            references=sum(record.reference is not None for record in records),
-            annotations=len(annotations),
-            new_annotations=add_answers(opened, MARKS, annotations),
+            references=sum(record.reference is not None for _, record in added),
+            annotations=len(answers),
+            new_annotations=tally["changed"],
             missing=readiness.missing(opened),
+            left_out=dict(+dialect.left_out),
         )
 
 
-def _read(path: Path, images: Path | None, study: Study) -> list[Record]:
+def _texts(given: object) -> list[str]:
+    return [str(each) for each in as_list(given)]
+
+
+def _pairs(rename: Mapping[str, str] | str | Sequence[str]) -> dict[str, str]:
+    if isinstance(rename, Mapping):
+        return {str(theirs): str(ours) for theirs, ours in rename.items()}
+    pairs: dict[str, str] = {}
+    for pair in _texts(rename):
+        theirs, _, ours = pair.rpartition("=")
+        if not (theirs and ours):
+            raise InputError(f"'{pair}' renames nothing. Write the file's name, '=', and ours.")
+        if pairs.setdefault(theirs, ours) != ours:
+            raise InputError(f"'{theirs}' is renamed both '{pairs[theirs]}' and '{ours}'.")
+    return pairs
+
+
+def _read(path: Path, images: Path | None, items: _ItemFinder, dialect: Dialect) -> list[Record]:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if path.is_dir():
@@ -103,48 +177,52 @@ def _read(path: Path, images: Path | None, study: Study) -> list[Record]:
         return [Record(path)]
     match path.suffix.lower():
         case ".json":
-            return read_coco(path, study.protocol, images)
+            return read_coco(path, dialect, images)
         case ".xml":
-            return read_cvat(path, study.protocol, images)
+            return read_cvat(path, dialect, images)
         case ".yaml" | ".yml":
-            return read_yolo_pose(path, study.protocol)
+            return read_yolo_pose(path, dialect, images)
         case ".csv" | ".tsv" | ".txt" | ".xlsx":
-            records, find = read_marks(path, study.protocol), _item_finder(path, images, study)
-            return [replace(record, image=find(record.image)) for record in records]
+            return read_marks(path, dialect, items)
     raise InputError(
         f"{path} is no image, folder, table, or COCO, CVAT or YOLO file.",
         Remedy("If it is a video, add it", Action.ADD_VIDEOS),
     )
 
 
-def _item_finder(table: Path, images: Path | None, study: Study) -> Callable[[Path], Path]:
-    """An item is an image near the table or, failing that, one frame of the study by its name."""
-    near, stored = image_finder(table, images), defaultdict(list)
-    for frame in frames.list_frames(study):
-        for name in (frame.image.name, frame.imported_as):
-            stored[name].append(frame.image)
-
-    def find(item: Path) -> Path:
-        try:
-            return near(item.as_posix())
-        except InputError:
-            if len(found := set(stored[item.name])) != 1:
-                raise
-            return found.pop()
-
-    return find
+def _add_reference(
+    study: Study, frame: frames.Frame, marks: Marks, use: Uses | None, file_name: str
+) -> None:
+    author, purpose = links.expert_called(study, "import"), Use(use) if use else frame.use
+    import_reference(study, author, frame.id, {MARKS: marks}, purpose, file_name)
 
 
-def _check(record: Record, protocol: Protocol) -> None:
-    width, height = size = read_image(record.image).size
+def _check_all(records: Sequence[Record], protocol: Protocol) -> None:
+    """A picture that comes twice is one frame, so its second label would replace the first."""
+    first: dict[tuple[bytes, str], tuple[Path, Marks]] = {}
+    for record in track(records, "Checking images"):
+        image = read_image(record.image)
+        _check_size(record, image.size)
+        answers = {f"The annotation by '{a.worker}'": a.marks for a in record.annotations}
+        if record.reference is not None:
+            answers["The reference"] = record.reference
+        pixels = sha256(image.tobytes()).digest() if answers else b""
+        for whose, marks in answers.items():
+            try:
+                check_marks(marks, protocol, image.size)
+            except InputError as error:
+                raise InputError(f"{whose} for {record.image.name}: {error}") from None
+            other, earlier = first.setdefault((pixels, whose), (record.image, marks))
+            if earlier != marks:
+                also = "" if other == record.image else f", which is the same picture as {other},"
+                raise InputError(
+                    f"{whose} for {record.image}{also} is given twice, with other marks. Keep one."
+                )
+
+
+def _check_size(record: Record, size: Size) -> None:
     if record.size not in (size, (0, 0)):
         raise InputError(
-            f"{record.image} is {width}x{height} when upright, but is listed as "
+            f"{record.image} is {size[0]}x{size[1]} when upright, but is listed as "
             f"{record.size[0]}x{record.size[1]}. Was it annotated before it was resized or turned?"
         )
-    answers = {f"The annotation by '{a.worker}'": a.marks for a in record.annotations}
-    for whose, marks in {"The reference": record.reference or (), **answers}.items():
-        try:
-            check_marks(marks, protocol, size)
-        except InputError as error:
-            raise InputError(f"{whose} for {record.image.name}: {error}") from None

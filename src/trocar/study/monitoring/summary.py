@@ -14,7 +14,7 @@ from trocar.study.db.schema.work import Annotation, Assignment, Slot
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Role, Stage, Standing, State
 from trocar.study.folder import Study
-from trocar.study.work import imported_annotations
+from trocar.study.work import imported_workers
 
 _GRADED = Assignment.state.in_([State.PASSED, State.FAILED])
 _WORK = Assignment.stage == Stage.MAIN
@@ -98,7 +98,7 @@ def _funnel(session: Session, workers: list[WorkerSummary]) -> dict[str, int]:
     recruits = select(Person).where(
         Person.role == Role.WORKER,
         Person.standing != Standing.WITHDRAWN,
-        Person.platform.is_distinct_from(imported_annotations.PLATFORM),
+        Person.platform.is_distinct_from(imported_workers.PLATFORM),
     )
     stayed = {person.id: person.pseudonym for person in session.scalars(recruits)}
     names = set(stayed.values())

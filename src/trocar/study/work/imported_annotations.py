@@ -1,97 +1,102 @@
 """Annotations that were made elsewhere. They count like any others, toward quotas too."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from trocar.dataset import Answer
+from trocar.formats.marks_csv import pseudonym_in
 from trocar.progress import track
 from trocar.study.db.schema.base import now
 from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.people import Person
 from trocar.study.db.schema.work import Annotation, Quota
 from trocar.study.db.session import StudySession
-from trocar.study.enums import Role
+from trocar.study.enums import Role, Standing
 from trocar.study.folder import Study
 from trocar.study.media.frames import find_shown
 from trocar.study.results import splits
 from trocar.study.work import quotas
+from trocar.study.work.imported_workers import PLATFORM, known_workers
 
-PLATFORM = "import"
+Tally = Counter[Literal["changed", "void"]]
+"""Answers that are new or changed, and those left out since they have stopped counting."""
 
 
-def add_answers(study: Study, question: str, given: Iterable[tuple[int, Answer[Any]]]) -> int:
-    """Store each for the item with that id, and count those that are new or changed.
+def add_answers(
+    study: Study,
+    question: str,
+    given: Iterable[tuple[int, Answer[Any]]],
+    *,
+    from_export: bool = False,
+) -> Tally:
+    """Store each for the item with that id.
 
-    A worker has one answer an item, so a later one replaces it. Their name is kept for staff, and
-    results carry a pseudonym.
+    A worker has one answer an item, so a later one replaces it, even if the first was given in
+    this study. Their name is kept for staff, and results carry a pseudonym. An old export does not
+    bring back what has been withdrawn or rejected since.
     """
     by_worker: dict[str, dict[int, Any]] = defaultdict(dict)
     for item_id, answer in given:
         by_worker[answer.worker][item_id] = answer.value
     with study.db.reading() as session:
-        ours = {person.pseudonym: person.id for person in session.scalars(select(Person))}
-        names = [
-            name
-            for name, answers in by_worker.items()
-            if name not in ours or not _gave(session, ours[name], question, answers)
-        ]
+        known = known_workers(session, study.tag, question, by_worker, from_export=from_export)
+        ids = {name: person.id for name, person in known.items()}
+        closed = {person.id for name, person in known.items() if _takes_no_more(person, name)}
     by_item: dict[int, dict[int, Any]] = defaultdict(dict)
-    changed: list[int] = []
+    tally: Tally = Counter()
 
     def add_worker(session: StudySession, name: str) -> None:
-        worker_id = _worker_called(session, name).id
+        worker_id = ids.get(name) or _new_worker(session, name)
         for item_id, value in by_worker[name].items():
             by_item[item_id][worker_id] = value
 
-    def add_item(session: StudySession, item_id: int) -> None:
-        changed.append(_store(session, find_shown(session, item_id), question, by_item[item_id]))
+    def add_item(session: StudySession, at: int) -> None:
+        tally.update(_store(session, find_shown(session, at), question, by_item[at], closed))
 
-    study.db.write_each(names, add_worker)
+    study.db.write_each(list(by_worker), add_worker)
     study.db.write_each(track(sorted(by_item), "Storing annotations"), add_item)
-    return sum(changed)
+    return tally
 
 
-def _gave(session: StudySession, person_id: int, question: str, answers: Mapping[int, Any]) -> bool:
-    """Whether these are a person's own answers, coming back in this study's export.
-
-    The pseudonym alone can't tell, since every study has a worker-3.
-    """
-    kind = session.kinds[question]
-    own = select(Annotation.item_id, Annotation.answers).filter_by(worker_id=person_id)
-    rows = session.execute(own.where(Annotation.counted_at.is_not(None)))
-    stored = {at: kind.load(each[question]) for at, each in rows if question in each}
-    return all(at in stored and kind.same(stored[at], value) for at, value in answers.items())
+def _takes_no_more(person: Person, name: str) -> bool:
+    """An export has only what the study's own worker gave here, so any more has been erased."""
+    is_exported = person.platform != PLATFORM and pseudonym_in(name) is not None
+    return is_exported or person.standing is Standing.WITHDRAWN
 
 
-def _worker_called(session: Session, name: str) -> Person:
-    worker = session.scalar(select(Person).filter_by(platform=PLATFORM, name=name))
-    session.add(worker := worker or Person(role=Role.WORKER, platform=PLATFORM, name=name))
+def _new_worker(session: StudySession, name: str) -> int:
+    session.add(worker := Person(role=Role.WORKER, platform=PLATFORM, name=name))
     session.flush()
-    return worker
+    return worker.id
 
 
-def _store(session: StudySession, item: Item, question: str, by_worker: Mapping[int, Any]) -> int:
-    """Gives the number of answers that are new or changed."""
-    kind, changed = session.kinds[question], 0
-    task = kind.question.task_id
-    of_item = select(Annotation).filter_by(item_id=item.id, task=task, slot_id=None)
-    stored = {annotation.worker_id: annotation for annotation in session.scalars(of_item)}
-    session.get_one(Quota, (item.id, task)).taken += len(by_worker.keys() - stored.keys())
+def _store(
+    session: StudySession, item: Item, question: str, by_worker: Mapping[int, Any], closed: set[int]
+) -> Tally:
+    """The answers of `closed` workers may be corrected, but none may be added."""
+    kind, task = session.kinds[question], session.kinds[question].question.task_id
+    of_item = select(Annotation).filter_by(item_id=item.id, task=task)
+    rows = sorted(session.scalars(of_item), key=lambda row: (bool(row.counted_at), row.id))
+    stored = {row.worker_id: row for row in rows}
+    tally: Tally = Counter()
     for worker_id, given in by_worker.items():
+        if (row := stored.get(worker_id)) is None and worker_id not in closed:
+            row = Annotation(
+                item_id=item.id, task=task, worker_id=worker_id, answers={}, counted_at=now()
+            )
+            session.get_one(Quota, (item.id, task)).taken += 1
         value = kind.read(given, item.size)
-        row = stored.get(worker_id) or Annotation(
-            item_id=item.id, task=task, worker_id=worker_id, answers={}, counted_at=now()
-        )
-        if question not in row.answers or not kind.same(kind.load(row.answers[question]), value):
+        if row is None or row.counted_at is None:
+            tally["void"] += 1
+        elif question not in row.answers or not kind.same(kind.load(row.answers[question]), value):
             row.answers = row.answers | {question: kind.dump(value)}
             row.saved_at, row.protocol_version = now(), session.in_force.number
             session.add(row)
-            changed += 1
-    if changed:
+            tally["changed"] += 1
+    if tally["changed"]:
         quotas.review(session, item, only=task)
         splits.give_parts(session, [item])
-    return changed
+    return tally
