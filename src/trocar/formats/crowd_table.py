@@ -10,7 +10,7 @@ import pandas as pd
 from trocar.errors import InputError, Remedy
 from trocar.formats.cells import BARE_NA
 from trocar.formats.missing import find_missing
-from trocar.formats.repeats import refuse_hidden_groups
+from trocar.formats.repeats import find_divider
 from trocar.formats.spellings import id_key, unify_ids
 from trocar.formats.table import (
     PROCEDURE_HEADINGS,
@@ -120,6 +120,11 @@ class CrowdTable:
             remedy = None if wrong_by else Remedy("Or name its own headings", argument="columns")
             raise InputError(str(error), remedy) from None
 
+    def require_filled(self, columns: pd.DataFrame) -> None:
+        called = {"by": f"'{self.reading.by}'", "left": "left item", "right": "right item"}
+        columns = columns.rename(columns=called)
+        require_filled(columns, columns.columns, self.source)
+
     def missing_in(self, column: "pd.Series[Any]") -> "pd.Series[bool]":
         return find_missing(column, self.reading.missing, self.reading.not_missing, self.source)
 
@@ -140,10 +145,27 @@ class CrowdTable:
             if rejected.any():
                 notes.append(f"Rows of rejected assignments left out: {rejected.sum()}.")
             table, rest = table[~rejected], rest[~rejected]
-        require_filled(table, [name for name in key if name != "keypoint"], self.source)
+        self.require_filled(table[[name for name in key if name != "keypoint"]])
         table, joined = unify_ids(table, key, self.source)
-        refuse_hidden_groups(table[about], table[key], table[answer], rest, self.source)
+        self.refuse_divided(find_divider(table[about], table[key], table[answer], rest))
         return table[[*key, *answer]], notes + joined
+
+    def refuse_divided(self, divider: "pd.Series[Any] | None") -> None:
+        """Refuse the table if it has a column that tells apart rows which would count as one."""
+        if divider is None:
+            return
+        values = [f"'{value}'" for value in divider.unique()[:4]]
+        listed = ", ".join(values[:3]) + (" and more" if values[3:] else "")
+        other = "If it means nothing, delete it"
+        if item := self.heading("item"):
+            joined = f"{divider.name}+{item}"
+            other = f"If it is part of the item's name, the item's column is '{joined}'. {other}"
+        by = "+".join(filter(None, [self.reading.by, str(divider.name)]))
+        raise InputError(
+            f"{name_of(self.source)} has rows about one item that the column '{divider.name}' "
+            f"tells apart ({listed}).",
+            Remedy("Take each value by itself", argument="by", value=by, otherwise=Remedy(other)),
+        )
 
     def procedures_of(self, given: pd.DataFrame) -> "pd.Series[str] | None":
         """The procedure of each item among the `given` rows, if a column says so."""

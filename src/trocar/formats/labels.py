@@ -7,7 +7,7 @@ from trocar.errors import InputError, Remedy
 from trocar.formats import wide_table
 from trocar.formats.crowd_table import CrowdTable, require_unique
 from trocar.formats.missing import missing_notes
-from trocar.formats.repeats import refuse_hidden_groups
+from trocar.formats.repeats import find_divider
 from trocar.formats.spellings import id_key, label_key, spelt_as, unify, unify_ids
 from trocar.formats.table import name_of, require_filled
 
@@ -51,14 +51,13 @@ def read_references(truth: CrowdTable, given: pd.DataFrame) -> pd.DataFrame:
 
 def _read_wide(table: CrowdTable) -> tuple[pd.DataFrame, list[str]]:
     about, rest = _split_off_items(table)
-    require_filled(about, list(about.columns), table.source)
+    table.require_filled(about)
     about, notes = unify_ids(about, list(about.columns), table.source)
     wide_table.check_shape(rest, about["item"], table.source)
     raters = _raters(table, about, rest)
     ratings, rest = rest[raters], rest.drop(columns=raters)
-    refuse_hidden_groups(about, about, ratings, rest, table.source)
-    if about.duplicated().any() and not (table.reading.raters or wide_table.names_raters(raters)):
-        raise _neither_shape(table)
+    table.refuse_divided(find_divider(about, about, ratings, rest))
+    _require_one_row_each(table, about, ratings)
 
     given = about.iloc[np.arange(len(about)).repeat(len(raters))].assign(
         worker=np.tile(raters, len(about)), label=ratings.to_numpy().ravel()
@@ -78,6 +77,8 @@ def _split_off_items(table: CrowdTable) -> tuple[pd.DataFrame, pd.DataFrame]:
     rest = table.cells.drop(columns=[table.heading(name) for name in names])
     if "item" in about:
         return about, rest
+    if rest.columns.empty:
+        raise _neither_shape(table)
     if rest.columns[0] not in table.reading.raters and wide_table.first_names_items(rest):
         return about.assign(item=rest.iloc[:, 0]), rest.iloc[:, 1:]
     if isinstance(table.source, pd.DataFrame):
@@ -99,6 +100,18 @@ def _raters(table: CrowdTable, about: pd.DataFrame, rest: pd.DataFrame) -> list[
     if raters := wide_table.find_raters(rest, about["item"], table.source):
         return raters
     raise _neither_shape(table)
+
+
+def _require_one_row_each(table: CrowdTable, about: pd.DataFrame, ratings: pd.DataFrame) -> None:
+    if not (again := about.duplicated()).any():
+        return
+    if not (table.reading.raters or wide_table.names_raters(list(ratings.columns))):
+        raise _neither_shape(table)
+    raise InputError(
+        f"{name_of(table.source)}, row {again.idxmax()}: an earlier row is also about "
+        f"'{about['item'][again].iloc[0]}'. With a column for each rater, an item has one row.",
+        Remedy("Delete one, or name the column that has the items", argument="columns"),
+    )
 
 
 def _neither_shape(table: CrowdTable) -> InputError:

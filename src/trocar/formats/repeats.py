@@ -5,44 +5,42 @@ from typing import Any
 
 import pandas as pd
 
-from trocar.errors import InputError, Remedy
 from trocar.formats.spellings import id_key
-from trocar.formats.table import PROCEDURE_HEADINGS, Source, name_of, with_endings
+from trocar.formats.table import PROCEDURE_HEADINGS, with_endings
 from trocar.protocol.fields import plain_name
 
 QUESTION_HEADINGS = with_endings("criterion", "criteria", "question", "domain", "dimension")
+ROW_NAMES = re.compile(r"|X|\.\.\.1|Unnamed: 0|row\.?names|index|id|no\.?|nr\.?|#", re.I)
+"""Headings under which R, pandas and people number or name the rows."""
 
-_PROCEDURES = set(map(plain_name, PROCEDURE_HEADINGS))
-_QUESTIONS = set(map(plain_name, QUESTION_HEADINGS))
+_DIVIDERS = set(map(plain_name, (*PROCEDURE_HEADINGS, *QUESTION_HEADINGS)))
+_FEW_ROWS = 6
 _BOOKKEEPING = re.compile(
     r"^hit|assignment|approv|reject|time|date|created|updated|submitted|second|duration"
     r"|comment|note|confidence"
 )
 
 
-def refuse_hidden_groups(
-    about: pd.DataFrame,
-    rows: pd.DataFrame,
-    answers: pd.DataFrame,
-    rest: pd.DataFrame,
-    source: Source,
-) -> None:
-    """Refuse a table in which one of the `rest` of its columns sets different things apart.
+def find_divider(
+    about: pd.DataFrame, rows: pd.DataFrame, answers: pd.DataFrame, rest: pd.DataFrame
+) -> "pd.Series[Any] | None":
+    """The first of the `rest` of a table's columns that sets different things apart, if any does.
 
     `about` has the columns that say what a row is about, and `rows` those that a repeat shares.
     """
+    if rest.columns.empty:
+        return None
     subject, repeat = _codes(about), _codes(rows)
     again = repeat.duplicated(keep=False)
     differ = _varies(_codes(answers[again]), repeat[again]).any()
     for heading, column in rest.items():
-        name = plain_name(str(heading))
-        if name in _PROCEDURES | _QUESTIONS:
+        if plain_name(str(heading)) in _DIVIDERS:
             spelt = column.map({value: id_key(value) for value in column.unique()})
-            apart = _varies(spelt.where(spelt != ""), subject).any()
-        else:
-            apart = differ and _tells_apart(name, column, repeat, again)
-        if apart:
-            raise _refusal(str(heading), column, source)
+            if _varies(spelt.where(spelt != ""), subject).any():
+                return column
+        elif differ and _tells_apart(column, repeat, again):
+            return column
+    return None
 
 
 def _codes(columns: pd.DataFrame) -> "pd.Series[int]":
@@ -54,24 +52,16 @@ def _varies(column: "pd.Series[Any]", groups: "pd.Series[int]") -> "pd.Series[bo
 
 
 def _tells_apart(
-    name: str, column: "pd.Series[Any]", repeat: "pd.Series[int]", again: "pd.Series[bool]"
+    column: "pd.Series[Any]", repeat: "pd.Series[int]", again: "pd.Series[bool]"
 ) -> bool:
-    """A row's own number or time differs between true repeats too, but its values don't recur.
-
-    A day or a comment may recur, so it counts only where much of the table is repeated.
+    """True repeats differ too, in their time or their row's id. Such a column has a new value
+    in nearly every row, or a heading that gives it away, and true repeats are few.
     """
-    if _BOOKKEEPING.search(name) and again.mean() <= 1 / 2:
+    heading = str(column.name)
+    if _varies(column[again], repeat[again]).mean() < 1 / 2:
         return False
+    mostly_repeats = again.mean() > 1 / 2
     recurs = column.nunique() <= len(column) * 2 / 3
-    return recurs and _varies(column[again], repeat[again]).mean() >= 1 / 2
-
-
-def _refusal(heading: str, column: "pd.Series[Any]", source: Source) -> InputError:
-    values = [f"'{value}'" for value in column.unique()[:4]]
-    listed = ", ".join(values[:3]) + (" and more" if values[3:] else "")
-    return InputError(
-        f"{name_of(source)} has rows about one item that the column '{heading}' tells apart "
-        f"({listed}). If it is part of the item's name, join the two headings with a + as the "
-        "item's column. If it means nothing, delete it.",
-        Remedy("Or take each of its values by itself", argument="by", value=heading),
-    )
+    if ROW_NAMES.fullmatch(heading) or _BOOKKEEPING.search(plain_name(heading)):
+        return recurs and mostly_repeats
+    return recurs or (mostly_repeats and again.sum() > _FEW_ROWS)

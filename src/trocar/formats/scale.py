@@ -104,7 +104,8 @@ def _as_numbers(labels: "pd.Series[Any]", source: Source) -> list[float]:
             f"{name_of(source)}, row {row}: the rating '{label}' is not a number. Correct it.",
             _leave_out(label),
         )
-    return numbers(labels.astype(str).str.replace("\N{MINUS SIGN}", "-"), source).tolist()
+    text = labels.astype(str).str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
+    return numbers(text, source).tolist()
 
 
 def _leave_out(label: object) -> Remedy:

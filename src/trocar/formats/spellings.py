@@ -20,10 +20,10 @@ _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?")
 def id_key(name: object) -> str:
     """An id is text, so `007` is not `7`. But a program that has stored 7 as a float writes `7.0`.
 
-    >>> id_key("Frame  7"), id_key("007"), id_key(7.0)
+    >>> id_key("Frame  7."), id_key("007"), id_key(7.0)
     ('frame 7', '007', '7')
     """
-    return re.sub(r"^(\d+)\.0$", r"\1", _folded(name))
+    return re.sub(r"^(\d+)\.0$", r"\1", _without_stop(_folded(name)))
 
 
 def label_key(label: object) -> Decimal | str:
@@ -35,7 +35,7 @@ def label_key(label: object) -> Decimal | str:
     text = _folded(label).replace("\N{MINUS SIGN}", "-")
     if _NUMBER.fullmatch(text):
         return Decimal(text.replace(",", "."))
-    return text.rstrip(".") or text
+    return _without_stop(text)
 
 
 def unify(column: "pd.Series[Any]", key: Key, what: str) -> "tuple[pd.Series[Any], list[str]]":
@@ -83,6 +83,10 @@ def spelt_as(column: "pd.Series[Any]", known: Iterable[object], key: Key) -> "pd
     """The column, with each name that is among the `known` ones spelt as it is there."""
     spelling = {key(name): name for name in known}
     return column.map({name: spelling.setdefault(key(name), name) for name in column.unique()})
+
+
+def _without_stop(text: str) -> str:
+    return text.rstrip(".") or text
 
 
 def _folded(name: object) -> str:

@@ -11,8 +11,8 @@ from trocar.formats.cells import HeaderScore, read_cells
 from trocar.formats.files import write_atomically
 from trocar.protocol.fields import plain_name
 
-SPREADSHEET_ERROR = r"#(?:N/A|NULL!|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NV|WERT!)"
-NO_VALUE = rf"|\.|nan|<na>|{SPREADSHEET_ERROR}"
+SPREADSHEET_ERRORS = ("#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NV")
+NO_VALUE = "|".join(map(re.escape, ("", ".", "NaN", "<NA>", *SPREADSHEET_ERRORS)))
 """What programs write where they have no value, and nobody would choose as a label."""
 MAYBE_NO_VALUE = "n/?a|n[.]a[.]?|null|missing|[-\N{EN DASH}\N{EM DASH}?]+"
 """What marks a missing value among numbers, but among words could be a label."""
@@ -106,7 +106,7 @@ def require_filled(table: pd.DataFrame, names: Iterable[str], source: Source) ->
                 f"{name_of(source)}, row {empty.idxmax()}: the {name} is empty. "
                 "Fill it in, or delete the row."
             )
-        if (failed := table[name].astype(str).str.fullmatch(SPREADSHEET_ERROR)).any():
+        if (failed := table[name].isin(SPREADSHEET_ERRORS)).any():
             raise InputError(
                 f"{name_of(source)}, row {failed.idxmax()}: the {name} is a spreadsheet's error, "
                 f"{table[name][failed].iloc[0]}. Fill it in, or delete the row."
@@ -159,7 +159,9 @@ def _rows_of(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
 
 def _as_typed(cells: "pd.Series[str]") -> "pd.Series[str]":
     """Without spaces around, and without the apostrophe that `as_csv` adds."""
-    return cells.str.strip().str.replace(r"^'([-+=@])", r"\1", regex=True)
+    codes, distinct = cells.factorize()  # A crowd's table repeats a few values many times.
+    typed = distinct.str.strip().str.replace(r"^'([-+=@])", r"\1", regex=True)
+    return pd.Series(typed[codes], cells.index)
 
 
 def find_columns(row: Sequence[str], columns: Columns) -> dict[str, list[int]]:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from trocar.errors import InputError, Remedy
-from trocar.formats.repeats import QUESTION_HEADINGS
+from trocar.formats.repeats import QUESTION_HEADINGS, ROW_NAMES
 from trocar.formats.spellings import label_key
 from trocar.formats.table import (
     PROCEDURE_HEADINGS,
@@ -23,7 +23,6 @@ _RATER = re.compile(
     r"(?:rater|judge|coder|observer|reader|reviewer|annotator|worker|expert|surgeon|grader)"
     r"(?:\d+|[a-z])|[rjw]\d+"
 )
-_ROW_NAMES = re.compile(r"|X|\.\.\.1|Unnamed: 0|row\.?names|index|id|no\.?|nr\.?|#", re.I)
 _DESCRIPTIONS = {
     plain_name(heading)
     for heading in (
@@ -31,7 +30,8 @@ _DESCRIPTIONS = {
         *QUESTION_HEADINGS,
         *with_endings("item", "image", "frame", "clip", "file", "phase", "round", "session"),
         *("id", "index", "split", "group", "date", "time", "time_s", "duration", "year", "age"),
-        *("note", "notes", "comment", "comments", "label", "truth", "true label", "ground truth"),
+        *("note", "notes", "comment", "comments", "remarks", "label", "truth"),
+        *("true label", "ground truth", "remark", "description", "url"),
         *("reference", "gold", "consensus", "majority", "final", "agreement", "mode", "mean"),
         *("median", "average", "avg", "total", "sum", "sd", "min", "max", "difference"),
     )
@@ -48,7 +48,7 @@ def names_raters(names: Sequence[object]) -> bool:
 def first_names_items(table: pd.DataFrame) -> bool:
     """Whether the first column, whose heading is none that we know, holds the items' names."""
     heading, first = table.columns[0], table.iloc[:, 0]
-    if _ROW_NAMES.fullmatch(heading):
+    if ROW_NAMES.fullmatch(heading):
         return True
     if _is_rater(heading) or not first.is_unique:
         return False
@@ -65,7 +65,7 @@ def find_raters(table: pd.DataFrame, items: "pd.Series[Any]", source: Source) ->
         heading
         for heading, column in table.items()
         if isinstance(heading, str)
-        and not _ROW_NAMES.fullmatch(heading)
+        and not ROW_NAMES.fullmatch(heading)
         and plain_name(heading) not in _DESCRIPTIONS
         and _values(column)
     ]

@@ -153,7 +153,7 @@ def test_pairs_as_people_write_them(saved, text):
     ("text", "options", "message"),
     [
         (PAIRS + "y,a,b,c\n", {}, "row 7: 'a' is compared with 'b', but the label is 'c'"),
-        (PAIRS + "y,a,,a\n", {}, "row 7: the right is empty"),
+        (PAIRS + "y,a,,a\n", {}, "row 7: the right item is empty"),
         (PAIRS, {"level": "ordinal"}, "take no level"),
         ("left,right,label\na,b,a\n", {}, "no column 'worker'"),
         ("worker,left,right,label\nx,a,b,\n", {}, "has no labels"),

@@ -104,6 +104,7 @@ def test_a_column_that_may_be_a_rater_is_asked_about(saved, table):
         ("item,ann,ann,bo\na,1,2,1\nb,2,2,2\n", "two columns headed 'ann'"),
         ("1,2,1\n2,2,1\n2,1,1\n", "has no header"),
         ("item,r1,r2\n,1,2\n", "row 2: the item is empty"),
+        ("picture,case,r1,r2\na,v1,1,2\nb,v1,2,2\n", "row 3: an earlier row is also about 'v1'"),
         ("", "no column 'item'"),
     ],
 )
@@ -160,7 +161,7 @@ def test_two_spellings_are_one_id_unless_both_answer_the_same(saved):
 
 
 def test_clicks_with_other_spellings_and_markers(saved):
-    text = "item,worker,keypoint,x,y\n1,a,tip,1,1\n1,b,TIP,2,2\n1,c,tip,3,3\n1,d,tip,#NULL!,.\n"
+    text = "item,worker,keypoint,x,y\n1,a,tip,1,1\n1,b,TIP,2,2\n1,c,tip.,3,3\n1,d,tip,#NULL!,.\n"
     path, truth = saved(text + "1,e,tip,-99,-99\n"), saved("item,keypoint,x,y\n1,Tip,2,2", "t.csv")
     with pytest.raises(InputError, match="row 6: '-99' could be an answer"):
         find_consensus(path)
@@ -198,6 +199,19 @@ def test_frames_of_one_number_in_two_videos_are_two_items(saved):
         measure_agreement(path)
     merged = find_consensus(path, columns={"item": "video+frame"}).table
     assert merged["item"].tolist()[3:5] == ["p/d", "q/a"]
+
+
+def test_a_second_such_column_is_joined_to_the_first():
+    table = two_parts("round", two_parts("criterion"))
+    with pytest.raises(InputError, match=r"`by='criterion\+round'`"):
+        measure_agreement(table, by="criterion")
+    assert list(measure_agreement(table, by="criterion+round")) == ["p/p", "p/q", "q/p", "q/q"]
+
+
+def test_a_procedure_is_not_taken_for_an_item_that_has_an_unknown_heading():
+    table = pd.DataFrame({"picture": range(8), "case": "v1", "worker": "a", "label": [*"xy"] * 4})
+    with pytest.raises(InputError, match="'picture' tells apart"):
+        find_consensus(table)
 
 
 def test_two_instruments_tips_are_not_repeats(saved):
