@@ -11,7 +11,7 @@ from PIL import Image
 
 from tests.support.reports import Report
 from tests.support.runs import SENTENCES, write_backbone, write_captions, write_recipe
-from trocar import evaluate, train, write_instructions
+from trocar import ablate, evaluate, train, write_instructions
 from trocar.errors import InputError, MissingDependencyError, TrocarError
 from trocar.formats.evaluation import measured_on
 from trocar.formats.run import RunFolder
@@ -208,6 +208,15 @@ def test_a_folder_with_the_users_files_is_left_alone(home, tmp_path, name):
     with pytest.raises(InputError, match="is not a run"):
         train(home / "images/captions.json", tmp_path, recipe=home / "tiny.toml")
     assert files(tmp_path) == {name: b"{}"}
+
+
+@pytest.mark.parametrize("name", ["index.html", "procedure/lstm/data.json"])
+def test_an_ablation_stops_at_the_users_files_before_it_trains(home, tmp_path, name):
+    (mine := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    mine.write_text("mine")
+    with pytest.raises(InputError, match=r"is in the way|is not a run"):
+        ablate(home / "images/captions.json", tmp_path)
+    assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["mine"]
 
 
 def test_a_loss_that_climbs_fails_the_run(home, tmp_path):

@@ -30,6 +30,10 @@ def test_larger_crowds_cost_more_and_give_better_labels(protocol, tmp_path, monk
     rng, backbone = random.Random(0), write_backbone(tmp_path / "backbone")
     records = [annotated(r, protocol, rng) for r in read_cholect50(write_scenes(tmp_path))[::2]]
     recipe = load_recipe(write_recipe(tmp_path / "tiny.toml", backbone, epochs=2))
+    (mine := tmp_path / "index.html").write_text("mine")
+    with pytest.raises(InputError, match="is in the way"):
+        sensitivity.compare_crowds(records, protocol, tmp_path, recipe, None, 0)
+    assert mine.read_text() == "mine"
     found = sensitivity.compare_crowds(records, protocol, tmp_path / "out", recipe, None, 0)
 
     assert found.measured_on == "unseen operations"

@@ -10,13 +10,7 @@ from trocar.formats.documents import read_json
 from trocar.formats.image_finder import ImageFinder
 from trocar.formats.karpathy import read_karpathy, read_split
 from trocar.formats.sentences import CocoCaptions
-from trocar.formats.table import (
-    NO_VALUE,
-    PROCEDURE_HEADINGS,
-    marks_missing,
-    read_table,
-    require_filled,
-)
+from trocar.formats.table import PROCEDURE_HEADINGS, marks_missing, read_table, require_filled
 
 COLUMNS = {
     "image": [
@@ -92,9 +86,8 @@ def _read_table(path: Path, images: Path | None) -> list[Record]:
         columns=[*COLUMNS, *OPTIONAL], fill_value=""
     )
     require_filled(table, ["image"], path)
-    for name in OPTIONAL:
+    for name in ("text", *OPTIONAL):
         table.loc[marks_missing(table[name]), name] = ""
-    table.loc[table["text"].str.fullmatch(NO_VALUE, case=False), "text"] = ""
     find = ImageFinder(path, images)
     return [
         Record(
