@@ -133,6 +133,14 @@ def test_a_stream_split_by_size_is_the_whole_stream(tmp_path, caplog, how, unit,
     assert not caplog.text
 
 
+def test_a_proxy_has_no_file_until_it_is_encoded(tmp_path):
+    recording = Recording([Video(write_video(tmp_path / "op.mp4", PICTURES))], Privacy())
+    (folder := tmp_path / "out").mkdir()
+    for _ in write_proxy(recording, folder / "op.mp4"):
+        assert not any(folder.iterdir())
+    assert Video(folder / "op.mp4").times_s == pytest.approx(recording.edges_s[:-1])
+
+
 def test_streams_of_their_own_play_in_turn(tmp_path):
     paths = [write_video(tmp_path / f"{n}.ts", PICTURES[n : n + 20]) for n in (0, 20)]
     assert list(map(index_in, pictures_of(*read_parts(paths)))) == [*range(40)]

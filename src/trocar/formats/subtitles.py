@@ -13,7 +13,7 @@ from pathlib import Path
 
 from trocar.dataset import Cue
 from trocar.errors import InputError
-from trocar.formats.text import read_text
+from trocar.formats.text import ENCODINGS, UNICODE, read_text
 
 SUFFIXES = (".vtt", ".srt")
 MAX_FILE_MB = 16
@@ -43,7 +43,8 @@ def read_cues(path: Path) -> list[Cue]:
 
     Where captions roll, as automatic ones do, each line is given once, from when it came.
     """
-    lines = [line.strip() for line in read_text(path, MAX_FILE_MB).splitlines()]
+    encodings = UNICODE if path.suffix.lower() == ".vtt" else ENCODINGS
+    lines = [line.strip() for line in read_text(path, MAX_FILE_MB, encodings).splitlines()]
     heads = [at for at, line in enumerate(lines) if _MEANT_AS_TIMING.match(line)]
     if not heads:
         raise InputError(f"{path} has no cue: no line such as 00:00:01.000 --> 00:00:04.000.")

@@ -1,18 +1,18 @@
 """A small copy of a recording that any browser plays, with the same frames at the same times."""
 
 import heapq
-import io
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 import av
 import numpy as np
 from av.bitstream import BitStreamFilterContext
-from av.container import OutputContainer
 from PIL import Image, ImageOps
 
 from trocar.video.container import OpenVideo, Packet, open_video, packets
@@ -35,34 +35,16 @@ _DROP_SEI = "filter_units=remove_types=6"
 _X264 = {"preset": "veryfast", "crf": "27", "bf": "0", "g": str(KEY_FRAME_EVERY)}
 
 
-def write_proxy(
-    recording: Recording,
-    path: Path | io.BytesIO,
-    excluded: Sequence[range] = (),
-    part: range | None = None,
-) -> Iterator[int]:
+def write_proxy(recording: Recording, path: Path, excluded: Sequence[range] = ()) -> Iterator[int]:
     """Write H.264 in MP4, yielding each frame's index so that the caller can show progress.
 
     It has the protocol's crop and masks, `excluded` frames are black, and it has neither sound nor
-    tags. With `part`, it holds only those frames, and starts with the first.
+    tags. It is encoded into a file with no name, of which a killed process leaves nothing.
     """
-    part = range(len(recording)) if part is None else part
-    with (
-        _new_mp4(path) as file,
-        closing(_pictures(recording, part, excluded)) as pictures,
-    ):
-        rate = Fraction(len(recording) / recording.edges_s[-1]).limit_denominator(1001)
-        stream = file.add_stream("h264", rate, _X264)
-        stream.codec_context.time_base, stream.codec_context.colorspace = _TICK_S, _BT601
-        for index, pixels in pictures:
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = (side + side % 2 for side in pixels.shape[:2])
-            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
-            frame.pts = _ticks(recording, index) - _ticks(recording, part.start)
-            frame.time_base = _TICK_S
-            file.mux(stream.encode(frame))
-            yield index
-        file.mux(stream.encode())
+    with TemporaryFile(dir=path.parent) as scratch:
+        yield from _encode(recording, scratch, excluded, range(len(recording)))
+        with _read_back(scratch) as encoded:
+            _write_packets(encoded, packets(encoded), path)
 
 
 def amend_proxy(
@@ -77,13 +59,12 @@ def amend_proxy(
         min((at for at in starts if at >= changed.stop), default=len(recording)),
     )
     first, end = _ticks(recording, part.start), _ticks(recording, part.stop)
-    deque(write_proxy(recording, patch := io.BytesIO(), excluded, part), maxlen=0)
-    patch.seek(0)
-    with open_video(earlier) as old, av.open(patch, "r") as file:
-        new = OpenVideo.of(file, file.streams.video[0])
-        kept = (packet for packet in packets(old) if not first <= (packet.pts or 0) < end)
-        merged = heapq.merge(kept, _later(packets(new), first), key=lambda p: p.pts or 0)
-        _write_packets(old, merged, path)
+    with TemporaryFile(dir=path.parent) as scratch:
+        deque(_encode(recording, scratch, excluded, part), maxlen=0)
+        with open_video(earlier) as old, _read_back(scratch) as new:
+            kept = (packet for packet in packets(old) if not first <= (packet.pts or 0) < end)
+            merged = heapq.merge(kept, _later(packets(new), first), key=lambda p: p.pts or 0)
+            _write_packets(old, merged, path)
 
 
 def write_silent_copy(recording: Recording, path: Path) -> Iterator[int]:
@@ -128,6 +109,35 @@ def _plays_as_it_is(recording: Recording) -> bool:
         )
 
 
+@contextmanager
+def _read_back(scratch: IO[bytes]) -> Iterator[OpenVideo]:
+    scratch.seek(0)
+    with av.open(scratch, "r", "mp4") as file:
+        yield OpenVideo.of(file, file.streams.video[0])
+
+
+def _encode(
+    recording: Recording, into: IO[bytes], excluded: Sequence[range], part: range
+) -> Iterator[int]:
+    """Only the frames of `part`, starting with the first."""
+    with (
+        av.open(into, "w", "mp4") as file,
+        closing(_pictures(recording, part, excluded)) as pictures,
+    ):
+        rate = Fraction(len(recording) / recording.edges_s[-1]).limit_denominator(1001)
+        stream = file.add_stream("h264", rate, _X264)
+        stream.codec_context.time_base, stream.codec_context.colorspace = _TICK_S, _BT601
+        for index, pixels in pictures:
+            if not stream.codec_context.is_open:
+                stream.height, stream.width = (side + side % 2 for side in pixels.shape[:2])
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            frame.pts = _ticks(recording, index) - _ticks(recording, part.start)
+            frame.time_base = _TICK_S
+            file.mux(stream.encode(frame))
+            yield index
+        file.mux(stream.encode())
+
+
 def _pictures(
     recording: Recording, part: range, excluded: Sequence[range]
 ) -> Generator[tuple[int, Pixels], None, None]:
@@ -154,16 +164,10 @@ def _later(each: Iterable[Packet], ticks: int) -> Iterator[Packet]:
         yield packet
 
 
-def _new_mp4(path: Path | io.BytesIO) -> OutputContainer:
-    if isinstance(path, io.BytesIO):
-        return av.open(path, "w", "mp4")
-    return av.open(f"file:{path}", "w", "mp4", options={"movflags": "faststart"})
-
-
 def _write_packets(
     like: OpenVideo, each: Iterable[Packet], path: Path, bitstream_filter: str = "null"
 ) -> None:
-    with _new_mp4(path) as file:
+    with av.open(f"file:{path}", "w", "mp4", options={"movflags": "faststart"}) as file:
         stream = file.add_stream_from_template(like.stream)
         through = BitStreamFilterContext(bitstream_filter, like.stream, stream)
         for packet in chain.from_iterable(map(through.filter, each)):

@@ -9,7 +9,7 @@ import re
 from sqlalchemy import select
 from sqlalchemy.orm import joinedload
 
-from trocar.formats.files import write_atomically
+from trocar.formats.files import PARTS, clear_parts, write_atomically
 from trocar.formats.images import encode_jpeg, read_image
 from trocar.progress import track
 from trocar.protocol.sections import Privacy
@@ -75,6 +75,7 @@ def delete_outdated_copies(study: Study) -> None:
             if sheet_digest(session, each) == (each.contact_sheet or _digest(Privacy().key, []))
         }
     for folder, current in ((PREVIEWS, previews), (CONTACT_SHEETS, sheets)):
+        clear_parts((study.folder / folder).glob(PARTS))
         for path in (study.folder / folder).glob("[!.]*.*"):
             if path.suffix in (".jpg", ".mp4") and path.stem not in current:
                 path.unlink(missing_ok=True)
