@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 BIOME := npx --yes @biomejs/biome@2.6.11
 
-QUICK := labels labels_speed stopping clicks marks_speed outlines scoring triage
+QUICK := labels labels_speed ratings stopping clicks marks_speed outlines scoring triage
 SLOWER := video_filter video_speed expert_effort serving quality ablation supervision sensitivity \
-	abstention model_speed instruct_speed random_study
+	abstention model_speed instruct_speed random_study pairs
 
 .PHONY: demo test lint format bench
 

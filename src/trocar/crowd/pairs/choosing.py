@@ -1,13 +1,16 @@
 """Which pairs to ask next.
 
 An answer says most when it is in doubt: when the two scores are close, and little is known of
-them. With win chance p and variances u and v, one answer is expected to lower u + v by
+them. With a win chance of p, one answer is expected to lower the variances u and v of the scores by
 
-    gain = w (u^2 + v^2) / (1 + w (u + v)),    w = p (1 - p)
+    w u^2 / (1 + w (u + v))  and  w v^2 / (1 + w (u + v)),    w = p (1 - p)
 
-as in Glickman and Jensen's adaptive tournaments (2005). Weighing every pair would take quadratic
-time. So each sweep sorts the items by score, weighs only near neighbours, and takes the best
-pairs that share no item. Pairs that join two unconnected groups come before all others.
+An error in a score moves its rank in proportion to the density of scores there, so a pair's gain
+is the sum of the two, each times the square of that density.
+
+Weighing every pair would take quadratic time. So each sweep draws a score for each item from what
+is known (Thompson 1933), sorts them, weighs only near neighbours, and takes the best few pairs that
+share no item. Pairs that join two unconnected groups come before all others.
 """
 
 from collections.abc import Hashable, Iterable, Iterator
@@ -27,8 +30,8 @@ from trocar.errors import InputError
 Item = TypeVar("Item", bound=Hashable)
 
 NEIGHBOURS = 4
-JITTER = 0.3
-"""Scores are shaken by this many standard deviations before sorting, so that neighbours vary."""
+ITEMS_A_PAIR = 8
+"""A sweep takes one pair for this many items, so an item that needs more pairs gets them."""
 
 
 def choose_pairs(
@@ -99,15 +102,17 @@ class _Plan:
 
     def best_pairs(self, rng: np.random.Generator) -> Iterator[tuple[int, int]]:
         size, reach = len(self.score), NEIGHBOURS
+        while self.groups.n_subsets > 1:
+            yield from self._sweep(self._candidates(reach, rng), joining=True)
         while len(self.asked) < size * (size - 1) // 2:
-            joining, before = self.groups.n_subsets > 1, len(self.asked)
-            yield from self._sweep(self._candidates(reach, rng), joining)
-            if not joining and len(self.asked) - before < size / 4:  # the neighbours are used up
+            wanted, before = 1 + size // ITEMS_A_PAIR, len(self.asked)
+            yield from islice(self._sweep(self._candidates(reach, rng), joining=False), wanted)
+            if len(self.asked) - before < wanted:  # the near neighbours are used up
                 reach = min(2 * reach, size)
 
     def _candidates(self, reach: int, rng: np.random.Generator) -> Iterator[tuple[int, int]]:
         """Pairs up to `reach` places apart, the most informative first."""
-        order = np.argsort(rng.normal(self.score, JITTER * np.sqrt(self.variance)))
+        order = np.argsort(rng.normal(self.score, np.sqrt(self.variance)))
         steps = range(1, min(reach + 1, len(order)))
         a = np.concatenate([order[:-step] for step in steps])
         b = np.concatenate([order[step:] for step in steps])
@@ -117,9 +122,13 @@ class _Plan:
     def _gain(self, a: Codes, b: Codes) -> Floats:
         chance, u, v = expit(self.score[a] - self.score[b]), self.variance[a], self.variance[b]
         weight = chance * (1 - chance)
-        return np.asarray(weight * (u**2 + v**2) / (1 + weight * (u + v)))
+        breadth = self.score.var() + self.variance.mean() + self.variance
+        stake = self.variance**2 * np.exp(-(self.score**2) / breadth)
+        return np.asarray(weight * (stake[a] + stake[b]) / (1 + weight * (u + v)))
 
-    def _sweep(self, pairs: Iterator[tuple[int, int]], joining: bool) -> Iterator[tuple[int, int]]:
+    def _sweep(
+        self, pairs: Iterator[tuple[int, int]], *, joining: bool
+    ) -> Iterator[tuple[int, int]]:
         busy: set[int] = set()
         for a, b in pairs:
             if a in busy or b in busy or (min(a, b), max(a, b)) in self.asked:
