@@ -8,17 +8,22 @@ import pytest
 from selenium import webdriver
 from selenium.common.exceptions import NoSuchElementException, StaleElementReferenceException
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
+from tests.support.clips import NTSC, STEP_THROUGH, THERE_AND_BACK, add_clip, init_clip_study
 from tests.support.videos import picture, write_video
 from tests.support.walk import walk
 from trocar.formats.instructions import Instruction
 from trocar.protocol.sections import Privacy
 from trocar.report.player import write_player
+from trocar.study.enums import Role
+from trocar.study.opening import open_study
 from trocar.study.people import links
 from trocar.video.proxy import write_silent_copy
 from trocar.video.reader import Video
 from trocar.video.recording import Recording
+from trocar.web.server import serving
 
 
 class Firefox:
@@ -106,3 +111,17 @@ def test_the_player_shows_the_instruction_on_a_small_screen_and_its_list_follows
         "return track.mode === 'showing' && track.activeCues[0]?.getCueAsHTML().textContent"
     )
     assert firefox.until(lambda _: firefox.run(subtitle)) == "Do step 50 <now>"
+
+
+def test_every_step_in_a_clip_shows_the_very_next_frame(firefox, tmp_path):
+    with open_study(init_clip_study(tmp_path / "study")) as study, serving(study) as address:
+        add_clip(study, frames=300, rate=NTSC)
+        firefox.go(f"{address}/join/{links.personal_token(study, Role.STUDENT)}")
+        firefox.go(f"{address}/staff/clearing")
+        firefox.until(
+            lambda _: firefox.run("return document.querySelector('video')?.currentTime > 0.1")
+        )
+        firefox.click("#play")
+        firefox.fill(".clip-track input", Keys.HOME)
+        seen = firefox.run(f"return ({STEP_THROUGH})(arguments[0])", THERE_AND_BACK)
+    assert seen == [*range(1, 101), *range(99, -1, -1)]
