@@ -34,11 +34,12 @@ def page(study, address, open_page):
 
 def go_clearing(page):
     page.get_by_role("link", name="Clearing").click()
-    page.wait_for_function("() => document.querySelector('video').currentTime > 0.1")
+    page.wait_for_function("() => document.querySelector('video')?.currentTime > 0.1")
 
 
 def test_every_step_shows_the_very_next_frame(study, page):
     add_clip(study, frames=300, rate=NTSC)
+    page.set_viewport_size({"width": 320, "height": 480})  # Less to paint at each step.
     go_clearing(page)
     press(page, "p")
     page.get_by_label("Position in the clip").fill("0")
@@ -51,7 +52,7 @@ def test_only_a_clip_that_was_played_through_is_cleared(study, page):
     long = page.locator("[data-frame='2']")
     page.get_by_label("Refuse clip 3").click()
     press(page, *["ArrowUp"] * 4)
-    expect(long.get_by_label("Speed")).to_have_text("2×")
+    expect(long.get_by_label("Speed")).to_have_text("2\N{MULTIPLICATION SIGN}")
     long.get_by_label("Position in the clip").fill("59")
     expect(long.locator(".clip-clock")).to_have_text("0:59.00 / 1:00")
     expect(page.locator("#save")).to_have_text("Clear 1, refuse 1, leave 1 unwatched (Enter)")
@@ -72,7 +73,7 @@ def test_a_clip_is_marked_by_two_keys_and_taken_back_by_one(study, page, tmp_pat
     open_timeline(page, "case")
     seek(page, 1)
     press(page, "c", "Shift+ArrowRight", "c")
-    expect(page.locator("#entries .clip")).to_contain_text("0:01.0–0:02.1 clip")
+    expect(page.locator("#entries .clip")).to_contain_text("0:01.0\N{EN DASH}0:02.1 clip")
     expect(page.locator("#entries").get_by_role("link", name="Open")).to_be_visible(timeout=60_000)
     assert [indices_in(clip.video) for clip in list_frames(study)] == [[*range(10, 21)]]
     photograph(page, "timeline-clips")

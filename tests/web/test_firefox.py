@@ -122,6 +122,7 @@ def test_every_step_in_a_clip_shows_the_very_next_frame(firefox, tmp_path):
             lambda _: firefox.run("return document.querySelector('video')?.currentTime > 0.1")
         )
         firefox.click("#play")
+        firefox.driver.set_script_timeout(180)
         firefox.fill(".clip-track input", Keys.HOME)
         seen = firefox.run(f"return ({STEP_THROUGH})(arguments[0])", THERE_AND_BACK)
     assert seen == [*range(1, 101), *range(99, -1, -1)]

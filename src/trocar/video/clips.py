@@ -44,7 +44,7 @@ _DROP_SEI = "filter_units=remove_types=6"
 """x264 notes its version, and the machine's number of cores, beside the first picture."""
 
 
-class DamagedError(InputError):
+class DamagedVideoError(InputError):
     """A frame that a clip needs can't be decoded."""
 
 
@@ -122,7 +122,7 @@ def check_ready_clip(path: Path) -> None:
             Remedy("To cut clips from it, add it as a video", Action.ADD_VIDEOS),
         ) from None
     if sum(not frame.is_corrupt for _, frame in video.frames(range(len(video)))) < len(video):
-        raise DamagedError(f"{path} is cut short or damaged. Copy or export it again.")
+        raise DamagedVideoError(f"{path} is cut short or damaged. Copy or export it again.")
 
 
 def write_clip(
@@ -178,7 +178,7 @@ def _pictures(recording: Recording, cut: Cut) -> Generator[Pixels, None, None]:
         for index in indices:
             if (picture := reader.picture(index)) is None:
                 path = recording.parts[recording.locate(index)[0]].path
-                raise DamagedError(
+                raise DamagedVideoError(
                     f"{path} is damaged: the frame at {recording.edges_s[index]:.1f} s can't be "
                     "decoded."
                 )

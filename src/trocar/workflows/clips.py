@@ -16,7 +16,7 @@ from trocar.study.media.videos import ProcedureVideo
 from trocar.study.media.visibility import BARRED, cut_of
 from trocar.study.opening import StudyLike, use_study
 from trocar.video.clip_sampling import Times, draw_cuts, free_parts, seconds_in
-from trocar.video.clips import LONGEST_S, Cut, DamagedError
+from trocar.video.clips import LONGEST_S, Cut, DamagedVideoError
 from trocar.workflows.videos import usual_jobs
 
 SHORTEST_S = 1
@@ -104,7 +104,7 @@ def _sample(video: ProcedureVideo, draw: ClipDraw, seed: int) -> Iterator[Sample
         for cut in cuts:
             try:
                 clip = sampled_clips.add_clip(video, cut)
-            except DamagedError as error:
+            except DamagedVideoError as error:
                 log.warning("%s A clip of %s is left out.", error, where)
             else:
                 yield _described(clip)

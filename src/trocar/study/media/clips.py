@@ -5,6 +5,7 @@ The poster carries the digest of the video, so the one name covers both files.
 
 import hashlib
 import io
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -48,6 +49,8 @@ def encoding(study: Study, recording: Recording, cut: Cut, called: str) -> Itera
     draft = folder / f".{secrets.token_hex(16)}.part"
     try:
         still, poster = write_clip(recording, cut, draft, f"Cutting {called}"), io.BytesIO()
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
         still.save(poster, "JPEG", quality=POSTER_QUALITY, comment=file_digest(draft))
         yield EncodedClip(draft, poster.getvalue(), still.size)
     finally:
