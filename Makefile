@@ -4,7 +4,7 @@ BIOME := npx --yes @biomejs/biome@2.6.11
 
 QUICK := labels labels_speed ratings stopping clicks marks_speed outlines scoring triage
 SLOWER := video_filter video_speed expert_effort serving quality ablation supervision sensitivity \
-	abstention model_speed instruct_speed random_study pairs
+	abstention model_speed instruct_speed random_study pairs intervals
 
 .PHONY: demo test lint format bench
 

@@ -3,6 +3,8 @@ from .web.server import serve as serve
 from .workflows.ablation import ablate as ablate
 from .workflows.backups import backup as backup
 from .workflows.checks import check_study as check_study
+from .workflows.clip_import import import_clips as import_clips
+from .workflows.clips import sample_clips as sample_clips
 from .workflows.exporting import export_dataset as export_dataset
 from .workflows.importing import import_frames as import_frames
 from .workflows.instructing import write_instructions as write_instructions

@@ -2,21 +2,26 @@
 
 from collections.abc import Iterable
 from os import PathLike
-from typing import TypeVar, cast
+from pathlib import Path
+from typing import Any, overload
 
 from trocar.errors import InputError
 
-T = TypeVar("T")
 
-
-def as_list(items: T | Iterable[T]) -> list[T]:
+@overload
+def as_list(items: str | Iterable[str]) -> list[str]: ...
+@overload
+def as_list(items: str | Path | Iterable[str | Path]) -> list[str | Path]: ...
+@overload
+def as_list(items: int | Iterable[int]) -> list[int]: ...
+def as_list(items: object) -> list[Any]:
     """A string, a path or a number where a list is wanted is one item.
 
     >>> as_list("alice"), as_list(("alice", "bob")), as_list(7)
     (['alice'], ['alice', 'bob'], [7])
     """
     if isinstance(items, str | bytes | PathLike) or not isinstance(items, Iterable):
-        return [cast(T, items)]
+        return [items]
     return list(items)
 
 

@@ -63,6 +63,10 @@ class Answers(Generic[A]):
 
     Only workers' answers to a graded question have an `outcome`. A reference `is_decision` if it
     was taken from their answers, or given because they differed.
+
+    `panel` has a panel's blind answers. Where they need no settling and no expert has given another
+    reference, what they say is the reference, and `is_agreed`. A pair's `sides` are the names of
+    its two items. `details` are what a table says beside the consensus, such as its interval.
     """
 
     given: tuple[Answer[A], ...] = ()
@@ -70,6 +74,11 @@ class Answers(Generic[A]):
     consensus: A | None = None
     outcome: Outcome | None = None
     is_decision: bool = False
+    panel: tuple[Answer[A], ...] = ()
+    panel_outcome: Outcome | None = None
+    is_agreed: bool = False
+    sides: tuple[str, str] | None = None
+    details: Mapping[str, object] = field(default_factory=dict)
 
     @property
     def reference(self) -> A | None:
@@ -150,6 +159,8 @@ class Record:
     `outcome` and `is_decision` are those of the marks. `study` is the tag of the study whose
     pseudonyms it has.
     If it is `withheld`, that says until when its image may not leave the study.
+
+    A clip has a `video`, of which `image` is a still. A pair has no file: only its `sides` have.
     """
 
     image: Path
@@ -172,6 +183,22 @@ class Record:
     outcome: Outcome | None = None
     is_decision: bool = False
     study: str = ""
+    video: Path | None = None
+    duration_s: float | None = None
+    sides: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.image.stem
+
+    @property
+    def file(self) -> Path:
+        """What was asked about."""
+        return self.video or self.image
+
+    @property
+    def is_frame(self) -> bool:
+        return not (self.video or self.sides)
 
     @property
     def votes(self) -> int:

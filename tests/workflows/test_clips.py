@@ -1,5 +1,7 @@
+import json
 import shutil
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
@@ -9,7 +11,7 @@ from tests.support.archives import entry, mark
 from tests.support.clips import images_in, indices_in, init_clip_study, numbered_video
 from tests.support.protocols import set_settings
 from tests.support.studies import client_for
-from trocar import init_study
+from trocar import check_study, init_study
 from trocar.errors import InputError
 from trocar.study.enums import Clearance, Role
 from trocar.study.media.frames import list_frames
@@ -170,3 +172,21 @@ def test_every_bad_file_is_named_and_nothing_is_added(folder, ready):
 def test_a_study_that_asks_nothing_about_clips_takes_none(tmp_path, ready):
     with pytest.raises(InputError, match='no task has item_type = "clip"'):
         import_clips(init_study(tmp_path / "frames"), ready)
+
+
+def test_the_commands_cut_import_and_repair_clips_and_never_draw_unasked(cli, ready, tmp_path):
+    folder = init_study(tmp_path / "skill", preset="skill")
+    video = numbered_video(tmp_path / "case.mp4", range(60), rate=5)
+    drawn = json.loads(
+        cli("sample", folder, video, "--per-phase=2", "--clip-seconds=1", "--json").stdout
+    )
+    assert [clip["duration_s"] for clip in drawn] == [1, 1]
+    assert "Read 2 clips: 2 new" in cli("import", folder, ready).stdout
+
+    Path(drawn[0]["path"]).unlink()
+    assert "clips that are missing" in cli("check", folder, fails=True).stdout
+    assert check_study(folder, repair=True).ok
+    set_settings(folder, {"privacy.masks": [[0.5, 0.5, 1, 1]]})
+    again = sample_clips(folder)
+    assert [clip.time_s for clip in again] == [clip["time_s"] for clip in drawn]
+    assert max(images_in(again[0].path)[0].getpixel((150, 120))) < 20

@@ -23,13 +23,14 @@ def export(
     study: StudyFolder,
     output: Annotated[Path, typer.Option("--output", "-o", help="A file, or a folder for one.")],
     format: Annotated[
-        Literal["coco", "yolo", "cvat", "csv", "captions"], typer.Option(help="What to write.")
-    ] = "coco",
+        Literal["coco", "yolo", "cvat", "csv", "captions"] | None,
+        typer.Option(help="What to write. Else coco, or csv if the study has no instruments."),
+    ] = None,
     variant: Annotated[
         str | None,
         typer.Option(
             help="coco: keypoints, polygons or captions. yolo: pose or segment. "
-            "csv: marks, annotations or answers. The first is the default."
+            "csv: marks, labels, annotations or answers. The default is the first that fits."
         ),
     ] = None,
     labels: Annotated[
@@ -63,7 +64,7 @@ def export(
     real_names: RealNames = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write the data set, with its frames and a data card beside it."""
+    """Write the data set, with its frames or clips and a data card beside it."""
     from trocar.workflows.exporting import Extra, export_dataset
 
     done = export_dataset(
@@ -85,5 +86,7 @@ def export(
         print_json(asdict(done))
         return
     parts = ", ".join(f"{count} {name}" for name, count in done.splits.items())
-    typer.echo(f"Wrote {done.frames} frames{f' ({parts})' if parts else ''} to {done.path}.")
+    counts = {"frames": done.frames, "clips": done.clips}
+    items = " and ".join(f"{count} {name}" for name, count in counts.items() if count)
+    typer.echo(f"Wrote {items}{f' ({parts})' if parts else ''} to {done.path}.")
     typer.echo("\n".join([*done.notes, f"The data card is {done.card}."]))

@@ -1,4 +1,4 @@
-"""The command that brings images, labels and transcripts into a study."""
+"""The command that brings images, clips, labels and transcripts into a study."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -18,8 +18,8 @@ def import_(
     path: Annotated[
         Path,
         typer.Argument(
-            help="An image, a folder, COCO, CVAT or YOLO references, a table of annotations, or "
-            "a WebVTT or SRT transcript."
+            help="An image, a clip, a folder of them, COCO, CVAT or YOLO references, a table of "
+            "answers, or a WebVTT or SRT transcript."
         ),
     ],
     images: Annotated[Path | None, typer.Option(help="The folder of the file's images.")] = None,
@@ -38,7 +38,8 @@ def import_(
         list[str] | None,
         typer.Option(
             metavar="THEIRS=OURS",
-            help="What the study calls one of the file's instruments or key points. Repeat it.",
+            help="What the study calls one of the file's instruments, key points, questions or "
+            "answers. Repeat it.",
         ),
     ] = None,
     ignore: Annotated[
@@ -51,17 +52,20 @@ def import_(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add images, references, earlier annotations or a transcript."""
+    """Add images, clips, references, earlier annotations or a transcript."""
     from trocar.formats import subtitles
+    from trocar.workflows.clip_import import holds_clips
     from trocar.workflows.importing import import_frames
 
-    if path.suffix.lower() in subtitles.SUFFIXES:
+    is_transcript = path.suffix.lower() in subtitles.SUFFIXES
+    if is_transcript or holds_clips(study, path):
         if images or use or rename or ignore or unannotated:
             raise InputError(
                 "--images, --use, --rename, --ignore and --unannotated go with labels, not with "
-                "a transcript."
+                f"{'a transcript' if is_transcript else 'clips'}."
             )
-        _import_transcript(study, path, procedure, approved, as_json)
+        add = _import_transcript if is_transcript else _import_clips
+        add(study, path, procedure, approved, as_json)
         return
     done = import_frames(
         study,
@@ -84,8 +88,25 @@ def import_(
         typer.echo(f"Read {done.annotations} annotations: {done.new_annotations} new or changed.")
     for what, count in done.left_out.items():
         typer.echo(f"Left out. {what}: {count}.")
-    if done.missing:
-        typer.echo("\n  ".join(["Before it admits workers, the study needs:", *done.missing]))
+    _print_missing(done.missing)
+
+
+def _import_clips(
+    study: Path, path: Path, procedure: str | None, approved: bool, as_json: bool
+) -> None:
+    from trocar.workflows.clip_import import import_clips
+
+    done = import_clips(study, path, procedure=procedure, approved=approved)
+    if as_json:
+        print_json(asdict(done))
+    else:
+        typer.echo(f"Read {done.clips} clips: {done.new_clips} new.")
+        _print_missing(done.missing)
+
+
+def _print_missing(missing: list[str]) -> None:
+    if missing:
+        typer.echo("\n  ".join(["Before it admits workers, the study needs:", *missing]))
 
 
 def _import_transcript(

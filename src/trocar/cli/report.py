@@ -73,12 +73,19 @@ def ethics(
 
 
 def _report_json(written: "StudyReport", seed: int) -> dict[str, Any]:
+    document = {"path": written.path} | (_marks_json(written, seed) if _has_marks(written) else {})
+    for name in ("comparison", "questions"):
+        if (table := written.tables.get(name)) is not None:
+            document[name] = table.astype(object).where(table.notna(), None).to_dict("records")
+    return document
+
+
+def _marks_json(written: "StudyReport", seed: int) -> dict[str, Any]:
     headline = written.tables["headline"].set_index("figure")
     intervals = dict.fromkeys(headline.index) | {
         figure: [row["low"], row["high"]] for figure, row in headline.dropna().iterrows()
     }
-    document = {
-        "path": written.path,
+    return {
         **asdict(written.figures),
         "tip_error_px": written.tip_error_px,
         "tip_error_against": written.tip_error_against,
@@ -86,9 +93,10 @@ def _report_json(written: "StudyReport", seed: int) -> dict[str, Any]:
         "frames": _states(written),
         "savings": written.savings and asdict(written.savings),
     }
-    if (table := written.tables.get("comparison")) is not None:
-        document["comparison"] = table.astype(object).where(table.notna(), None).to_dict("records")
-    return document
+
+
+def _has_marks(written: "StudyReport") -> bool:
+    return "headline" in written.tables
 
 
 def _states(written: "StudyReport") -> dict[str, int]:
@@ -97,6 +105,24 @@ def _states(written: "StudyReport") -> dict[str, int]:
 
 
 def _print_report(written: "StudyReport") -> None:
+    if _has_marks(written):
+        _print_marks(written)
+    if (table := written.tables.get("questions")) is not None:
+        _print_questions(table[table["value"].notna() & table["option"].isna()].to_dict("records"))
+    typer.echo(f"Wrote {written.path}")
+
+
+def _print_questions(figures: list[dict[Any, Any]]) -> None:
+    from trocar.report.questions.figures import TITLES, Figure
+
+    rows = [
+        (each.question, each.raters, TITLES[each.figure][0], each.shown, each.items)
+        for each in (Figure(**row) for row in figures)
+    ]
+    print_table(["question", "raters", "figure", "value (95% interval)", "items"], rows)
+
+
+def _print_marks(written: "StudyReport") -> None:
     from trocar.report.questions.marks.titles import FIGURES
     from trocar.report.wording import number, span, what_intervals_cover
 
@@ -111,4 +137,3 @@ def _print_report(written: "StudyReport") -> None:
         typer.echo(f"Frames: {states}.")
     for note in written.figures.notes:
         typer.echo(f"Note: {note}")
-    typer.echo(f"Wrote {written.path}")

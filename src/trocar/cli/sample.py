@@ -1,12 +1,13 @@
-"""The command that draws frames from videos."""
+"""The command that draws frames and cuts clips from videos."""
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from trocar.cli.output import AsJson, Manifest, StudyFolder, Videos, print_json, print_table
+from trocar.errors import InputError
 
 app = typer.Typer()
 
@@ -30,6 +31,15 @@ def sample(
     per_phase: Annotated[
         int | None, typer.Option(help="Frames to draw from each phase. Else 10.")
     ] = None,
+    clips_per_phase: Annotated[
+        int | None, typer.Option(help="Clips to cut from each phase. At first 3.")
+    ] = None,
+    clip_seconds: Annotated[
+        float | None, typer.Option(help="The length of those clips. At first 30.")
+    ] = None,
+    whole_phases: Annotated[
+        bool, typer.Option("--whole-phases", help="Cut each stretch of a phase as one clip.")
+    ] = False,
     max_motion: Annotated[
         float | None,
         typer.Option(help="In percent of the diagonal a second. Else it adapts to the video."),
@@ -54,30 +64,49 @@ def sample(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add random frames of each phase that are lit, steady, in focus and unlike each other.
+    """Add random frames or clips of each phase, whichever the study asks about.
 
-    With no videos named, all that the study knows are sampled. Withheld and lost frames are cut
-    again. A phase is drawn from a second time only if --per-phase, --seed, a limit or --uncertain
-    asks for that.
+    The frames are lit, steady, in focus and unlike each other. With no videos named, all that the
+    study knows are sampled. What is withheld or lost is cut again. A phase is drawn from a second
+    time only if --per-phase, --seed, a limit or --uncertain asks for that.
     """
+    from trocar.workflows.clips import sample_clips
     from trocar.workflows.sampling import sample_frames
+    from trocar.workflows.studies import item_types
 
-    frames = sample_frames(
-        study,
-        videos or [],
-        manifest=manifest,
-        phases=phases,
-        phase_fps=phase_fps,
-        per_phase=per_phase,
-        max_motion=max_motion,
-        min_sharpness=min_sharpness,
-        min_change=min_change,
-        uncertain=uncertain,
-        seed=seed,
-        jobs=jobs,
-    )
+    asked, frames, clips = item_types(study), [], []
+    source: dict[str, Any] = {"manifest": manifest, "phases": phases, "phase_fps": phase_fps}
+    limits: dict[str, Any] = {
+        "max_motion": max_motion,
+        "min_sharpness": min_sharpness,
+        "min_change": min_change,
+        "uncertain": uncertain,
+    }
+    names_clips = clips_per_phase is not None or clip_seconds is not None or whole_phases
+    if "frame" not in asked and any(limit is not None for limit in limits.values()):
+        raise InputError("Limits and --uncertain choose frames, and this study asks about clips.")
+    if names_clips or "frame" not in asked or ("clip" in asked and (videos or manifest)):
+        if clips_per_phase is None and "frame" not in asked:
+            clips_per_phase = per_phase
+        clips = sample_clips(
+            study,
+            videos or [],
+            **source,
+            clips_per_phase=clips_per_phase,
+            clip_seconds=clip_seconds,
+            whole_phases=whole_phases,
+            seed=seed or 0,
+        )
+    if "frame" in asked:
+        frames = sample_frames(
+            study, videos or [], **source, **limits, per_phase=per_phase, seed=seed, jobs=jobs
+        )
     if as_json:
-        print_json([asdict(frame) for frame in frames])
-    else:
+        print_json([*map(asdict, frames), *map(asdict, clips)])
+        return
+    if "frame" in asked:
         rows = ([f.procedure, f.phase, f.index, f.time_s, f.path.name] for f in frames)
         print_table(["procedure", "phase", "index", "time_s", "frame"], rows)
+    if clips:
+        rows = ([c.procedure, c.phase, c.time_s, c.duration_s, c.path.name] for c in clips)
+        print_table(["procedure", "phase", "time_s", "duration_s", "clip"], rows)

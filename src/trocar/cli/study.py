@@ -17,7 +17,9 @@ app = typer.Typer()
 @app.command()
 def init(
     study: StudyFolder,
-    preset: Annotated[str, typer.Option(help="cataract or cholecystectomy.")] = "cataract",
+    preset: Annotated[
+        str, typer.Option(help="cataract, cholecystectomy, cvs, skill or blank.")
+    ] = "cataract",
 ) -> None:
     """Make a new study, with a commented study.toml."""
     from trocar.workflows.studies import init_study

@@ -182,7 +182,7 @@ def _resample(
         values.append(pd.DataFrame(rows, columns=FIGURES))
         for figure in FIGURES:
             rests_on = own[tally.referenced if figure == "accuracy" else tally.paired]
-            units[figure] = min(units[figure], effective_units(np.bincount(rests_on) * 1.0))
+            units[figure] = min(units[figure], effective_units(np.bincount(rests_on).astype(float)))
     resampled = "items" if groups is None else "groups"
     if len(values) == 1:
         return Draws(values[0], resampled, units, _RANGES)

@@ -11,17 +11,22 @@ from trocar.crowd.agreement import Agreement
 from trocar.dataset import NO_INSTRUMENT, UNFINISHED, Record, provenance
 from trocar.formats.files import write_atomically
 from trocar.protocol import Protocol
+from trocar.protocol.questions import MARKS, ChoiceQuestion, Question, ScaleQuestion
+from trocar.questions import kinds_of
+from trocar.questions.figures import CROWD, by_raters, main_figures
+from trocar.questions.graded import GradedKind
 
 
 @dataclass(frozen=True)
 class Card:
-    """`records` are those exported. `agreement` is the whole study's, as in its report."""
+    """`records` are those exported. Agreement is that of the `whole_study`, as in its report."""
 
     protocol: Protocol
     records: Sequence[Record]
     settings: Mapping[str, object]
     agreement: Agreement
     notes: Sequence[str]
+    whole_study: Sequence[Record] = ()
 
 
 def write_card(path: Path, card: Card) -> None:
@@ -30,13 +35,16 @@ def write_card(path: Path, card: Card) -> None:
         f"# {_text(protocol.title)}",
         protocol.notice and f"> {_text(protocol.notice)}",
         f"Exported by Trocar {__version__}, for research and teaching. Workers appear under "
-        "pseudonyms. Outlines and boxes are derived from key points; nobody drew them.",
+        "pseudonyms."
+        + " Outlines and boxes are derived from key points; nobody drew them."
+        * bool(protocol.instruments),
         _table(["setting", "value"], card.settings.items()),
         _list(card.notes),
         "## Counts",
-        *_counts(card.records),
+        *_counts([record for record in card.records if not record.sides]),
         "## Agreement",
-        *_agreement(card.agreement, protocol),
+        *(_agreement(card.agreement, protocol) if protocol.instruments else []),
+        *_agreement_by_question(card.whole_study, protocol),
         "## Protocol",
         *_protocol(protocol),
     ]
@@ -51,7 +59,7 @@ def _counts(records: Sequence[Record]) -> list[str]:
     procedures = Counter((r.procedure or "unknown", r.split or "-") for r in records)
     return [
         _table(["", "all", *splits], rows),
-        _table(["procedure", "split", "frames"], sorted((*k, n) for k, n in procedures.items())),
+        _table(["procedure", "split", "items"], sorted((*k, n) for k, n in procedures.items())),
     ]
 
 
@@ -64,7 +72,8 @@ def _tally(records: Sequence[Record]) -> Counter[str]:
         if r.marks is not None
     ]
     totals = {
-        "frames": len(records),
+        "frames": sum(record.is_frame for record in records),
+        "clips": sum(bool(record.video) for record in records),
         "procedures": len({r.procedure for r in records if r.procedure}),
         "frames labelled by a reference": sources["reference"],
         "frames labelled by the consensus": sources["consensus"],
@@ -75,6 +84,9 @@ def _tally(records: Sequence[Record]) -> Counter[str]:
         "instructions": sum(len(r.sentences) for r in records),
     }
     tally = Counter(totals)
+    tally.update(
+        f"items with answers to: {name}" for r in records for name in r.answers if name != MARKS
+    )
     tally.update(sorted(f"frames with: {name}" for names in shown for name in names))
     tally.update(sorted(f"frames in phase: {r.phase}" for r in records if r.phase))
     return tally
@@ -89,7 +101,7 @@ def _agreement(found: Agreement, protocol: Protocol) -> list[str]:
         "Krippendorff's alpha": found.krippendorff_alpha,
         "accuracy of the commonest answer, against references": found.accuracy,
     }
-    rows = [(name, "undefined" if v is None else f"{v:.3f}") for name, v in figures.items()]
+    rows = [(name, _figure(value)) for name, value in figures.items()]
     adaptive = protocol.adaptive
     first = f" Only each frame's first {adaptive.first} are used." if adaptive.enabled else ""
     return [
@@ -100,25 +112,56 @@ def _agreement(found: Agreement, protocol: Protocol) -> list[str]:
     ]
 
 
+def _agreement_by_question(records: Sequence[Record], protocol: Protocol) -> list[str]:
+    rows = []
+    for name, kind in kinds_of(protocol).items():
+        if name != MARKS and isinstance(kind, GradedKind):
+            for raters, items in by_raters([kind.answers_in(record) for record in records]):
+                found = kind.agreement(items, stopped_early=raters == CROWD)
+                figures = main_figures(found).items()
+                rows += [(name, raters, found.items, title, _figure(v)) for title, v in figures]
+    return [_table(["question", "raters", "items", "figure", "value"], rows)] if rows else []
+
+
+def _figure(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.3f}"
+
+
 def _protocol(protocol: Protocol) -> list[str]:
     sections = protocol.model_dump(
         include={"rules", "adaptive", "qualification", "context", "privacy", "instructions"},
         exclude={"privacy": {"procedures": {"__all__": {"names"}}}},
     )
     rules = [(f"{name}.{key}", v) for name, keys in sections.items() for key, v in keys.items()]
+    tasks = protocol.all_tasks
+    questions = [
+        (q.id, q.kind, q.task_id, tasks[q.task_id].workers_per_item, q.prompt, _answers_to(q))
+        for q in protocol.questions
+    ]
+    headings = ["question", "kind", "task", "workers", "prompt", "answers"]
+    return [
+        _table(["rule", "value"], [*rules, ("consent version", protocol.consent.version)]),
+        *([_table(headings, questions)] if questions else []),
+        *(_instruments(protocol) if protocol.instruments else []),
+    ]
+
+
+def _answers_to(question: Question) -> str:
+    if isinstance(question, ScaleQuestion):
+        steps = zip(question.fixed_answers, question.steps, strict=True)
+        return "; ".join(f"{n} {step}" for n, step in steps) or "{:g} to {:g}".format(
+            *question.limits
+        )
+    return "; ".join(question.fixed_answers) if isinstance(question, ChoiceQuestion) else ""
+
+
+def _instruments(protocol: Protocol) -> list[str]:
     keypoints = [
         (instrument.id, number, point.id, point.twin or "", point.description)
         for instrument in protocol.instruments
         for number, point in enumerate(instrument.keypoints, start=1)
     ]
-    tasks = protocol.all_tasks
-    questions = [
-        (each.id, each.kind, each.task_id, tasks[each.task_id].workers_per_item, each.prompt)
-        for each in protocol.questions
-    ]
     return [
-        _table(["rule", "value"], [*rules, ("consent version", protocol.consent.version)]),
-        *([_table(["question", "kind", "task", "workers", "prompt"], questions)] * bool(questions)),
         _table(
             ["instrument", "name", "description"],
             ((i.id, i.name, i.description) for i in protocol.instruments),

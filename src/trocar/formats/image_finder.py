@@ -48,7 +48,7 @@ class ImageFinder:
 
     def __call__(self, name: str, subset: str | None = None) -> Path:
         """`subset` is the image's split in the file. It chooses among a folder for each split."""
-        path = (self._folder or self._listing.parent) / name.replace("\\", "/")
+        path = self.place_of(name)
         inside = not self._folder or absolute(path).is_relative_to(self._root)
         if _is_file(path) and inside:
             found = path
@@ -61,6 +61,10 @@ class ImageFinder:
                 raise
         self._refuse_second_name(found, name)
         return found
+
+    def place_of(self, name: str) -> Path:
+        """Where the name leads, taken as a path."""
+        return (self._folder or self._listing.parent) / name.replace("\\", "/")
 
     @cached_property
     def _root(self) -> Path:

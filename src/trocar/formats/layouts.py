@@ -9,11 +9,13 @@ from trocar.dataset import Record
 from trocar.errors import InputError
 from trocar.formats import coco, cvat, karpathy, marks_csv, yolo
 from trocar.formats.answers_csv import write_answers
+from trocar.formats.labels_csv import write_labels
 from trocar.formats.shapes import shapes
 from trocar.formats.votes_csv import votes_file, write_votes
 from trocar.protocol import Protocol
 
 Writer = Callable[[Path, Sequence[Record], Protocol], None]
+Holds = Literal["marks", "boxes", "outlines", "annotations", "sentences", "answers", "labels"]
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,13 @@ class Layout:
     variant: str
     file_name: str
     write: Writer
-    holds: Literal["marks", "boxes", "outlines", "annotations", "sentences", "answers"] = "marks"
+    holds: Holds = "marks"
     image_folder: Callable[[Record], Path] = lambda _: Path("images")
+
+    @property
+    def holds_any_item(self) -> bool:
+        """Every other layout is of frames alone."""
+        return self.holds in ("answers", "labels")
 
     def can_hold(self, record: Record, protocol: Protocol) -> bool:
         """False where leaving a mark out would teach a model that its instrument is not there."""
@@ -93,6 +100,7 @@ LAYOUTS = (
         "annotations",
     ),
     Layout("csv", "answers", "answers.csv", write_answers, "answers"),
+    Layout("csv", "labels", "labels.csv", write_labels, "labels"),
     Layout("captions", "karpathy", "captions.json", karpathy.write_karpathy, "sentences"),
 )
 

@@ -23,7 +23,7 @@ Row = dict[str, object]
 _FRAME = ["item", "procedure", "phase", "index", "time_s", "split"]
 _MARK = ["label", "mark", "instrument", "keypoint", "x", "y"]
 STUDY_CELL = "study-[0-9a-f]+"
-_PSEUDONYM = re.compile(rf"((?:worker|student|expert|owner)-\d+)(?: of ({STUDY_CELL}))?")
+_PSEUDONYM = re.compile(rf"((?:worker|student|panelist|expert|owner)-\d+)(?: of ({STUDY_CELL}))?")
 
 
 class Pseudonym(NamedTuple):

@@ -67,5 +67,5 @@ def _stray_codes(keys: Collection[Hashable]) -> set[Decimal]:
         return codes if len(values) < len(keys) else set()
     low, high = min(others), max(others)
     negative = {code for code in codes if code < 0 <= low and (code != -1 or high > 2)}
-    far = {code for code in codes if max(code - high, low - code) >= max(high - low, 4)}
+    far = {code for code in codes if max(code - high, low - code) >= max(high - low, Decimal(4))}
     return negative | far

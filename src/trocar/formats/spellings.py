@@ -44,7 +44,7 @@ def unify(column: "pd.Series[Any]", key: Key, what: str) -> "tuple[pd.Series[Any
     spellings: dict[Hashable, list[Any]] = {}
     for name in counts.index[counts > 0].tolist():
         spellings.setdefault(key(name), []).append(name)
-    kept = {}
+    kept: dict[Any, Any] = {}
     for names in (names for names in spellings.values() if len(names) > 1):
         best, *rest = sorted(names, key=lambda name: (len(str(name)), -counts[name], str(name)))
         kept |= dict.fromkeys(rest, best)

@@ -160,7 +160,7 @@ def _rows_of(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
 def _as_typed(cells: "pd.Series[str]") -> "pd.Series[str]":
     """Without spaces around, and without the apostrophe that `as_csv` adds."""
     codes, distinct = cells.factorize()  # A crowd's table repeats a few values many times.
-    typed = distinct.str.strip().str.replace(r"^'([-+=@])", r"\1", regex=True)
+    typed = pd.Index(distinct).str.strip().str.replace(r"^'([-+=@])", r"\1", regex=True)
     return pd.Series(typed[codes], cells.index)
 
 

@@ -71,10 +71,10 @@ def no_videos_named() -> InputError:
 
 
 def _videos_in(paths: Iterable[Path]) -> list[Path]:
-    return list({video.resolve(): video for path in paths for video in _videos_at(path)}.values())
+    return list({video.resolve(): video for path in paths for video in videos_at(path)}.values())
 
 
-def _videos_at(path: Path) -> list[Path]:
+def videos_at(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     if not (videos := videos_under(path)):

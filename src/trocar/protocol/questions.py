@@ -27,6 +27,7 @@ MEDIA = "media"
 CANT_TELL = "can't tell"
 NO_OPTION = "none"
 """What a table has for an answer that chooses none of several options."""
+OPTION_SEPARATOR = "|"
 
 
 def _listed(value: object) -> object:
@@ -112,6 +113,8 @@ class ChoiceQuestion(Question):
         names = [name.casefold() for name in self.fixed_answers + (NO_OPTION,) * self.multiple]
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"'{self.id}' would have the answer '{twice[0]}' twice")
+        if self.multiple and any(OPTION_SEPARATOR in name for name in names):
+            raise ValueError(f"'{self.id}' can't have {OPTION_SEPARATOR} in the name of an option")
         return self
 
 
@@ -177,5 +180,3 @@ def _of_its_kind(table: object) -> object:
 
 
 AnyQuestion = Annotated[SerializeAsAny[Question], BeforeValidator(_of_its_kind)]
-
-from trocar.protocol.tasks import Task as Task  # noqa: E402

@@ -34,8 +34,15 @@ def vote_table(items: Sequence[Answers[Any]]) -> pd.DataFrame:
 
 def label_agreement(items: Sequence[Answers[str]], adaptive: Adaptive) -> Agreement:
     """Under adaptive redundancy, on each item's first answers only."""
-    truth = {at: item.truth for at, item in enumerate(items) if item.truth is not None}
-    return agreement(first_labels(vote_table(items), adaptive), pd.Series(truth, dtype=str))
+    return agreement(first_labels(vote_table(items), adaptive), truth_in(items))
+
+
+def truth_in(items: Sequence[Answers[str]]) -> "pd.Series[str]":
+    """The references that workers may be measured against."""
+    known = {
+        at: item.truth for at, item in enumerate(items) if item.given and item.truth is not None
+    }
+    return pd.Series(known, dtype=str)
 
 
 def consensus_labels(items: Sequence[Answers[str]], method: str) -> list[str | None]:

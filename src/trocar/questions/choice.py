@@ -7,10 +7,10 @@ from pydantic import TypeAdapter
 from trocar.crowd.stopping import Demand, labels_wanted
 from trocar.dataset import Answer, Answers, Record, Size
 from trocar.errors import InputError
-from trocar.protocol.questions import CANT_TELL, NO_OPTION, ChoiceQuestion
+from trocar.protocol.questions import CANT_TELL, NO_OPTION, OPTION_SEPARATOR, ChoiceQuestion
 from trocar.questions.categories import as_labels, consensus_labels
 from trocar.questions.graded import GradedKind, Topic
-from trocar.questions.kind import Json, Row, Stored
+from trocar.questions.kind import Json, Merged, Row, Stored
 
 Chosen = str | tuple[str, ...]
 """An option's name, or with `multiple` the names of all that are chosen. Or else CANT_TELL."""
@@ -39,7 +39,7 @@ class ChoiceKind(GradedKind[ChoiceQuestion, Chosen]):
         return ", ".join(_names_in(answer)) or "None of these"
 
     def label(self, answer: Chosen) -> str:
-        return " + ".join(_names_in(answer)) or NO_OPTION
+        return f" {OPTION_SEPARATOR} ".join(_names_in(answer)) or NO_OPTION
 
     def topics(self) -> list[Topic]:
         tested = self.protocol.qualification.items_per_answer
@@ -75,7 +75,7 @@ class ChoiceKind(GradedKind[ChoiceQuestion, Chosen]):
         if stored.by_workers or not kept:
             yield from super().objections(earlier, stored)
 
-    def merge(self, records: Sequence[Record], method: str) -> list[Chosen | None]:
+    def merge(self, records: Sequence[Record], method: str) -> list[Merged | None]:
         if not self.question.multiple:
             return super().merge(records, method)
         items = [self.answers_in(record) for record in records]
@@ -83,11 +83,11 @@ class ChoiceKind(GradedKind[ChoiceQuestion, Chosen]):
             name: consensus_labels(self.votes_on(name, items), method)
             for name in self.question.fixed_answers
         }
-        merged: list[Chosen | None] = []
-        for at, item in enumerate(items):
+        merged: list[Merged | None] = []
+        for at in range(len(items)):
             chosen = tuple(name for name, won in votes.items() if won[at] == YES)
-            merged.append((CANT_TELL if CANT_TELL in chosen else chosen) if item.given else None)
-        return merged
+            merged.append(Merged(CANT_TELL if CANT_TELL in chosen else chosen))
+        return [found if item.given else None for found, item in zip(merged, items, strict=True)]
 
     def votes_on(self, name: str, items: Sequence[Answers[Chosen]]) -> list[Answers[str]]:
         """The answers, as a yes or a no to this one option."""
@@ -98,6 +98,8 @@ class ChoiceKind(GradedKind[ChoiceQuestion, Chosen]):
 
     def from_cells(self, cells: Sequence[str]) -> object:
         known = {name.casefold(): name for name in self.question.fixed_answers}
+        if self.question.multiple:
+            cells = [name.strip() for cell in cells for name in cell.split(OPTION_SEPARATOR)]
         names = [known.get(cell.casefold(), cell) for cell in cells]
         if not self.question.multiple or names == [CANT_TELL]:
             return super().from_cells(names)

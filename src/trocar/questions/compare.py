@@ -1,17 +1,18 @@
 """Which of two items is better. All answers together give each item a Bradley-Terry score."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import pandas as pd
 from pydantic import TypeAdapter
 
-from trocar.crowd.pairs import COLUMNS, TIE
-from trocar.dataset import Answer, Size
+from trocar.crowd.pairs import COLUMNS, TIE, PairAgreement, pair_agreement, score_pairs
+from trocar.dataset import Answer, Answers, Record, Size
 from trocar.errors import InputError
 from trocar.protocol.questions import CompareQuestion
 from trocar.questions.graded import GradedKind, Topic
-from trocar.questions.kind import Json
+from trocar.questions.kind import DECIMALS, Json, Merged
 
 Side = Literal["left", "right", "neither"]
 Compared = tuple[Hashable, Hashable, Answer[Side]]
@@ -51,8 +52,39 @@ class CompareKind(GradedKind[CompareQuestion, Side]):
     def terms(self) -> Json:
         return {"neither": self.question.neither}
 
+    def agreement(
+        self, items: Sequence[Answers[Side]], *, stopped_early: bool = True
+    ) -> PairAgreement:
+        return pair_agreement(comparison_table(comparisons_in(items)))
+
+    def merge(self, records: Sequence[Record], method: str) -> list[Merged | None]:
+        """The scores belong to the frames or clips that were compared, and not to their pairs."""
+        if (table := self.verdicts([self.answers_in(record) for record in records])).empty:
+            return [None] * len(records)
+        scores = score_pairs(table).items.round(DECIMALS).to_dict("index")
+        return [
+            Merged(own["score"], {name: own[name] for name in ("low", "high", "rank", "group")})
+            if (own := scores.get(record.name))
+            else None
+            for record in records
+        ]
+
+    def verdicts(self, pairs: Sequence[Answers[Side]]) -> pd.DataFrame:
+        """The crowd's and the panel's answers. A reference takes the place of its pair's."""
+        decided = (
+            replace(pair, given=(Answer("reference", pair.reference),))
+            if pair.reference and not pair.is_agreed
+            else replace(pair, given=(*pair.given, *pair.panel))
+            for pair in pairs
+        )
+        return comparison_table(comparisons_in(decided))
+
     def from_cells(self, cells: Sequence[str]) -> object:
         return super().from_cells([cell.casefold() for cell in cells])
+
+
+def comparisons_in(pairs: Iterable[Answers[Side]]) -> list[Compared]:
+    return [(*pair.sides, answer) for pair in pairs if pair.sides for answer in pair.given]
 
 
 def comparison_table(compared: Iterable[Compared]) -> pd.DataFrame:

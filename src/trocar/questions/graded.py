@@ -10,10 +10,15 @@ from dataclasses import dataclass
 from typing import Generic
 
 from trocar.crowd.agreement import Agreement
+from trocar.crowd.pairs import PairAgreement
+from trocar.crowd.ratings import RatingAgreement
 from trocar.crowd.stopping import Demand, labels_wanted
 from trocar.dataset import Answer, Answers, Record, Size
+from trocar.protocol.sections import Adaptive
 from trocar.questions.categories import as_labels, consensus_labels, label_agreement
-from trocar.questions.kind import A, Json, Kind, Q
+from trocar.questions.kind import A, Json, Kind, Merged, Q
+
+AnyAgreement = Agreement | RatingAgreement | PairAgreement
 
 
 @dataclass(frozen=True)
@@ -95,11 +100,15 @@ class GradedKind(Kind[Q, A]):
         """What the workers of a later task are told."""
         return f"{self.question.prompt} Most workers said: {self.describe(majority)}"
 
-    def agreement(self, items: Sequence[Answers[A]]) -> Agreement:
-        return label_agreement(as_labels(items, self.label), self.protocol.adaptive)
+    def agreement(self, items: Sequence[Answers[A]], *, stopped_early: bool = True) -> AnyAgreement:
+        """Under adaptive redundancy, on each item's first answers. No panel is `stopped_early`."""
+        return label_agreement(as_labels(items, self.label), self.stopping(stopped_early))
 
-    def merge(self, records: Sequence[Record], method: str) -> list[A | None]:
+    def stopping(self, applies: bool) -> Adaptive:
+        return self.protocol.adaptive if applies else Adaptive()
+
+    def merge(self, records: Sequence[Record], method: str) -> list[Merged | None]:
         items = [self.answers_in(record) for record in records]
         by_label = {self.label(each.value): each.value for item in items for each in item.given}
         found = consensus_labels(as_labels(items, self.label), method)
-        return [by_label.get(label or "") for label in found]
+        return [Merged(by_label[label]) if label in by_label else None for label in found]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -18,6 +18,9 @@ A = TypeVar("A")
 Json = Any
 Row = dict[str, object]
 
+DECIMALS = 6
+"""Of a mean or a score in a table."""
+
 
 @dataclass(frozen=True)
 class Stored(Generic[A]):
@@ -25,6 +28,14 @@ class Stored(Generic[A]):
 
     by_workers: Sequence[A]
     by_others: Sequence[A]
+
+
+@dataclass(frozen=True)
+class Merged:
+    """A consensus. `details` are further cells for its row in a table, such as its interval."""
+
+    value: Any
+    details: Row = field(default_factory=dict)
 
 
 class Kind(ABC, Generic[Q, A]):
@@ -104,7 +115,7 @@ class Kind(ABC, Generic[Q, A]):
         """The record, with its `answers` to this question in any field of their own too."""
         return record
 
-    def merge(self, records: Sequence[Record], method: str) -> list[A | None]:
+    def merge(self, records: Sequence[Record], method: str) -> list[Merged | None]:
         """Each record's consensus. None where it has none, or answers of this kind are all kept."""
         return [None] * len(records)
 

@@ -5,12 +5,14 @@ from statistics import fmean, median_low, pvariance, variance
 
 from pydantic import StrictFloat, StrictInt, TypeAdapter
 
-from trocar.crowd.stopping import Demand
-from trocar.dataset import Answer, Record, Size
+from trocar.crowd.ratings import RatingAgreement, mean_ratings, rating_agreement
+from trocar.crowd.stopping import Demand, first_labels
+from trocar.dataset import Answer, Answers, Record, Size
 from trocar.errors import InputError
 from trocar.protocol.questions import ScaleQuestion
+from trocar.questions.categories import vote_table
 from trocar.questions.graded import Camp, GradedKind, Topic
-from trocar.questions.kind import Json
+from trocar.questions.kind import DECIMALS, Json, Merged, Row
 
 ROUNDING = 1e-9
 
@@ -90,9 +92,23 @@ class ScaleKind(GradedKind[ScaleQuestion, float]):
         low, high = map(float, self.question.limits)
         return {"steps" if self.question.steps else "range": [low, high]}
 
-    def merge(self, records: Sequence[Record], method: str) -> list[float | None]:
-        items = (self.answers_in(record).given for record in records)
-        return [fmean(answer.value for answer in given) if given else None for given in items]
+    def agreement(
+        self, items: Sequence[Answers[float]], *, stopped_early: bool = True
+    ) -> RatingAgreement:
+        return rating_agreement(first_labels(vote_table(items), self.stopping(stopped_early)))
+
+    def merge(self, records: Sequence[Record], method: str) -> list[Merged | None]:
+        if (table := vote_table([self.answers_in(record) for record in records])).empty:
+            return [None] * len(records)
+        means = mean_ratings(table, limits=self.question.limits).items
+        found = {
+            at: Merged(mean, {"low": round(low, DECIMALS), "high": round(high, DECIMALS)})
+            for at, mean, low, high in means[["score", "low", "high"]].itertuples()
+        }
+        return [found.get(at) for at in range(len(records))]
+
+    def rows(self, answer: float) -> list[Row]:
+        return [{"answer": round(answer, DECIMALS)}]
 
     def from_cells(self, cells: Sequence[str]) -> object:
         try:

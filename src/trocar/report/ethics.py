@@ -82,8 +82,8 @@ def _patients(protocol: Protocol) -> list[Block]:
         *(["cropped or blacked out as each recorder needs"] if privacy.procedures else []),
     ]
     return [
-        "Staff look at every frame with its context, and every clip, and clear it, before any worker, export or "
-        "model can get it."
+        "Staff look at every frame with its context, and every clip, and clear it, before any "
+        "worker, export or model can get it."
         if protocol.clearing.required
         else "Frames are not cleared one by one: the lab treats this video as public already.",
         "Staff can exclude stretches of a video, such as those outside the body, and can refuse "
@@ -117,7 +117,8 @@ def _done(protocol: Protocol) -> list[Block]:
     ]
     if MARKS in tested:
         blocks.append(
-            f"They name the {protocol.words.plural} in each frame, and click on a few points of them."
+            f"They name the {protocol.words.plural} in each frame, and click on a few points "
+            "of them."
         )
     if checked := next((task for task in protocol.crowd_tasks if task.gold_per_assignment), None):
         blocks.append(

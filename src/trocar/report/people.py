@@ -1,15 +1,20 @@
 """The crowd itself: each worker, the recruitment funnel, and pay."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import astuple, fields
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
 
-from trocar.crowd.analysis import Analysis
 from trocar.money import format_money
+from trocar.protocol import Protocol
+from trocar.protocol.questions import MARKS
+from trocar.questions import kinds_of
+from trocar.questions.graded import GradedKind
 from trocar.report.blocks import Block, Section, Table
 from trocar.report.plots import bars, plot
+from trocar.report.questions.findings import Findings
 from trocar.report.wording import counted, number
 from trocar.study.monitoring.summary import Earning, Summary, WorkerSummary
 
@@ -22,9 +27,12 @@ _REASONS = {
 }
 
 
-def people_tables(analysis: Analysis, summary: Summary) -> dict[str, pd.DataFrame]:
-    workers = _as_table(summary.workers, WorkerSummary).join(analysis.workers, on="worker")
-    workers["annotations"] = workers["annotations"].astype(float).fillna(0).astype(int)
+def people_tables(findings: Findings, summary: Summary) -> dict[str, pd.DataFrame]:
+    """Where a worker has marked instruments, their accuracy is that of their marks."""
+    workers = _as_table(summary.workers, WorkerSummary).join(findings.analysis.workers, on="worker")
+    annotations, accuracy = _on_every_question(findings)
+    workers["annotations"] = [annotations[name] for name in workers["worker"]]
+    workers["accuracy"] = workers["accuracy"].fillna(workers["worker"].map(accuracy))
     return {
         "workers": workers.sort_values("annotations", ascending=False, kind="stable"),
         "funnel": pd.DataFrame(summary.funnel.items(), columns=["step", "workers"]),
@@ -32,20 +40,27 @@ def people_tables(analysis: Analysis, summary: Summary) -> dict[str, pd.DataFram
     }
 
 
-def workers_section(workers: pd.DataFrame, currency: str) -> Section:
+def workers_section(workers: pd.DataFrame, protocol: Protocol) -> Section:
     active = workers[(workers["assignments"] > 0) | (workers["annotations"] > 0)]
     if active.empty:
         return Section("Workers", [])
-    table = Table(
-        "Everyone who has worked",
-        pd.DataFrame([_worker_cells(row, currency) for row in active.to_dict("records")]),
+    rows = active.to_dict("records")
+    cells = pd.DataFrame([_worker_cells(row, protocol.pay.currency) for row in rows])
+    meaning = (
         "Reliability is the estimated share of a worker's answers that are right, and accuracy "
         "the share that match a reference. Gold frames are hidden checks. Failing one revokes the "
         "qualification, and that assignment's answers are left out. Tip error "
-        "and seconds are medians.",
-        csv="workers",
-        text_columns=2,
+        "and seconds are medians."
     )
+    if not protocol.instruments:
+        cells = cells.drop(columns=["Reliability", "Tip error, pixels"])
+        cells = cells.rename(columns={"Seconds a frame": "Seconds an item"})
+        meaning = (
+            "Accuracy is the share of a worker's answers that would pass against a reference. Gold "
+            "items are hidden checks. Failing one revokes the qualification, and that "
+            "assignment's answers are left out. Seconds are a median."
+        )
+    table = Table("Everyone who has worked", cells, meaning, csv="workers", text_columns=2)
     return Section("Workers", [table])
 
 
@@ -77,6 +92,22 @@ def recruitment_section(summary: Summary, annotations: int) -> Section:
     return Section(heading, blocks)
 
 
+def _on_every_question(findings: Findings) -> tuple[Counter[str], dict[str, float]]:
+    """By worker, their annotations in graded tasks, and the share of other answers that pass."""
+    kinds = [kind for kind in kinds_of(findings.protocol).values() if isinstance(kind, GradedKind)]
+    annotations, passed = set(), defaultdict(list)
+    for kind in kinds:
+        for at, record in enumerate(findings.records or findings.analysis.records):
+            own = kind.answers_in(record)
+            for answer in own.given:
+                annotations.add((answer.worker, kind.question.task_id, at))
+                if kind.question.id != MARKS and own.references and not own.is_decision:
+                    mistakes = kind.mistakes(answer.value, own.reference, record.size)
+                    passed[answer.worker].append(not mistakes)
+    counts = Counter(worker for worker, _, _ in annotations)
+    return counts, {worker: fmean(own) for worker, own in passed.items()}
+
+
 def _as_table(rows: list[Any], kind: type[Any]) -> pd.DataFrame:
     return pd.DataFrame(map(astuple, rows), columns=[field.name for field in fields(kind)])
 
@@ -105,5 +136,5 @@ def _cost(summary: Summary, annotations: int) -> str:
         f"{counted(annotations, 'annotation')} to show for it."
     )
     if summary.seconds_a_frame is not None:
-        text += f" A typical frame takes {summary.seconds_a_frame:.1f} seconds."
+        text += f" A typical one takes {summary.seconds_a_frame:.1f} seconds."
     return text

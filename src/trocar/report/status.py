@@ -3,32 +3,39 @@
 from trocar.crowd.agreement import Agreement
 from trocar.money import format_money
 from trocar.protocol.questions import INSTRUCTIONS, MARKS
+from trocar.questions.figures import main_figures
+from trocar.questions.graded import AnyAgreement
 from trocar.report.wording import UNDEFINED, counted, number
 from trocar.study.monitoring.status import Passing, Status
+from trocar.study.panel.progress import PanelWork
 
 _ANSWERS = {MARKS: "Annotations", INSTRUCTIONS: "Instructions"}
 _SUBJECTS = {MARKS: "instruments"}
 
 
 def status_tables(status: Status) -> dict[str, dict[str, str]]:
-    """By heading, each figure's name and value."""
-    return {
-        "Progress": _progress(status),
-        "Cost": _cost(status),
-        "Pace and quality": _pace(status),
-        **{
-            f"Agreement on {_SUBJECTS.get(question, repr(question))}": _agreement(found)
-            for question, found in status.agreements.items()
-        },
-        "Workers": {step: f"{count:,}" for step, count in status.funnel.items()},
-    }
+    """By heading, each figure's name and value. What a study does not have is left out."""
+    tables = {}
+    if status.has_crowd:
+        tables["Progress"] = _progress(status)
+        tables |= {"Cost": _cost(status)} if status.is_paid else {}
+        tables["Pace and quality"] = _pace(status)
+        for question, found in status.agreements.items():
+            tables[f"Agreement on {_SUBJECTS.get(question, repr(question))}"] = _agreement(found)
+        tables["Workers"] = {step: f"{count:,}" for step, count in status.funnel.items()}
+    for task, work in status.panel.items():
+        tables[f"The panel on '{task}'"] = _panel(work, status.item_types[task])
+        for question, found in work.agreements.items():
+            tables[f"The panel's agreement on '{question}'"] = _main_figures(found)
+    return tables or {"Progress": {"Panelists who are invited": "0"}}
 
 
 def _progress(status: Status) -> dict[str, str]:
     rows = {}
     for task, work in status.work.items():
-        answers = _ANSWERS.get(task, f"Answers to '{task}'")
-        rows[f"Frames with all their {task if task in _ANSWERS else repr(task)}"] = _share(
+        answers, items = _ANSWERS.get(task, f"Answers to '{task}'"), status.item_types[task]
+        wanted = task if task in _ANSWERS else repr(task)
+        rows[f"{items.capitalize()}s with all their {wanted}"] = _share(
             work.frames_finished, work.frames
         )
         rows[f"{answers} that count"] = _share(work.counted, work.wanted)
@@ -56,18 +63,34 @@ def _cost(status: Status) -> dict[str, str]:
 
 
 def _pace(status: Status) -> dict[str, str]:
+    item = status.item_types[next(iter(status.work))] if status.work else "frame"
     return {
         "Workers who passed the qualification": _passing(status.qualification),
         "Assignments that passed their gold": _passing(status.gold),
-        "Median seconds a frame": number(status.seconds_a_frame, ".1f"),
-        "Median pay an hour": _money(status.hourly_cents, status),
+        f"Median seconds a {item}": number(status.seconds_a_frame, ".1f"),
+        **({"Median pay an hour": _money(status.hourly_cents, status)} if status.is_paid else {}),
     }
 
 
-def _agreement(found: Agreement) -> dict[str, str]:
+def _panel(work: PanelWork, item: str) -> dict[str, str]:
+    return {
+        f"{item.capitalize()}s that all have rated": _share(work.complete, work.items),
+        "Differences to settle": f"{work.to_settle:,}",
+        "Differences settled": f"{work.settled:,}",
+    }
+
+
+def _main_figures(found: AnyAgreement) -> dict[str, str]:
+    figures = {name: number(value) for name, value in main_figures(found).items()}
+    return {"Items measured": f"{found.items:,}", **figures}
+
+
+def _agreement(found: AnyAgreement) -> dict[str, str]:
+    if not isinstance(found, Agreement):
+        return _main_figures(found)
     accuracy = f"Accuracy of the mode, on {counted(found.references, 'reference')}"
     return {
-        "Frames measured": f"{found.items:,}",
+        "Items measured": f"{found.items:,}",
         "Percent agreement": number(found.percent_agreement, ".1%"),
         "Fleiss' kappa": number(found.fleiss_kappa),
         "Krippendorff's alpha": number(found.krippendorff_alpha),
@@ -81,7 +104,7 @@ def _passing(passing: Passing) -> str:
 
 def _share(part: int, whole: int) -> str:
     """Rounded down, so that 100% means all."""
-    return f"{part:,} of {whole:,} ({100 * part // whole}%)"
+    return f"{part:,} of {whole:,} ({100 * part // (whole or 1)}%)"
 
 
 def _money(cents: int | None, status: Status) -> str:

@@ -8,6 +8,7 @@ from trocar.formats.outputs import Output
 from trocar.report.page import Page, write_page
 from trocar.report.people import people_tables, recruitment_section, workers_section
 from trocar.report.questions import PARTS
+from trocar.report.questions.figures import figure_table
 from trocar.report.questions.findings import Findings
 from trocar.study.monitoring.summary import Summary
 
@@ -18,16 +19,21 @@ def write_study_report(
     """Write the page and its CSV files, and return the tables that those hold, by name."""
     analysis, protocol = findings.analysis, findings.analysis.protocol
     parts = [PARTS[question.kind](question, findings) for question in protocol.all_questions]
-    people = people_tables(analysis, summary)
-    sections = [
-        *(section for part in parts for section in part.sections),
-        workers_section(people["workers"], protocol.pay.currency),
-        recruitment_section(summary, analysis.frames["annotations"].sum()),
-    ]
+    figures = [figure for part in parts for figure in part.figures]
+    people = people_tables(findings, summary)
+    sections = [section for part in parts for section in part.sections]
+    if protocol.crowd_tasks or summary.workers:
+        sections += [
+            workers_section(people["workers"], protocol),
+            recruitment_section(summary, people["workers"]["annotations"].sum()),
+        ]
     tables = {name: table for part in parts for name, table in part.tables.items()} | people
-    subtitle = (
-        "How far the crowd agrees, and how often it is right. The analysis follows Kim et al., "
-        f"with the consensus method '{analysis.method}' and the seed {analysis.subsampling.seed}."
-    )
+    tables["questions"] = figure_table(figures) if figures else None
+    lead = "How far the raters agree on each question,"
+    if protocol.instruments:
+        lead = (
+            "How far the crowd agrees, and how often it is right. The analysis follows Kim et al.,"
+        )
+    subtitle = f"{lead} with the consensus method '{analysis.method}' and the seed {findings.seed}."
     write_page(output, Page(protocol.title, subtitle, protocol.notice, sections), tables)
     return {name: table for name, table in tables.items() if table is not None}

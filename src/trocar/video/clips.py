@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 from av.bitstream import BitStreamFilterContext
 from av.container import OutputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 from PIL import Image, ImageOps
 
 from trocar.dataset import Size
@@ -155,7 +155,11 @@ class _Encoder:
     def add(self, pixels: Pixels) -> None:
         rgb = av.VideoFrame.from_ndarray(pixels, "rgb24")
         frame = self._to_yuv.reformat(
-            rgb, format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG", threads=1
+            rgb,
+            format="yuv420p",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range="MPEG",
+            threads=1,
         )
         frame.pts, self._count = self._count, self._count + 1
         self._encode(frame)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Self, TypeAlias, cast
 
 import av
 from av.container import InputContainer
@@ -48,7 +48,7 @@ class OpenVideo:
     @property
     def is_transport_stream(self) -> bool:
         """MPEG-TS and its like, which can be cut at any byte, and whose clock may jump."""
-        return bool(self.container.format.flags & av.format.Flags.ts_discont.value)
+        return bool(self.container.format.flags & cast(int, av.format.Flags.ts_discont.value))
 
 
 def open_video(

@@ -46,7 +46,8 @@ class Orientation:
     @classmethod
     def of(cls, frame: av.VideoFrame) -> Self:
         # `frame.side_data` would tie the frame into a cycle, and keep its pixels in memory.
-        if (matrix := SideDataContainer(frame).get("DISPLAYMATRIX")) is None:
+        side_data = SideDataContainer(frame)  # type: ignore[call-arg]
+        if (matrix := side_data.get("DISPLAYMATRIX")) is None:
             return cls()
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
         return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)

@@ -4,8 +4,9 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from trocar.errors import Action, InputError, Remedy
-from trocar.formats.videos import _videos_at as videos_at
+from trocar.errors import InputError
+from trocar.formats.images import images_under
+from trocar.formats.videos import SUFFIXES, videos_at, videos_under
 from trocar.progress import track
 from trocar.protocol.tasks import ItemType
 from trocar.study.media import clearing
@@ -13,6 +14,8 @@ from trocar.study.media.imported_clips import add_imported_clip, is_known
 from trocar.study.opening import StudyLike, use_study
 from trocar.study.work import readiness
 from trocar.video.clips import check_ready_clip
+from trocar.workflows.clips import require_clip_task
+from trocar.workflows.studies import item_types
 
 MOST_NAMED = 10
 
@@ -39,13 +42,7 @@ def import_clips(
     """
     files = videos_at(Path(path))
     with use_study(study) as opened:
-        if ItemType.CLIP not in opened.protocol.item_types:
-            raise InputError(
-                'study.toml asks nothing about clips: no task has item_type = "clip".',
-                Remedy(
-                    "Add such a task. Or, to draw frames from a video, add it", Action.ADD_VIDEOS
-                ),
-            )
+        require_clip_task(opened.protocol)
         new = {file for file in files if not (file.is_file() and is_known(opened, file))}
         _check_all(sorted(new))
         added = {
@@ -60,6 +57,18 @@ def import_clips(
             new_clips=len({added[file].id for file in new}),
             missing=readiness.missing(opened),
         )
+
+
+def holds_clips(study: StudyLike, path: Path) -> bool:
+    """Whether it is a video, or a folder of videos, and the study asks about clips."""
+    if not (videos_under(path) if path.is_dir() else path.suffix.lower() in SUFFIXES):
+        return False
+    asked = item_types(study)
+    if len(asked) > 1 and path.is_dir() and images_under(path):
+        raise InputError(
+            f"{path} has both images and videos. Import each from a folder of its own."
+        )
+    return ItemType.CLIP in asked
 
 
 def _check_all(files: list[Path]) -> None:

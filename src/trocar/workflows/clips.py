@@ -8,16 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
-from trocar.errors import InputError, Remedy, TrocarError
+from trocar.errors import Action, InputError, Remedy, TrocarError
+from trocar.protocol import Protocol
+from trocar.protocol.tasks import ItemType
 from trocar.study.media import clearing, sampled_clips
-from trocar.study.media.frames import Frame
+from trocar.study.media.frames import Frame, list_frames
 from trocar.study.media.sampled_clips import ClipDraw
 from trocar.study.media.videos import ProcedureVideo
 from trocar.study.media.visibility import BARRED, cut_of
 from trocar.study.opening import StudyLike, use_study
 from trocar.video.clip_sampling import Times, draw_cuts, free_parts, seconds_in
 from trocar.video.clips import LONGEST_S, Cut, DamagedVideoError
-from trocar.workflows.videos import usual_jobs
+from trocar.workflows.phased_videos import phased_videos
+from trocar.workflows.recutting import has_items_to_cut, recut_frames
+from trocar.workflows.videos import VideoPaths, usual_jobs
 
 SHORTEST_S = 1
 """What is left of a phase beside a hidden stretch is no clip, if it is shorter."""
@@ -38,10 +42,11 @@ class SampledClip:
 
 def sample_clips(
     study: StudyLike,
-    videos: Sequence[str | Path] = (),
+    videos: VideoPaths = (),
     *,
     manifest: str | Path | None = None,
     phases: str | Path | None = None,
+    phase_fps: float | None = None,
     clips_per_phase: int | None = None,
     clip_seconds: float | None = None,
     whole_phases: bool = False,
@@ -53,17 +58,17 @@ def sample_clips(
     each unbroken stretch of a phase is one clip instead. What is left out is as it was the last
     time, and at first 3 clips of 30 s. The other arguments are as for `sample_frames`.
     """
-    from trocar.workflows.sampling import _known_files, _register, find_procedures
-
     _check(clips_per_phase, clip_seconds, whole_phases)
+    asks_for_draw = any((videos, manifest, phases, clips_per_phase, clip_seconds, whole_phases))
     with use_study(study) as opened:
-        if videos or manifest:
-            files = find_procedures(map(Path, videos), Path(manifest) if manifest else None)
-        else:
-            files = _known_files(opened)
-        known = _register(
-            opened, files, Path(phases) if phases else None, bool(manifest), usual_jobs()
-        )
+        require_clip_task(opened.protocol)
+        if not asks_for_draw and has_items_to_cut(opened):
+            recut_frames(opened)
+            log.info("The study's clips were cut again, and no new one was drawn.")
+            return [
+                _described(item) for item in list_frames(opened) if item.video and item.source_id
+            ]
+        known = phased_videos(opened, videos, manifest, phases, phase_fps, usual_jobs())
         draw = sampled_clips.settle_draw(opened, clips_per_phase, clip_seconds, whole=whole_phases)
         clips = [clip for video in known for clip in _sample(video, draw, seed)]
         clearing.rank(opened)
@@ -76,6 +81,14 @@ def cut_clips(study: StudyLike, clips: Sequence[int]) -> None:
         for procedure_id, waiting in sampled_clips.uncut_clips(opened).items():
             for clip in (clip for clip in waiting if clip.id in clips):
                 sampled_clips.cut_again(ProcedureVideo.open(opened, procedure_id), clip)
+
+
+def require_clip_task(protocol: Protocol) -> None:
+    if ItemType.CLIP not in protocol.item_types:
+        raise InputError(
+            'study.toml asks nothing about clips: no task has item_type = "clip".',
+            Remedy("Add such a task. Or, to draw frames from a video, add it", Action.ADD_VIDEOS),
+        )
 
 
 def _check(per_phase: int | None, seconds: float | None, whole: bool) -> None:

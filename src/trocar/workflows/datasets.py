@@ -80,7 +80,7 @@ def read_dataset(
 def records_to_learn(study: Study, *, real_names: bool = False) -> list[Record]:
     """It says how much is left out."""
     follow_prolific_if_possible(study)
-    leaving = outgoing(study, real_names=real_names)
+    leaving = outgoing(study, real_names=real_names, frames_only=True)
     for reason, count in leaving.unfinished.items():
         log.warning("Frames whose marks are left out, %s: %d.", reason, count)
     records, left_out = with_images(leaving.records)

@@ -3,19 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from trocar.crowd.consensus import merge_annotations
 from trocar.crowd.outline import is_thin
-from trocar.dataset import Answers, Outcome, Record
+from trocar.dataset import Record
 from trocar.formats.layouts import Layout
 from trocar.protocol import Protocol
-from trocar.questions import kinds_of
-from trocar.study.results.outgoing import finished, why_unsettled
+from trocar.study.results.outgoing import finished
+from trocar.workflows.export_answers import why_no_consensus, with_consensus, with_labels_only
 
 Labels = Literal["best", "consensus", "references", "annotations"]
 
-OVERRULED = "having an expert's decision and no consensus"
 TOO_THIN = "showing an instrument that is too thin to outline well"
 
 
@@ -47,8 +46,10 @@ def label_records(
         marked = [replace(r, reference=None, sentences=()) for r in records if r.annotations]
         return Labelled(marked, {})
     if layout.holds == "answers":
-        answered = [record for record in records if record.answers]
-        return Labelled(_with_consensus(answered, protocol, method, unfinished), {})
+        return Labelled(with_consensus(_answered(records), protocol, method, unfinished), {})
+    if layout.holds == "labels":
+        merged_answers = with_consensus(_answered(records), protocol, method, unfinished)
+        return Labelled(*with_labels_only(merged_answers, protocol, labels))
     records = [replace(record, sentences=()) for record in records]
     if labels == "references":
         return Labelled([record for record in records if record.reference is not None], {})
@@ -58,7 +59,7 @@ def label_records(
     kept, reasons = [], Counter[str]()
     for record, found in zip(records, merged.records, strict=True):
         labelled = replace(found, reference=None) if labels == "consensus" else found
-        if not unfinished and labelled.reference is None and (why := _why_no_consensus(record)):
+        if not unfinished and labelled.reference is None and (why := why_no_consensus(record)):
             reasons[why] += 1
         elif labelled.marks is not None:
             kept.append(labelled)
@@ -79,24 +80,7 @@ def showing_none_of(records: Sequence[Record], instruments: Sequence[str]) -> li
     return [r for r in records if not any(m.instrument in instruments for m in r.marks or ())]
 
 
-def _why_no_consensus(item: Record | Answers[Any]) -> str | None:
-    return OVERRULED if item.outcome is Outcome.DECIDED else why_unsettled(item)
-
-
-def _with_consensus(
-    records: list[Record], protocol: Protocol, method: str, unfinished: bool
-) -> list[Record]:
-    voting = records if unfinished else [*map(finished, records)]
-    merged = {name: kind.merge(voting, method) for name, kind in kinds_of(protocol).items()}
-    return [
-        replace(
-            record,
-            answers={
-                name: replace(own, consensus=merged[name][at])
-                if unfinished or not _why_no_consensus(own)
-                else own
-                for name, own in record.answers.items()
-            },
-        )
-        for at, record in enumerate(records)
-    ]
+def _answered(records: Sequence[Record]) -> list[Record]:
+    """With the two sides of every pair that is."""
+    compared = {side for record in records if record.answers for side in record.sides}
+    return [record for record in records if record.answers or record.name in compared]

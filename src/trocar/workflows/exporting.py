@@ -18,14 +18,14 @@ from trocar.errors import Action, InputError, Remedy
 from trocar.formats import yolo
 from trocar.formats.data_card import Card, write_card
 from trocar.formats.images import encode_jpeg, read_image
-from trocar.formats.layouts import LAYOUTS, Layout, find_layout
+from trocar.formats.layouts import Layout
 from trocar.formats.outputs import Output
 from trocar.formats.shapes import image_in_source, record_in_source
 from trocar.progress import track
 from trocar.protocol import Protocol
 from trocar.report.wording import counted
 from trocar.study.opening import StudyLike, use_study
-from trocar.study.results.outgoing import outgoing, with_images
+from trocar.study.results.outgoing import outgoing, whole_pairs, with_images
 from trocar.study.review import instructions
 from trocar.workflows.export_labels import (
     TOO_THIN,
@@ -34,12 +34,14 @@ from trocar.workflows.export_labels import (
     showing_none_of,
     without_thin_outlines,
 )
+from trocar.workflows.export_layout import choose_layout, export_file
 from trocar.workflows.holdout import Splits, divide
 from trocar.workflows.prolific_sync import follow_prolific_if_possible
 
 Sizes = Literal["stored", "source"]
 Extra = Literal["gold", "unfinished", "outlines"]
 
+CLIPS = Path("clips")
 _UNMOVED = (1, 0, 0, 0, 1, 0)
 _SECRET = "being gold or qualification frames"
 _INCLUDE_OUTLINES = Remedy("Export the rough outlines too", argument="include", value="outlines")
@@ -47,7 +49,10 @@ _INCLUDE_OUTLINES = Remedy("Export the rough outlines too", argument="include", 
 
 @dataclass(frozen=True)
 class Exported:
-    """`left_out` counts the study's other frames, and `notes` say why. `splits` count frames."""
+    """`left_out` counts the study's other items, and `notes` say why.
+
+    `splits` count the frames and the clips.
+    """
 
     path: Path
     card: Path
@@ -55,13 +60,14 @@ class Exported:
     left_out: int
     splits: dict[str, int]
     notes: list[str]
+    clips: int = 0
 
 
 def export_dataset(
     study: StudyLike,
     path: str | Path,
     *,
-    format: str = "coco",
+    format: str | None = None,
     variant: str | None = None,
     labels: Labels = "best",
     method: str = DEFAULT,
@@ -75,6 +81,7 @@ def export_dataset(
 ) -> Exported:
     """Write the file `path`, or one in the folder `path`, with a data card and `images/` beside it.
 
+    The `format` is COCO, or for a study with no instruments a CSV table of each item's labels.
     `best` labels are a frame's reference where it has one, else the consensus by `method`.
     `annotations` are each worker's own, and go to CSV only. The `source` size is the video's.
     The split is the study's own, unless any of `split`, `val`, `test` and `seed` is given.
@@ -92,34 +99,38 @@ def export_dataset(
     check_choice("kind of labels", labels, get_args(Labels))
     check_choice("size", size, get_args(Sizes))
     check_choice("split", split or "none", get_args(Splits))
-    layout = _layout(format, variant, labels)
-    file = _file(Path(path), layout)
-    if layout.holds == "answers" and size == "source":
-        raise InputError("Every question's answers can be exported at the stored size only.")
-    settings: dict[str, object] = {"format": f"{format}, {layout.variant}", "size": size}
     with use_study(study) as opened:
+        layout = choose_layout(opened.protocol, format, variant, labels, size)
+        file = export_file(Path(path), layout)
         output = Output(file, named=file == Path(path).resolve(), source=opened.tag)
         output.check()
         follow_prolific_if_possible(opened)
         protocol, drafts = opened.protocol, len(instructions.waiting(opened))
-        leaving = outgoing(opened, gold="gold" in included, unfinished=True, real_names=real_names)
+        leaving = outgoing(
+            opened,
+            gold="gold" in included,
+            unfinished=True,
+            real_names=real_names,
+            frames_only=not layout.holds_any_item,
+        )
         every = leaving.records
         # The split is made before any choice of labels, so that all exports of a study share it.
-        known = [
-            r for r in every if r.annotations or r.sentences or r.reference is not None or r.answers
-        ]
+        compared = {side for record in every if record.answers for side in record.sides}
+        known = [r for r in every if r.sentences or r.answers or r.name in compared]
         divided = divide(opened, known, split=split, val=val, test=test, seed=seed)
     thin = [] if "outlines" in included else [i.id for i in protocol.instruments if is_thin(i)]
     if layout.holds == "outlines":
         _require_outlines(protocol, thin)
     drawn_by = without_thin_outlines(protocol) if thin else protocol
+    settings: dict[str, object] = {"format": f"{layout.format}, {layout.variant}", "size": size}
     settings |= divided.settings | {"include": ", ".join(sorted({*included})) or "nothing more"}
     if layout.holds not in ("sentences", "annotations"):
         settings |= {"labels": labels} | ({} if labels == "references" else {"method": method})
     labelled = label_records(
         divided.records, protocol, layout, labels, method, unfinished="unfinished" in included
     )
-    unlabelled = len(every) - len(labelled.records) - sum(labelled.unfinished.values())
+    unlabelled = len(_pictured(every)) - len(_pictured(labelled.records))
+    unlabelled -= sum(labelled.unfinished.values())
     left_out = {_SECRET: leaving.secret, "having no such label": unlabelled, **labelled.unfinished}
     try:
         chosen, unfit = _fit_to_write(labelled.records, drawn_by, layout, thin)
@@ -129,7 +140,7 @@ def export_dataset(
     except InputError as error:
         gone = " The earlier export of that name is removed." * output.remove()
         raise InputError(error.cause + gone, error.remedy) from None
-    notes = [*_notes(left_out, chosen, size), *divided.notes]
+    notes = [*_notes(left_out, _pictured(chosen), size, _noun(every)), *divided.notes]
     if layout.format == "yolo":
         notes += _yolo_notes(chosen)
     if drafts and layout.holds == "sentences":
@@ -137,32 +148,22 @@ def export_dataset(
     if thin and layout.format == "coco" and layout.holds == "marks":
         notes.append(f"Instruments with no outline, being too thin: {', '.join(thin)}.")
 
-    card = Card(drawn_by, chosen, settings, _agreement(every, protocol), notes)
-    _require_images(chosen)
+    card = Card(drawn_by, chosen, settings, _agreement(every, protocol), notes, every)
+    _require_files(pictured := _pictured(chosen))
     _write(output, card, layout, size)
-    parts = dict(Counter(record.split for record in chosen if record.split).most_common())
-    return Exported(file, _card_of(file), len(chosen), sum(left_out.values()), parts, notes)
+    parts = dict(Counter(record.split for record in pictured if record.split).most_common())
+    clips = sum(bool(record.video) for record in pictured)
+    frames = len(pictured) - clips
+    return Exported(file, _card_of(file), frames, sum(left_out.values()), parts, notes, clips)
 
 
-def _layout(format: str, variant: str | None, labels: Labels) -> Layout:
-    if variant == "answers" and labels != "best":
-        raise InputError("The variant 'answers' has every kind of label, in its column 'source'.")
-    if labels != "annotations":
-        return find_layout(format, variant)
-    if format != "csv" or variant not in (None, labels):
-        raise InputError("Each worker's own annotations can be exported as CSV only.")
-    return find_layout(format, labels)
+def _pictured(records: Sequence[Record]) -> list[Record]:
+    return [record for record in records if not record.sides]
 
 
-def _file(path: Path, layout: Layout) -> Path:
-    """A path is a folder's unless it ends as an export does. YOLO's file has a fixed name."""
-    own, suffixes = Path(layout.file_name), {Path(other.file_name).suffix for other in LAYOUTS}
-    if path.is_dir() or not (path.exists() or path.suffix.lower() in {*suffixes, ".xlsx", ".zip"}):
-        return path.resolve() / own
-    wanted = own.name if layout.format == "yolo" else f"*{own.suffix}"
-    if not Path(path.name.lower()).match(wanted):
-        raise InputError(f"{path} can't be a {layout.format} export. Name a folder, or {wanted}.")
-    return path.resolve()
+def _noun(records: Sequence[Record]) -> str:
+    kinds = {"clips" if record.video else "frames" for record in _pictured(records)}
+    return " and ".join(sorted(kinds, reverse=True)).capitalize() or "Frames"
 
 
 def _require_outlines(protocol: Protocol, thin: Sequence[str]) -> None:
@@ -176,7 +177,8 @@ def _fit_to_write(
     records: Sequence[Record], protocol: Protocol, layout: Layout, thin: Sequence[str]
 ) -> tuple[list[Record], dict[str, int]]:
     """Those that may leave and that the layout can hold whole, and by reason the rest's number."""
-    shown, withheld = with_images(records)
+    _, withheld = with_images(_pictured(records))
+    shown = whole_pairs([record for record in records if not record.withheld])
     outlined = showing_none_of(shown, thin) if layout.holds == "outlines" else shown
     chosen = [record for record in outlined if layout.can_hold(record, protocol)]
     return chosen, withheld | {
@@ -219,13 +221,13 @@ def _nothing_to_export(
     )
 
 
-def _notes(left_out: dict[str, int], chosen: Sequence[Record], size: Sizes) -> list[str]:
+def _notes(left_out: dict[str, int], chosen: Sequence[Record], size: Sizes, noun: str) -> list[str]:
     counts = {
-        **{f"Frames left out, {why}": count for why, count in left_out.items()},
+        **{f"{noun} left out, {why}": count for why, count in left_out.items()},
         "Frames at their stored size, coming from no video": sum(
             size == "source" and record.placement is None for record in chosen
         ),
-        "Frames put in train, their procedure being unknown": sum(
+        f"{noun} put in train, their procedure being unknown": sum(
             bool(record.split) and record.procedure is None for record in chosen
         ),
     }
@@ -251,10 +253,10 @@ def _card_of(file: Path) -> Path:
     return file.with_name(f"{file.name}.card.md")
 
 
-def _require_images(records: Sequence[Record]) -> None:
-    if lost := [record.image for record in records if not record.image.is_file()]:
+def _require_files(records: Sequence[Record]) -> None:
+    if lost := [record.file for record in records if not record.file.is_file()]:
         raise InputError(
-            f"The study lacks the image of {counted(len(lost), 'frame')}, such as {lost[0]}. "
+            f"The study lacks the file of {counted(len(lost), 'item')}, such as {lost[0]}. "
             "Nothing was exported.",
             Remedy("Make what is lost again", Action.REPAIR_STUDY),
         )
@@ -276,6 +278,12 @@ def _write_image(
     record: Record, protocol: Protocol, folder: Path, layout: Layout, size: Sizes
 ) -> Record:
     """Gives the record as it is to be written: at the size asked for, with a relative path."""
+    if record.sides:
+        return record
+    if record.video:
+        (folder / CLIPS).mkdir(exist_ok=True)
+        shutil.copyfile(record.video, folder / CLIPS / record.video.name)
+        return replace(record, video=CLIPS / record.video.name)
     relative, placement = layout.image_folder(record) / record.image.name, record.placement
     (folder / relative).parent.mkdir(parents=True, exist_ok=True)
     if size == "stored" or placement is None or placement == Placement(record.size, _UNMOVED):

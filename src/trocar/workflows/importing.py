@@ -1,9 +1,7 @@
 """Bringing images, references and earlier annotations into a study."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal, get_args
@@ -11,10 +9,11 @@ from typing import Literal, get_args
 from trocar.arguments import as_list, check_choice
 from trocar.dataset import Answer, Marks, Record, Size
 from trocar.errors import Action, InputError, Remedy
+from trocar.formats.answers_import import read_answer_table
 from trocar.formats.coco_import import read_coco
 from trocar.formats.cvat import read_cvat
 from trocar.formats.dialect import Dialect, Unannotated
-from trocar.formats.image_finder import ImageFinder, MissingImageError
+from trocar.formats.image_finder import ImageFinder
 from trocar.formats.images import images_under, is_image, read_image
 from trocar.formats.marks_import import read_marks
 from trocar.formats.yolo_import import read_yolo_pose
@@ -31,60 +30,12 @@ from trocar.study.people import links
 from trocar.study.review.references import import_reference
 from trocar.study.work import readiness
 from trocar.study.work.imported_annotations import add_answers
+from trocar.workflows.answer_import import Origin, import_answers
+from trocar.workflows.import_items import Imported, ItemFinder
 
 Uses = Literal["training", "practice", "qualification", "gold"]
 
-
-@dataclass(frozen=True)
-class Imported:
-    """`missing` is what the study still needs before it admits workers.
-
-    `new_annotations` are those of the file's `annotations` that the study did not have as they are.
-    `left_out` counts what the file has and the study did not take, by what it is.
-    """
-
-    images: int
-    new_frames: int
-    references: int
-    annotations: int
-    new_annotations: int
-    missing: list[str]
-    left_out: dict[str, int]
-
-
-class _ItemFinder:
-    """A table's item is an image near it or, failing that, one frame of the study by its name."""
-
-    def __init__(self, near: ImageFinder, study: Study) -> None:
-        self._near, self._study = near, study
-        self._folders: dict[Path, Path] = {}
-        self.from_export = True
-        """Whether every item so far is named as the study's exports name a frame."""
-
-    def __call__(self, item: str) -> Path:
-        name, folder = Path(item).name.casefold(), Path(item).parent
-        stored = self._stored.get(name, set())
-        self.from_export &= any(image.name == name for image in stored)
-        try:
-            return self._near(item)
-        except MissingImageError:
-            if len(stored) != 1 or self._folders.setdefault(min(stored), folder) != folder:
-                raise
-        if not (image := min(stored)).is_file():
-            raise InputError(
-                f"The study has lost the file of '{item}', and there is none beside the table.",
-                Remedy("Put the image there, or make it again", Action.REPAIR_STUDY),
-            )
-        return image
-
-    @cached_property
-    def _stored(self) -> dict[str, set[Path]]:
-        stored = defaultdict(set)
-        for frame in frames.list_frames(self._study):
-            for name in map(Path, filter(None, (frame.image.name, frame.imported_as))):
-                stored[name.name.casefold()].add(frame.image)
-                stored[name.stem.casefold()].add(frame.image)
-        return stored
+_TABLES = ".csv", ".tsv", ".txt", ".xlsx"
 
 
 def import_frames(
@@ -102,21 +53,28 @@ def import_frames(
     """Add an image, a folder of images, or a file of labels with its images.
 
     COCO, CVAT and YOLO files hold references. A table holds earlier annotations or, if it names no
-    workers, references. `images` is the folder of the file's images, and `use` sets its frames
-    aside. `approved` says that staff have seen the images already, so they need no clearing. All
-    images and labels are checked before any is added.
+    workers, references: either marks, or answers to the study's own questions. `images` is the
+    folder of the file's images, and `use` sets its frames aside. `approved` says that staff have
+    seen the images already, so they need no clearing. All images and labels are checked before any
+    is added.
 
-    `rename` takes the file's names of instruments and key points to the study's, as a mapping or
-    as "THEIRS=OURS", and `ignore` has names to leave out. `unannotated` says what another tool's
-    images with no annotation are: "empty" of instruments, or "unlabelled" frames to annotate.
+    `rename` takes the file's names of instruments, key points, questions and answers to the
+    study's, as a mapping or as "THEIRS=OURS", and `ignore` has names to leave out. `unannotated`
+    says what another tool's images with no annotation are: "empty" of instruments, or "unlabelled"
+    frames to annotate.
     """
     for what, value, choices in (("use", use, Uses), ("choice", unannotated, Unannotated)):
         if value is not None:
             check_choice(what, value, get_args(choices))
     with use_study(study) as opened:
-        dialect = Dialect(opened.protocol, _pairs(rename), _texts(ignore), unannotated)
-        folder = Path(images) if images else None
-        items = _ItemFinder(ImageFinder(Path(path), folder), opened)
+        folder, renamed = Path(images) if images else None, _pairs(rename)
+        items = ItemFinder(ImageFinder(Path(path), folder), opened)
+        if _may_hold_answers(Path(path), opened.protocol) and (
+            table := read_answer_table(Path(path), opened.protocol, renamed, _texts(ignore))
+        ):
+            where = Origin(Path(path).name, items, procedure, approved)
+            return import_answers(opened, table, where, Use(use) if use else None)
+        dialect = Dialect(opened.protocol, renamed, _texts(ignore), unannotated)
         records = _read(Path(path), folder, items, dialect)
         if not records:
             raise InputError(f"{path} has no images in it.")
@@ -151,7 +109,11 @@ def import_frames(
         )
 
 
-def _texts(given: object) -> list[str]:
+def _may_hold_answers(path: Path, protocol: Protocol) -> bool:
+    return bool(protocol.questions) and path.suffix.lower() in _TABLES and path.is_file()
+
+
+def _texts(given: str | Sequence[str]) -> list[str]:
     return [str(each) for each in as_list(given)]
 
 
@@ -168,13 +130,20 @@ def _pairs(rename: Mapping[str, str] | str | Sequence[str]) -> dict[str, str]:
     return pairs
 
 
-def _read(path: Path, images: Path | None, items: _ItemFinder, dialect: Dialect) -> list[Record]:
+def _read(path: Path, images: Path | None, items: ItemFinder, dialect: Dialect) -> list[Record]:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if path.is_dir():
         return [Record(image) for image in images_under(path)]
     if is_image(path):
         return [Record(path)]
+    if not dialect.protocol.instruments:
+        raise InputError(
+            f"{path} is no image, folder or table of answers, and the study has no instruments "
+            "that it could mark."
+        )
+    if path.suffix.lower() in _TABLES:
+        return read_marks(path, dialect, items)
     match path.suffix.lower():
         case ".json":
             return read_coco(path, dialect, images)
@@ -182,8 +151,6 @@ def _read(path: Path, images: Path | None, items: _ItemFinder, dialect: Dialect)
             return read_cvat(path, dialect, images)
         case ".yaml" | ".yml":
             return read_yolo_pose(path, dialect, images)
-        case ".csv" | ".tsv" | ".txt" | ".xlsx":
-            return read_marks(path, dialect, items)
     raise InputError(
         f"{path} is no image, folder, table, or COCO, CVAT or YOLO file.",
         Remedy("If it is a video, add it", Action.ADD_VIDEOS),

@@ -35,6 +35,7 @@ class StudyReport:
     """The page, its headline figures, and the tables of its CSV files by name.
 
     `tip_error_px` is measured against the "reference" or, where no frame has one, the "others".
+    The figures of choices, scales and comparisons are in the table "questions".
     """
 
     path: Path
@@ -67,17 +68,20 @@ def write_report(
         check_page(output)
         follow_prolific_if_possible(opened)
         records, summary = _records(opened, real_names), summarise(opened)
-        by_experts, by_crowd = _opinions(opened, records)
+        by_experts, by_crowd = _opinions(opened, records) if protocol.instruments else ([], [])
+        opinions = {q.id: read_opinions(opened, q.id)[0] for q in protocol.questions if q.graded}
         in_doubt = Counter(each.question for each in list_screened(opened) if each.doubt)
-    analysis, compared = measure(records, protocol), None
+    analysis, compared = measure([r for r in records if r.is_frame], protocol), None
     if compare is not None:
         with use_study(compare) as other:
-            replication = measure(_records(other, real_names), other.protocol)
+            if not (protocol.instruments and other.protocol.instruments):
+                raise InputError("Only studies that mark instruments can be set side by side.")
+            theirs = [record for record in _records(other, real_names) if record.is_frame]
+            replication = measure(theirs, other.protocol)
         compared = replication, comparison.compare(analysis, replication, seed=seed)
     inter_expert = inter_expert_table(by_experts, by_crowd, protocol, seed) if by_experts else None
-    tables = write_study_report(
-        output, Findings(analysis, compared, inter_expert, in_doubt), summary
-    )
+    findings = Findings(analysis, compared, inter_expert, in_doubt, records, opinions)
+    tables = write_study_report(output, findings, summary)
     tip_error_px = analysis.headline["value"].dropna().to_dict().get(TIP_ERROR)
     return StudyReport(
         output.path, analysis.agreement, tip_error_px, analysis.against, analysis.savings, tables

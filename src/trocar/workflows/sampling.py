@@ -9,27 +9,20 @@ from functools import partial
 from pathlib import Path
 
 from trocar.errors import InputError, Remedy
-from trocar.formats.phases import read_phases
-from trocar.formats.videos import no_videos_named
 from trocar.progress import track
 from trocar.study.folder import Study
 from trocar.study.media import clearing
 from trocar.study.media.draws import DrawnPhases, drawn_phases, note_drawn_phases
-from trocar.study.media.pictures import withheld_frames
-from trocar.study.media.restoring import lost_frames, lost_strips
-from trocar.study.media.sources import VideoFile, frames_from, list_sources, source_file
-from trocar.study.media.timeline_edits import take_phases
+from trocar.study.media.restoring import lost_frames
+from trocar.study.media.sources import VideoFile, frames_from, list_sources
 from trocar.study.media.videos import ProcedureVideo, Writes
 from trocar.study.opening import StudyLike, use_study
 from trocar.video.filter import MIN_CHANGE, Limits
 from trocar.video.sampling import Doubt, Draw, most_doubtful
-from trocar.workflows.recutting import cut_strips, recut, recut_frames, run_passes
+from trocar.workflows.phased_videos import phased_videos
+from trocar.workflows.recutting import cut_strips, has_items_to_cut, recut, recut_frames, run_passes
 from trocar.workflows.videos import (
-    OpenedVideo,
     VideoPaths,
-    read_named_videos,
-    read_videos,
-    register,
     usual_jobs,
 )
 
@@ -89,21 +82,13 @@ def sample_frames(
     per_phase = PER_PHASE if per_phase is None else per_phase
     jobs = usual_jobs() if jobs is None else jobs
     _check_numbers(per_phase, jobs, limits)
-    if phase_fps is not None and not phases:
-        raise InputError(
-            "A rate is given, but no phase file.", Remedy("Name it", argument="phases")
-        )
     doubt = _doubt_of(Path(uncertain)) if uncertain else None
     with use_study(study) as opened:
-        if videos or manifest:
-            readings = read_named_videos(opened, videos, manifest, jobs)
-        elif not (asks_for_draw or phases) and _has_frames_to_cut(opened):
+        if not (videos or manifest or asks_for_draw or phases) and has_items_to_cut(opened):
             recut_frames(opened)
             log.info("The study's frames were cut again, and no new one was drawn.")
             return [each for own in list_sources(opened).values() for each in _listed(opened, own)]
-        else:
-            readings = read_videos(opened, _known_files(opened), jobs)
-        known = _register(opened, readings, phases, phase_fps, rename=bool(manifest))
+        known = phased_videos(opened, videos, manifest, phases, phase_fps, jobs)
         if left := recut(opened, known, jobs, lost_frames(opened)):
             log.warning(
                 "%d frames of other videos lack the crop and privacy masks in force. "
@@ -120,11 +105,6 @@ def sample_frames(
             for each, count in zip(known, counts, strict=True)
             for frame in (_account_for(each, count) if count else _listed(opened, each.sources))
         ]
-
-
-def _has_frames_to_cut(study: Study) -> bool:
-    finders = withheld_frames, lost_frames, lost_strips
-    return any(frame.source_id for find in finders for frame in find(study))
 
 
 def _narrow_to_new_phases(source: ProcedureVideo) -> int:
@@ -192,37 +172,6 @@ def _add_doubtful(
         source.add(index)
 
 
-def _register(
-    study: Study,
-    readings: dict[str, OpenedVideo],
-    phases: str | Path | None,
-    phase_fps: float | None,
-    *,
-    rename: bool,
-) -> list[ProcedureVideo]:
-    """Check the phases before anything is stored."""
-    edges_s = {name: reading.recording.edges_s for name, reading in readings.items()}
-    from_file = read_phases(Path(phases), study.protocol, edges_s, phase_fps) if phases else {}
-    known = register(study, readings, rename)
-    for name, each in known.items():
-        if (timeline := each.timeline()).marked:
-            each.stretches = timeline.stretches
-            if from_file.get(name, each.stretches) != each.stretches:
-                log.warning("%s: the phases on its timeline are used, and not the file's.", name)
-        elif name in from_file:
-            each.stretches = from_file[name]
-            take_phases(study, each.procedure_id, from_file[name])
-        else:
-            each.stretches = timeline.stretches or None
-    return list(known.values())
-
-
-def _known_files(study: Study) -> dict[str, list[Path]]:
-    if not (known := list_sources(study)):
-        raise no_videos_named()
-    return {own[0].procedure: [source_file(each) for each in own] for own in known.values()}
-
-
 def _phases(source: ProcedureVideo) -> list[str | None]:
     if source.stretches is None:
         return [None]
@@ -235,7 +184,7 @@ def _listed(study: Study, sources: Sequence[VideoFile]) -> list[SampledFrame]:
     return [
         SampledFrame(f.image, name, f.phase, f.source_index or 0, f.time_s or 0, paths[f.source_id])
         for f in sorted(frames_from(study, sources), key=lambda frame: frame.time_s or 0)
-        if f.source_id and f.image.is_file()
+        if f.source_id and not f.video and f.image.is_file()
     ]
 
 

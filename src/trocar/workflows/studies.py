@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from trocar.arguments import as_list, check_choice
 from trocar.errors import InputError, Remedy
+from trocar.protocol.tasks import ItemType
 from trocar.study.enums import Role
 from trocar.study.folder import Study
 from trocar.study.monitoring.status import Status, read_status
@@ -103,6 +104,12 @@ def revoke_links(study: StudyLike, numbers: int | Sequence[int]) -> None:
     """End these links, and shut out everyone who came by them. A running server follows in 1 s."""
     with use_study(study) as opened:
         links.revoke(opened, *as_list(numbers))
+
+
+def item_types(study: StudyLike) -> set[ItemType]:
+    """Whether the study asks about frames, and whether about clips."""
+    with use_study(study) as opened:
+        return opened.protocol.item_types
 
 
 def study_status(study: StudyLike) -> Status:

@@ -79,7 +79,7 @@ def expected_labels(frames: pd.DataFrame) -> "pd.Series[str]":
 
 def truth_of(frames: pd.DataFrame) -> "pd.Series[str]":
     """The references that accuracy is measured against."""
-    return frames.loc[frames["in_accuracy"], "reference"]
+    return frames["reference"][frames["in_accuracy"]]
 
 
 def frames_showing(frames: pd.DataFrame, instrument: str) -> pd.Index:

@@ -73,7 +73,7 @@ def two_way(ratings: Ratings) -> Anova | None:
 
 
 def _standardised(ratings: Ratings) -> Floats:
-    return (ratings.value - ratings.value.mean()) / ratings.value.std()
+    return np.asarray((ratings.value - ratings.value.mean()) / ratings.value.std())
 
 
 def _indicators(level: Codes) -> sparse.csr_array:

@@ -69,7 +69,7 @@ def _numbers(labels: pd.Index) -> Floats:
 
 
 def _positions(labels: pd.Index, order: Order) -> Floats:
-    steps = pd.Index(order)
+    steps = pd.Index(list(order))
     if steps.has_duplicates:
         raise InputError(f"The scale has the step '{steps[steps.duplicated()][0]}' twice.")
     position = steps.get_indexer(labels)
@@ -78,4 +78,4 @@ def _positions(labels: pd.Index, order: Order) -> Floats:
             f"The rating '{wrong[0]}' is not on the scale, "
             f"whose steps are: {', '.join(map(str, order))}."
         )
-    return position + 1.0
+    return position.astype(np.float64) + 1

@@ -13,7 +13,7 @@ from trocar.crowd.stopping import Demand, annotations_wanted
 from trocar.dataset import NO_INSTRUMENT, Annotation, Answer, Mark, Marks, Record, Size, category
 from trocar.protocol.questions import MarksQuestion
 from trocar.questions.graded import Camp, GradedKind, Topic
-from trocar.questions.kind import Json, Row, Stored
+from trocar.questions.kind import Json, Merged, Row, Stored
 from trocar.questions.marks import terms
 from trocar.questions.marks.checks import check_marks
 from trocar.questions.marks.feedback import advice_in, feedback_on
@@ -95,9 +95,9 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
         answers = self.answers_in(record)
         return replace(record, annotations=_annotations(answers.given), reference=answers.reference)
 
-    def merge(self, records: Sequence[Record], method: str) -> list[Marks | None]:
+    def merge(self, records: Sequence[Record], method: str) -> list[Merged | None]:
         merged = merge_annotations(records, self.protocol, method).records
-        return [record.consensus.marks if record.consensus else None for record in merged]
+        return [Merged(r.consensus.marks) if r.consensus else None for r in merged]
 
     def rows(self, answer: Marks) -> list[Row]:
         """One for each key point, or for an instrument that has none."""

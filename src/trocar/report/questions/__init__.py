@@ -3,7 +3,13 @@
 from collections.abc import Callable
 
 from trocar.protocol.questions import Question
-from trocar.report.questions import marks, text
+from trocar.report.questions import choice, compare, marks, scale, text
 from trocar.report.questions.findings import Findings, Part
 
-PARTS: dict[str, Callable[[Question, Findings], Part]] = {"marks": marks.part, "text": text.part}
+PARTS: dict[str, Callable[[Question, Findings], Part]] = {
+    "marks": marks.part,
+    "choice": choice.part,
+    "scale": scale.part,
+    "compare": compare.part,
+    "text": text.part,
+}

@@ -25,11 +25,12 @@ def part(question: Question, findings: Findings) -> Part:
         procedures = [record.procedure for record in records]
     else:
         name, heading = f"writers-{question.id}", question.prompt
-        answered = [r.answers[question.id] for r in records if question.id in r.answers]
+        records = findings.about(question)
+        answered = [record.answers[question.id] for record in records]
         written = [[*own.references, *(each.value for each in own.given)] for own in answered]
-        procedures = [record.procedure for record in records if question.id in record.answers]
+        procedures = [record.procedure for record in records]
         answers = counted(sum(map(len, written)), "answer")
-        lead = [f"The study has {answers}, on {counted(len(written), 'frame')}."]
+        lead = [f"The study has {answers}, on {counted(len(written), findings.noun(question))}."]
     table = writers_table(written, seed, procedures)
     blocks = _blocks(table, findings.in_doubt.get(question.id, 0))
     return Part([Section(heading, [*lead, *blocks])], {name: table})

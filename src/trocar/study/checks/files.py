@@ -6,7 +6,6 @@ from pathlib import Path
 from trocar.errors import Remedy
 from trocar.formats.files import PARTS, clear_parts, write_atomically
 from trocar.presets import preset_folder
-from trocar.protocol.tasks import ItemType
 from trocar.study.checks.problem import REPAIR, Problem, problems_with
 from trocar.study.folder import Study
 from trocar.study.media.frames import Frame
@@ -19,8 +18,8 @@ _PRESETS = preset_folder("cataract").parent
 
 def check_files(study: Study) -> list[Problem]:
     """An item that staff have refused is in no result, so nothing needs its files."""
-    frames = [frame for frame in lost_frames(study) if frame.type is ItemType.FRAME]
-    lost = {item.video or item.image: item for item in _in_use([*frames, *lost_clips(study)])}
+    items = _in_use([*lost_frames(study), *lost_clips(study)])
+    lost = {item.video or item.image: item for item in items}
     strips, pictures = _in_use(lost_strips(study)), _lost_pictures(study)
     groups = {
         "Frames or clips": ([_name(study, at) for at in lost if lost[at].source_id], REPAIR),

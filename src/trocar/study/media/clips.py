@@ -25,7 +25,7 @@ from trocar.study.folder import Study
 from trocar.study.media.frames import VIDEO_CLIPS, clip_path
 from trocar.study.media.pictures import name_for, swap_image
 from trocar.study.media.restoring import has_image
-from trocar.study.media.storing import _FIRST_EDITION
+from trocar.study.media.storing import FIRST_EDITION
 from trocar.study.work import quotas
 from trocar.video.clips import Cut, write_clip
 from trocar.video.recording import Recording
@@ -59,7 +59,7 @@ def encoding(study: Study, recording: Recording, cut: Cut, called: str) -> Itera
 
 def new_clip(session: StudySession, cut: Cut, **columns: Any) -> Item:
     """It is withheld until it has its files."""
-    first_edition = session.get(Setting, _FIRST_EDITION)
+    first_edition = session.get(Setting, FIRST_EDITION)
     item = Item(
         type=ItemType.CLIP,
         digest=name_for(

@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from trocar.formats.files import write_atomically
 from trocar.protocol.sections import Privacy
+from trocar.protocol.tasks import ItemType
 from trocar.study.db.schema.items import Item
 from trocar.study.db.session import StudySession
 from trocar.study.folder import Study
@@ -43,7 +44,7 @@ def is_whole_strip(path: Path | None) -> bool:
 def lost_frames(study: Study) -> list[Frame]:
     """Those whose image is missing or damaged. A withheld frame is not meant to have one."""
     with study.db.reading() as session:
-        shown = session.scalars(select(Item).where(~Item.withheld))
+        shown = session.scalars(select(Item).where(Item.type == ItemType.FRAME, ~Item.withheld))
         lost = [item.id for item in shown if not has_image(study, item)]
         return [frame_of(study, session, frames.find_item(session, each)) for each in lost]
 

@@ -37,7 +37,7 @@ from trocar.study.work import quotas
 from trocar.video.context_strips import ContextStrip, tiles_short_of
 from trocar.video.picture import masked
 
-_FIRST_EDITION = "first_edition"
+FIRST_EDITION = "first_edition"
 """SQLite gives a removed frame's id to the next, which no open page or cache may take for it."""
 
 
@@ -140,7 +140,7 @@ def remove_sampled(study: Study, frame_id: int) -> None:
                 "That frame has been looked at meanwhile, so it stays. Refuse it under Clearing."
             )
         session.execute(delete(Quota).filter_by(item_id=frame_id))
-        session.merge(Setting(name=_FIRST_EDITION, value=item.edition + 1))
+        session.merge(Setting(name=FIRST_EDITION, value=item.edition + 1))
         session.delete(item)
         session.flush()
         delete_pictures(study, item)
@@ -175,7 +175,7 @@ def _add(study: Study, session: StudySession, jpeg: bytes, size: Size, **columns
     item = session.scalar(select(Item).filter_by(digest=name_for(jpeg)))
     if item is None:
         item = Item(digest=name_for(jpeg), width=size[0], height=size[1], **columns)
-        item.edition = session.scalar(select(Setting.value).filter_by(name=_FIRST_EDITION)) or 0
+        item.edition = session.scalar(select(Setting.value).filter_by(name=FIRST_EDITION)) or 0
         session.add(item)
         session.flush()
         if is_excluded(session, item):

@@ -166,7 +166,8 @@ class ProcedureVideo:
 
     def _by_layout(self, frames: dict[int, Frame]) -> dict[Layout | None, list[int]]:
         """Their indices. Those that are laid out as a new frame would be are under None."""
-        alike, groups = defaultdict(list), defaultdict(list)
+        alike = defaultdict(list)
+        groups: dict[Layout | None, list[int]] = defaultdict(list)
         for index, frame in frames.items():
             alike[_layout(frame)].append(index)
         with RecordingReader(self.recording, [own[0] for own in alike.values()]) as reader:

@@ -7,7 +7,8 @@ from sqlalchemy import func, select
 
 from trocar.errors import Action, Remedy
 from trocar.money import format_money
-from trocar.study.db.schema.items import Item, Procedure
+from trocar.protocol import Protocol
+from trocar.study.db.schema.items import PICTURED, Item, Procedure
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Clearance, Stage, Use
 from trocar.study.folder import Study
@@ -51,14 +52,16 @@ def gold_alerts(study: Study) -> Iterator[Alert]:
 
 def withheld_frames(session: StudySession, *, to_cut: bool = False) -> Alert | None:
     """With `to_cut`, leaving out imported images, which are painted over at once."""
-    hidden = select(func.count(Item.id)).where(Item.withheld, Item.clearance.not_in(BARRED))
+    hidden = select(func.count(Item.id)).where(
+        PICTURED, Item.withheld, Item.clearance.not_in(BARRED)
+    )
     if to_cut:
         hidden = hidden.where(Item.source_id.is_not(None))
     if not (count := session.scalar(hidden)):
         return None
     text = (
-        f"Frames that lack the crop and privacy masks in force: {count:,}. No page, report, export "
-        "or model gets them."
+        f"{_items(session.protocol)} that lack the crop and privacy masks in force: {count:,}. No "
+        "page, report, export or model gets them."
     )
     return Alert(text, remedy=Remedy("Cut them again", Action.RECUT_FRAMES))
 
@@ -78,8 +81,8 @@ def clearing_alerts(study: Study) -> Iterator[Alert]:
             yield Alert(f"privacy.procedures: no procedure is called {' or '.join(own.names)}.")
     if study.protocol.clearing.required and (waiting := clearing.counts(study)[Clearance.PENDING]):
         yield Alert(
-            f"Frames that wait to be cleared: {waiting:,}. Until then no worker, export or "
-            "model gets them, and they are not in the cost to finish."
+            f"{_items(study.protocol)} that wait to be cleared: {waiting:,}. Until then no worker, "
+            "export or model gets them, and they are not in the cost to finish."
         )
 
 
@@ -97,3 +100,9 @@ def money_alerts(study: Study, cost: Cost) -> Iterator[Alert]:
             f"The study will cost about {total}, and work stops at the budget of {budget}. Raise "
             "pay.budget_cents, or lower rules.workers_per_frame."
         )
+
+
+def _items(protocol: Protocol) -> str:
+    return " and ".join(
+        sorted((f"{each}s" for each in protocol.item_types), reverse=True)
+    ).capitalize()

@@ -14,7 +14,7 @@ from trocar.study.db.schema.money import LedgerEntry
 from trocar.study.db.schema.work import Quota
 from trocar.study.db.session import StudySession
 from trocar.study.pay.ledger import with_fee
-from trocar.study.work import counting
+from trocar.study.work import counting, pairs
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def work_and_cost(session: StudySession, pass_rate: float | None) -> tuple[dict[
 
 
 def _fills(session: StudySession, task: Task) -> Counter[_Fill]:
-    """How many items are filled in each way."""
+    """How many items are filled in each way. Pairs that are yet to be drawn are among them."""
     passed, doubted = counting.tally(session, task.id), counting.in_doubt(session, task)
     every = select(Quota.item_id, Quota.wanted, Quota.taken).filter_by(task=task.id)
     fills: Counter[_Fill] = Counter()
@@ -95,6 +95,8 @@ def _fills(session: StudySession, task: Task) -> Counter[_Fill]:
         if most := max(wanted, given := passed.get(item_id, 0)):
             counted = given - doubted[item_id]
             fills[_Fill(most, min(taken, most), counted, doubted[item_id], bool(wanted))] += 1
+    if to_draw := pairs.still_to_draw(session, task) if task.workers_per_item else 0:
+        fills[_Fill(task.workers_per_item, 0, 0, 0, on_offer=True)] += to_draw
     return fills
 
 

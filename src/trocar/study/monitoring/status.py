@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import select
 
-from trocar.crowd.agreement import Agreement
 from trocar.dataset import Answers, Outcome
+from trocar.questions.graded import AnyAgreement
 from trocar.study.db.schema.review import Reference
 from trocar.study.db.schema.work import Assignment
 from trocar.study.db.session import StudySession
@@ -17,10 +17,11 @@ from trocar.study.monitoring import alerts
 from trocar.study.monitoring.alerts import Alert
 from trocar.study.monitoring.forecast import Cost, Work, work_and_cost
 from trocar.study.monitoring.summary import summarise
+from trocar.study.panel.progress import PanelWork, panel_work
 from trocar.study.pay import wages
 from trocar.study.results.outcomes import Outcomes, read_outcomes
 from trocar.study.review import disputes
-from trocar.study.work import counting, readiness
+from trocar.study.work import counting, pairs, readiness
 
 AGREEMENT_FRAMES = 2000
 """In a larger study, agreement is measured on this many, so that looking slows no worker."""
@@ -40,7 +41,8 @@ class Passing:
 class Status:
     """`qualification` counts workers, and `gold` assignments. Time and hourly pay are medians.
 
-    `work` is by task. `agreements` is by question, and `agreement` is that of the first.
+    `work` and `panel` are by task, and `item_types` says what each task's items are. `agreements`
+    are the crowd's, by question, and `agreement` is that of the first.
     `disputed` counts the frames that wait for an expert, and `decided` those that no longer do.
     """
 
@@ -58,10 +60,14 @@ class Status:
     gold: Passing
     seconds_a_frame: float | None
     hourly_cents: int | None
-    agreement: Agreement
-    agreements: dict[str, Agreement]
+    agreement: AnyAgreement | None
+    agreements: dict[str, AnyAgreement]
     protocol_version: int
     decided: int
+    panel: dict[str, PanelWork]
+    item_types: dict[str, str]
+    has_crowd: bool
+    is_paid: bool
 
 
 def read_status(study: Study) -> Status:
@@ -74,7 +80,7 @@ def read_status(study: Study) -> Status:
         agreed = {
             question: _agreement(session, question, own) for question, own in outcomes.items()
         }
-        protocol, version = session.protocol, session.in_force.number
+        protocol, version, panel = session.protocol, session.in_force.number, panel_work(session)
     return Status(
         title=protocol.title,
         notice=protocol.notice,
@@ -94,10 +100,14 @@ def read_status(study: Study) -> Status:
         gold=on_gold,
         seconds_a_frame=summary.seconds_a_frame,
         hourly_cents=wages.median_hourly_cents(study),
-        agreement=next(iter(agreed.values())),
+        agreement=next(iter(agreed.values()), None),
         agreements=agreed,
         protocol_version=version,
         decided=_decided(outcomes.values()),
+        panel=panel,
+        item_types={task.id: task.item_type.value for task in protocol.all_tasks.values()},
+        has_crowd=bool(protocol.crowd_tasks or summary.workers),
+        is_paid=protocol.is_paid or bool(summary.earnings),
     )
 
 
@@ -126,8 +136,9 @@ def _passing(session: StudySession) -> tuple[Passing, Passing]:
     )
 
 
-def _agreement(session: StudySession, question: str, outcomes: Outcomes) -> Agreement:
+def _agreement(session: StudySession, question: str, outcomes: Outcomes) -> AnyAgreement:
     kind = session.graded[question]
+    sides = pairs.named_sides(session, session.tasks[kind.question.task_id])
     sample = list(outcomes.by_item)[:AGREEMENT_FRAMES]
     known = select(Reference).filter_by(question=question).where(Reference.item_id.in_(sample))
     references = {
@@ -140,6 +151,7 @@ def _agreement(session: StudySession, question: str, outcomes: Outcomes) -> Agre
             references.get(at, ()),
             outcome=outcomes.by_item[at],
             is_decision=at in outcomes.decisions,
+            sides=sides.get(at),
         )
         for at, given in counting.counted_answers(session, question, sample).items()
     ]

@@ -125,7 +125,7 @@ def _seconds(session: StudySession) -> dict[int, list[float]]:
         select(Assignment.id, Assignment.worker_id, Assignment.started_at, Annotation.saved_at)
         .join(Slot, Slot.assignment_id == Assignment.id)
         .join(Annotation, Annotation.slot_id == Slot.id)
-        .where(Assignment.task == next(iter(session.tasks)))
+        .where(Assignment.task.in_([task.id for task in session.protocol.crowd_tasks[:1]]))
         .order_by(Annotation.saved_at)
     )
     seconds: dict[int, list[float]] = defaultdict(list)

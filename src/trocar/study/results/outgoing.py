@@ -44,18 +44,23 @@ class Outgoing:
 
 
 def outgoing(
-    study: Study, *, gold: bool = False, unfinished: bool = False, real_names: bool = False
+    study: Study,
+    *,
+    gold: bool = False,
+    unfinished: bool = False,
+    real_names: bool = False,
+    frames_only: bool = False,
 ) -> Outgoing:
     """A video's name can be a patient's, so procedures get pseudonyms. KEY_FILE tells whose.
 
     Answers that have settled nothing yet go only with `unfinished`. Figures of agreement need them.
     """
-    every = read_records(study)
+    every = [record for record in read_records(study) if record.is_frame or not frames_only]
     with study.db.reading() as session:
         graded = session.scalars(select(Item.digest).where(Item.use.in_(SECRET_USES)))
         secret = set() if gold else set(map(study.image_path, graded))
         procedures = {each.id: each for each in session.scalars(select(Procedure))}
-    records = [replace(record, study=study.tag) for record in every if record.image not in secret]
+    records = whole_pairs([replace(r, study=study.tag) for r in every if r.image not in secret])
     if procedures and not real_names:
         key = [(each.pseudonym, each.name) for _, each in sorted(procedures.items())]
         if not study.read_only:
@@ -73,16 +78,27 @@ def outgoing(
     return Outgoing([*map(finished, records)], len(every) - len(records), reasons)
 
 
+def whole_pairs(records: Sequence[Record]) -> list[Record]:
+    """Without the pairs of which a side is not among them."""
+    names = {record.name for record in records}
+    return [record for record in records if names.issuperset(record.sides)]
+
+
 def why_unsettled(item: Record | Answers[Any]) -> str | None:
     return UNSETTLED.get(item.outcome) if item.outcome else None
 
 
 def finished(record: Record) -> Record:
-    """Without the workers' answers to each question that they have left open or disputed."""
+    """Without the workers' answers to each question that they have left open or disputed.
+
+    A pair keeps them all: a split vote says that its two items are close.
+    """
+    if record.sides:
+        return record
     answers = {
         name: replace(own, given=()) if why_unsettled(own) else own
         for name, own in record.answers.items()
-        if own.references or not why_unsettled(own)
+        if own.references or own.panel or not why_unsettled(own)
     }
     if why_unsettled(record):
         return replace(record, answers=answers, annotations=(), outcome=None)

@@ -13,7 +13,7 @@ from trocar.study.db.session import StudySession
 from trocar.study.folder import Study
 from trocar.study.media.frames import find_shown
 from trocar.study.media.visibility import Audience, shown_to
-from trocar.study.work.answers import read_answers
+from trocar.study.work.answers import read_answer
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def list_proposals(study: Study, question: str) -> list[Proposed]:
 
 def _store(session: StudySession, proposed: Proposed) -> None:
     item, question = find_shown(session, proposed.item), proposed.question
-    value = read_answers(session, {question: proposed.value}, [question], item.size)[question]
+    value = read_answer(session, question, proposed.value, item.size)
     key = {"item_id": item.id, "question": question, "source": proposed.source}
     row = session.scalar(select(Proposal).filter_by(**key)) or Proposal(**key)
     row.value, row.confidence = value, proposed.confidence

@@ -18,7 +18,7 @@ from trocar.study.folder import Study
 from trocar.study.pay import reviewed_pay
 from trocar.study.review.versions import version_of
 from trocar.study.work import counting, quotas
-from trocar.study.work.answers import read_answers
+from trocar.study.work.answers import read_answer
 from trocar.study.work.counting import Screened
 
 
@@ -58,7 +58,7 @@ def accept(
     with study.db.writing() as session:
         annotation, review = _find(session, annotation_id, question)
         size = session.get_one(Item, annotation.item_id).size
-        value = read_answers(session, {question: given}, [question], size)[question]
+        value = read_answer(session, question, given, size)
         was_rejected = review is not None and review.value is None
         _review(session, expert_id, annotation, question, value, seen)
         if was_rejected and annotation.slot_id:

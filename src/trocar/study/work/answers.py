@@ -22,7 +22,7 @@ def read_answers(
     answers: dict[str, Json] = {}
     for question in task.questions:
         if question.follows(answers) and (question.graded or not graded_only):
-            answers[question.id] = _read(session, question.id, given.get(question.id), size)
+            answers[question.id] = read_answer(session, question.id, given.get(question.id), size)
     _refuse_unasked(session, given, answers)
     return answers
 
@@ -35,7 +35,9 @@ def read_any_answers(
     for task in tasks_about(session, item):
         for question in (each for each in task.questions if given.get(each.id) is not None):
             if question.follows(answers) or not question.asked_if.keys() <= given.keys():
-                answers[question.id] = _read(session, question.id, given[question.id], item.size)
+                answers[question.id] = read_answer(
+                    session, question.id, given[question.id], item.size
+                )
     _refuse_unasked(session, given, answers)
     return answers
 
@@ -62,7 +64,7 @@ def mirrored(session: StudySession, answers: Mapping[str, Json]) -> dict[str, Js
     return {name: kind.dump(kind.mirrored(kind.load(answers[name]))) for name, kind in kinds}
 
 
-def _read(session: StudySession, question: str, given: object, size: Size) -> Json:
+def read_answer(session: StudySession, question: str, given: object, size: Size) -> Json:
     kind = session.kinds[question]
     return kind.dump(kind.read(given, size))
 

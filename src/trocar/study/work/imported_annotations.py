@@ -19,6 +19,7 @@ from trocar.study.folder import Study
 from trocar.study.media.frames import find_shown
 from trocar.study.results import splits
 from trocar.study.work import quotas
+from trocar.study.work.answers import ruled_out_by
 from trocar.study.work.imported_workers import PLATFORM, known_workers
 
 Tally = Counter[Literal["changed", "void"]]
@@ -92,7 +93,9 @@ def _store(
         if row is None or row.counted_at is None:
             tally["void"] += 1
         elif question not in row.answers or not kind.same(kind.load(row.answers[question]), value):
-            row.answers = row.answers | {question: kind.dump(value)}
+            answers = row.answers | {question: kind.dump(value)}
+            ruled_out = ruled_out_by(session, answers)
+            row.answers = {name: answers[name] for name in answers if name not in ruled_out}
             row.saved_at, row.protocol_version = now(), session.in_force.number
             session.add(row)
             tally["changed"] += 1

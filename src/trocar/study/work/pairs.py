@@ -2,12 +2,15 @@
 
 import hashlib
 import math
+from collections.abc import Iterable
 
 from sqlalchemy import Select, select
+from sqlalchemy.orm import aliased
 
 from trocar.crowd.pairs import choose_pairs
 from trocar.dataset import Answer
 from trocar.errors import InputError, NotFoundError
+from trocar.progress import track
 from trocar.protocol.tasks import ItemType, Task
 from trocar.questions.compare import Compared, comparison_table
 from trocar.study.db.schema.items import Item
@@ -48,13 +51,21 @@ def draw_round(study: Study, task_id: str) -> None:
 def pair_up(study: Study, task_id: str, one_id: int, other_id: int) -> int:
     """The id of the pair of these two, which staff want for training or as gold."""
     with study.db.writing() as session:
-        if (task := session.tasks.get(task_id)) not in pair_tasks(session) or task is None:
-            raise NotFoundError("There is no such task that compares.")
-        if one_id == other_id:
-            raise InputError(f"A pair takes two different {task.shows}s.")
-        sides = [_side(session, task, at) for at in (one_id, other_id)]
-        known = select(Item).filter_by(digest=_digest(task, *sides))
-        return (session.scalar(known) or _add(session, task, *sides)).id
+        return _found_or_added(session, task_id, one_id, other_id).id
+
+
+def pair_up_all(
+    study: Study, wanted: Iterable[tuple[str, int, int]]
+) -> dict[tuple[str, int, int], tuple[int, bool]]:
+    """For each task with its left and right item: their pair's id, and whether that swaps them."""
+    found = {}
+
+    def find(session: StudySession, key: tuple[str, int, int]) -> None:
+        pair = _found_or_added(session, *key)
+        found[key] = pair.id, pair.left_id != key[1]
+
+    study.db.write_each(track(list(dict.fromkeys(wanted)), "Pairing"), find)
+    return found
 
 
 def pair_tasks(session: StudySession) -> list[Task]:
@@ -69,6 +80,14 @@ def still_to_draw(session: StudySession, task: Task) -> int:
     own = select(Item.id).where(Item.task == task.id, shown_to(Audience.WORKERS, session.protocol))
     planned = math.ceil(items * task.pairs_per_item / 2) - session.count(own.filter_by(use=None))
     return max(0, min(planned, math.comb(items, 2) - session.count(own)))
+
+
+def named_sides(session: StudySession, task: Task) -> dict[int, tuple[str, str]]:
+    """By each of the task's pairs, the names that its two items have in results."""
+    left, right = aliased(Item), aliased(Item)
+    rows = select(Item.id, left.digest, right.digest).where(Item.task == task.id)
+    rows = rows.join(left, Item.left_id == left.id).join(right, Item.right_id == right.id)
+    return {at: (one, other) for at, one, other in session.execute(rows)}
 
 
 def _is_running_out(session: StudySession, task: Task) -> bool:
@@ -100,6 +119,16 @@ def _answered(
     for opinion in session.scalars(select(Opinion).filter_by(question=question)):
         given[opinion.item_id].append(Answer(f"panelist-{opinion.expert_id}", opinion.value))
     return [(*sides[at], answer) for at, own in given.items() for answer in own]
+
+
+def _found_or_added(session: StudySession, task_id: str, one_id: int, other_id: int) -> Item:
+    if (task := session.tasks.get(task_id)) not in pair_tasks(session) or task is None:
+        raise NotFoundError("There is no such task that compares.")
+    if one_id == other_id:
+        raise InputError(f"A pair takes two different {task.shows}s.")
+    sides = [_side(session, task, at) for at in (one_id, other_id)]
+    known = select(Item).filter_by(digest=_digest(task, *sides))
+    return session.scalar(known) or _add(session, task, *sides)
 
 
 def _side(session: StudySession, task: Task, item_id: int) -> Item:
