@@ -56,7 +56,6 @@ def test_only_the_owner_of_outputs_deletes_outside_a_studys_or_a_models_own_stor
     assert {name for name in deleting if not name.startswith(("study/", "models/"))} == {
         *("formats/outputs.py", "formats/output_listing.py"),
         *("formats/files.py", "formats/scratch.py"),  # Their own drafts.
-        "formats/yolo.py",  # Ultralytics' cache, which would hide the new labels from it.
     }
 
 

@@ -53,7 +53,13 @@ def contents(folder):
             "opinions": [record.index for record in opinions.read_opinions(study, "marks")[0]],
             "owed": {"USD": sum(account.owed_cents for account in list_accounts(study))},
         }
-    return json.loads(json.dumps(found))
+        of_panel = [
+            [record.name, name, each.worker, each.value]
+            for record in read_records(study)
+            for name, own in record.answers.items()
+            for each in own.panel
+        ]
+    return json.loads(json.dumps(found | ({"panel": of_panel} if of_panel else {})))
 
 
 def finish_the_begun_assignment(study, token):

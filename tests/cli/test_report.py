@@ -14,7 +14,8 @@ def report(*arguments):
 
 
 def test_json_has_the_headline_and_the_comparison(study, tmp_path):
-    Worker(study).sit()
+    for _ in range(3):
+        Worker(study).sit()
     options = "--compare", study.folder, "-o", tmp_path / "out.html", "--json"
     result = json.loads(report(study.folder, *options))
     assert result["path"] == str(tmp_path / "out.html")

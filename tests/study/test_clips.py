@@ -49,7 +49,7 @@ def clearances(study):
 
 
 def on_disk(folder):
-    return sorted(indices_in(path) for path in (folder / "video-clips").iterdir())
+    return sorted(indices_in(path) for path in folder.glob("video-clips/*"))
 
 
 def is_masked(video):

@@ -189,7 +189,7 @@ def test_a_new_mask_leaves_no_unmasked_picture_though_the_video_is_lost(study, t
     set_settings(study.folder, {"privacy.masks": [BOTTOM_RIGHT]})
     for folder in (trocar.backup(study.folder, tmp_path / "backup"), study.folder):
         assert [black_corners(image) for image in pictures_in(folder)] == [{"bottom right"}] * 2
-    assert not [*report.parent.iterdir()]
+    assert [file.name for file in report.parent.iterdir()] == [".trocar-exports"]
     with pytest.raises(trocar.TrocarError, match="no longer at"):
         recut_frames(study)
     assert len(list_frames(study)) == 2

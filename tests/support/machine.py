@@ -125,10 +125,11 @@ class StudyMachine(Checks, RuleBasedStateMachine):
 
     def _save(self, number, claimed, place, right, says):
         words = f"Advance the thin needle {word_of(number)} {'abcdefgh'[place.position]}"
-        body = {
+        answers = {
             "marks": [asdict(*clicks_of(number, right))],
             "instruction": words if says == "words" else says,
         }
+        body = {question: answers[question] for question in place.questions}
         url = f"/api/assignments/{claimed.id}/frames/{place.position}"
         status = self.workers[number][1].put(url, json=body).status_code
         assert status in (204, 403, 404)

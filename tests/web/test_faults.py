@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import func, select
 
 from tests.support.load import Crowd, Server, audit, large_study
+from trocar.errors import DamagedError
 from trocar.study.db.schema.work import Annotation
 from trocar.study.db.storage import URL_VARIABLE
 from trocar.study.opening import open_study
@@ -32,9 +33,10 @@ def test_killing_the_server_loses_no_answer_and_a_live_backup_opens(database, tm
                 server.kill_and_restart()
             crowd.wait_for_saves(50)
             saved_before = len(crowd.acknowledged)
-            copy = backup(study.folder)
+            with pytest.raises(DamagedError, match="missing or damaged: 2,000"):  # No images.
+                backup(study.folder, tmp_path / "copy")
         assert not any(audit(study, crowd).values())
-    with open_study(copy) as opened, opened.db.reading() as session:
+    with open_study(tmp_path / "copy-incomplete-1") as opened, opened.db.reading() as session:
         assert session.scalar(select(func.count(Annotation.id))) >= saved_before
 
 

@@ -97,7 +97,7 @@ def test_a_worker_rates_clips_of_real_video(folder, data, open_page):
         expert = client_for(study, Role.EXPERT)
         uses = [(use, step) for use in ("training", "qualification") for step in (1, 5)]
         for at, (use, step) in enumerate([*uses, ("gold", 5)], start=1):
-            reference = {"smooth": step, "use": use, "explanation": "Watch the tips."}
+            reference = {"smooth": step, "use": use, "about": "Watch the tips."}
             expert.put(f"/api/references/{at}", json=reference).raise_for_status()
         page = join(open_page, study, address, Role.WORKER, "simulated")
         page.get_by_role("button", name="I agree").click()

@@ -105,7 +105,7 @@ def write_references(page, protocol, frames):
             page.get_by_role("link", name="Skip").click()
             continue
         click_marks(page, protocol, marks)
-        page.get_by_label(use).check()
+        page.get_by_role("radio", name=use).check()
         page.get_by_label("what should the surgeon do").fill("Keep the eye steady.")
         photograph(page, "reference" if marks else "reference-empty")
         page.get_by_role("button", name="Save and next").click()

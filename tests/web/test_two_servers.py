@@ -19,6 +19,10 @@ from trocar.study.people import links
 
 POINTS = [{"id": name, "description": name, "at": [0.5, 0.5]} for name in ("a", "b", "c")]
 OUTLINE = {"sections": [{"keypoint": "c", "width_px": 2}, {"keypoint": "a", "width_px": 4}]}
+ASKED = {"task": "safety", "prompt": "Well?"}
+SEEN = ASKED | {"id": "seen", "kind": "choice", "options": [{"name": "a"}, {"name": "b"}]}
+BLUR, PAIN = (ASKED | {"id": name, "kind": "scale"} for name in ("blur", "pain"))
+BETTER = {"id": "better", "kind": "compare", "prompt": "Which is better?"}
 LAST = "instruments.-1"
 EDITS = [
     {"title": "Edited"},
@@ -76,6 +80,24 @@ EDITS = [
     {"tasks.0.gold_per_assignment": 0},
     {"tasks.0.lease_minutes": 1},
     {"tasks.0.assignment_cents": 30},
+    {"tasks.0.pairs_per_item": 4, "qualification.items_per_answer": 2},
+    {"panel.size": 2, "panel.items": 5, "words.instrument": "tool", "words.instruments": "tools"},
+    {
+        "questions": [SEEN, BLUR, PAIN, BETTER],
+        "questions.0.options.0.name": "duct",
+        "questions.0.options.0.description": "A pale tube",
+        "questions.0.options.0.taught": False,
+        "questions.0.multiple": True,
+        "questions.0.cant_tell": True,
+        "questions.0.must_watch": False,
+        "questions.1.steps": ["Sharp", "Soft"],
+        "questions.1.lowest": 0,
+        "questions.1.asked_if": {"seen": "duct"},
+        "questions.2.range": [0, 10],
+        "questions.2.ends": ["Fine", "Awful"],
+        "questions.2.tolerance": 2,
+        "questions.3.neither": False,
+    },
     {f"{LAST}.id": "other"},
     {f"{LAST}.name": "Another"},
     {f"{LAST}.description": "Anything else."},
@@ -94,6 +116,7 @@ EDITS = [
     {f"{LAST}.outline.reaches_edge": False},
     {"consent.text": "I agree."},
 ]
+AT_ONCE = 4
 PAGES = "/owner", "/staff/frames/20", "/work", "/training"
 
 
@@ -117,8 +140,9 @@ def test_two_servers_and_the_commands_agree_after_each_edit(database, study):
         clients[1].post("/api/consent", json={"version": study.protocol.consent.version})
         first = trocar.study_status(study.folder).protocol_version
 
-        for number, edit in enumerate(EDITS, start=first + 1):
-            set_settings(study.folder, edit)
+        for number, edit in enumerate(range(0, len(EDITS), AT_ONCE), start=first + 1):
+            for settings in EDITS[edit : edit + AT_ONCE]:
+                set_settings(study.folder, settings)
             printed = CliRunner().invoke(commands, ["status", str(study.folder), "--json"]).stdout
             assert json.loads(printed)["protocol_version"] == number, edit
             assert (

@@ -49,7 +49,7 @@ def study(tmp_path):
 VOTES = """item,worker,smoke,thick,seen,blur
 patient-name-0,ann,yes,no,duct | artery,2
 patient-name-0,bo,Yes,no,Duct,3
-patient-name-0,cy,yes,no,duct,4
+patient-name-0,cy,yes,no,duct | artery,4
 patient-name-1,ann,no,NA,none,1
 """
 
@@ -59,7 +59,12 @@ def test_only_finished_items_get_a_label(database, study):
     assert load(study, VOTES).new_annotations == 0
     done, labels = exported(study, "out")
     (row,) = labels.to_dict("records")
-    assert (row["smoke"], row["thick"], row["seen"], row["blur"]) == ("yes", "no", "duct", 3)
+    assert (row["smoke"], row["thick"], row["seen"], row["blur"]) == (
+        "yes",
+        "no",
+        "duct | artery",
+        3,
+    )
     assert (row["blur_source"], row["blur_votes"]) == ("consensus", 3)
     assert 1 <= row["blur_low"] < 3 < row["blur_high"] <= 5
     assert (done.path.parent / row["item"]).read_bytes() == get_frame(study, 1).image.read_bytes()
@@ -105,6 +110,19 @@ def test_a_bad_answer_is_refused_and_nothing_comes_in(study, row, cause):
     with pytest.raises(InputError, match=cause):
         load(study, f"item,worker,question,answer\npatient-name-0,a,blur,2\npatient-name-1,a,{row}")
     assert trocar.study_status(study).work["view"].counted == 0
+
+
+def test_a_question_that_is_unfinished_says_so_beside_those_that_are_not(study):
+    load(study, VOTES.replace("cy,yes,no", "cy,yes,yes"))
+    _, labels = exported(study, "out")
+    assert labels["thick"].isna().all()
+    assert labels.loc[0, ["smoke_source", "thick_source"]].tolist() == ["consensus", "disputed"]
+
+
+def test_one_picture_under_two_names_can_not_have_two_answers(study, tmp_path):
+    (tmp_path / "copy.jpg").write_bytes((tmp_path / "patient-name-0.jpg").read_bytes())
+    with pytest.raises(InputError, match="'patient-name-0' and 'copy' are the same picture"):
+        load(study, "item,worker,blur\npatient-name-0,ann,1\ncopy,ann,2")
 
 
 def test_references_are_set_aside_only_if_they_are_whole(study):
@@ -202,7 +220,8 @@ def test_comparisons_of_clips_come_in_either_way_round_and_go_out_as_a_ranking(t
 def test_three_surgeons_votes_replayed_as_a_panel_give_the_tables_figures(data, tmp_path):
     """The votes are those of Endoscapes2023's surgeons (Murali et al.)."""
     criteria = {"C1": "two_structures", "C2": "triangle", "C3": "cystic_plate"}
-    images = {image.stem: image for image in (data / "endoscapes/images").iterdir()}
+    distinct = {image.read_bytes(): image for image in sorted(data.glob("endoscapes/images/*"))}
+    images = {image.stem: image for image in distinct.values()}
     votes = pd.read_csv(data / "endoscapes/cvs.csv")
     names = sorted(images.keys() & votes["item"])[::7]
     votes = votes[votes["item"].isin(names)]

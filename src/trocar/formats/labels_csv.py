@@ -47,6 +47,8 @@ def _cells(answers: Answers[Any], kind: Kind[Any, Any]) -> Row:
     details: Mapping[str, object] = {}
     if answers.reference is not None:
         value, source = answers.reference, PANEL if answers.is_agreed else REFERENCE
+    elif answers.consensus is None:
+        return {"_source": answers.outcome or answers.panel_outcome}
     else:
         value, source, details = answers.consensus, consensus_source(answers), answers.details
     first, *others = (row["answer"] for row in kind.rows(value))

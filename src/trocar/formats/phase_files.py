@@ -11,6 +11,7 @@ from trocar.dataset import procedure_key
 from trocar.errors import InputError
 from trocar.formats.phase_tables import read_phase_table
 from trocar.formats.table import MissingColumnError, require_filled
+from trocar.formats.videos import SUFFIXES as VIDEO
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
 _WORDS_FOR_A_CASE = "case|video|vid|op|operation|procedure|patient|surgery|train|test"
@@ -25,17 +26,24 @@ class PhaseFile:
         self.rows: dict[str, list[int]] = {}
         if "procedure" in self.table:
             require_filled(self.table, ["procedure"], path)
-            for place, name in enumerate(self.table["procedure"].map(procedure_key)):
-                self.rows.setdefault(name, []).append(place)
+            for place, name in enumerate(self.table["procedure"]):
+                self.rows.setdefault(_key(name), []).append(place)
 
-    def names_for(self, procedure: str) -> list[str]:
+    def rows_for(self, procedure: str) -> list[int]:
         """Rows name a procedure as it is, or with a file's ending, or as 269 for `case_269`."""
-        wanted = procedure_key(procedure)
-        patterns = [rf"{re.escape(wanted)}(\.[a-z]\w{{1,3}})?"]
-        if number := re.fullmatch(r"\D*?0*(\d+)", wanted):
-            patterns.append(f"0*{number[1]}")
-        found = (list(filter(re.compile(pattern).fullmatch, self.rows)) for pattern in patterns)
-        return next(filter(None, found), [])
+        number = re.fullmatch(r"\D*(\d+)", procedure)
+        keys = _key(procedure), number and _key(number[1])
+        return next((self.rows[key] for key in keys if key and key in self.rows), [])
+
+
+def _key(name: str) -> str:
+    return procedure_key(name[: -len(end)] if (end := Path(name).suffix).lower() in VIDEO else name)
+
+
+def _parts(name: str) -> str:
+    """Its runs of letters and of digits, set apart, so that one name can be found in another."""
+    runs = re.findall(r"\d+|[^\W\d_]+", name)
+    return f" {' '.join(map(procedure_key, runs))} "
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -54,7 +62,7 @@ def file_of(
     found = []
     for file in named or [file for file in files if file.parent == folder]:
         with suppress(MissingColumnError):
-            if read(file).names_for(procedure) or named:
+            if read(file).rows_for(procedure) or named:
                 found.append(file)
     if len(found) > 1:
         raise InputError(f"Both {found[0]} and {found[1]} give phases of '{procedure}'. Keep one.")
@@ -73,10 +81,10 @@ def is_named_after(file: Path, procedure: str) -> bool:
 
 def _refuse_name_of_another(file: Path, procedure: str) -> None:
     """`video02-phase.txt` is not about `video01`. `phases-v2.csv` can be about any."""
-    key, words = procedure_key(procedure), _WORDS_FOR_A_CASE
+    key, words = procedure.casefold(), _WORDS_FOR_A_CASE
     if own := re.match(r"([^\W\d_]+)[\W_]?\d", key):
         words += f"|{own[1]}"
-    found = re.search(rf"(?<![^\W_])(?:{words})[\W_]?(\d+)", procedure_key(file.stem))
+    found = re.search(rf"(?<![^\W_])(?:{words})[\W_]?(\d+)", file.stem.casefold())
     if found and int(found[1]) not in map(int, re.findall(r"\d+", key)):
         raise InputError(
             f"{file} is named after '{found[0]}', and the video is '{procedure}'. If they are one "
@@ -94,13 +102,11 @@ def rows_of(procedure: str, file: PhaseFile, is_its_own: bool) -> pd.DataFrame:
             f"{path} needs a 'procedure' column to tell the videos apart. "
             "Or name a folder that has a phase file for each."
         )
-    if names := file.names_for(procedure):
-        return table.iloc[sorted(place for name in names for place in file.rows[name])]
+    if places := file.rows_for(procedure):
+        return table.iloc[places]
     if is_its_own and len(file.rows) == 1:
         about = table["procedure"].iloc[0]
-        if re.search(
-            rf"(?<![^\W_])0*{re.escape(procedure_key(about))}(?![^\W_])", procedure_key(procedure)
-        ):
+        if _parts(about) in _parts(procedure):
             return table
         raise InputError(
             f"{path} is about '{about}', and the video is '{procedure}'. If they are one "

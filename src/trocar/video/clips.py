@@ -121,7 +121,8 @@ def check_ready_clip(path: Path) -> None:
             f"{path} lasts {video.duration_s:.0f} s, and a clip {LONGEST_S} s at most.",
             Remedy("To cut clips from it, add it as a video", Action.ADD_VIDEOS),
         ) from None
-    if sum(not frame.is_corrupt for _, frame in video.frames(range(len(video)))) < len(video):
+    sound = sum(not frame.is_corrupt for _, frame in video.frames(range(len(video))))
+    if video.is_damaged or sound < len(video):
         raise DamagedVideoError(f"{path} is cut short or damaged. Copy or export it again.")
 
 

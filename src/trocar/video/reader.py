@@ -64,12 +64,14 @@ class Video:
             self.times_s = self._as_played_s(frame_s, may_jump, continues)
         else:
             self.times_s = self._frame_index.times_s(self._tick_s, frame_s)
+        self.is_damaged = False
         if cut:
             self.duration_s = cut.following.start_s - self.start_s
             return
         self.duration_s = float(self.times_s.max(initial=0)) + frame_s
         is_short = len(self) and self.duration_s < 0.95 * promised_s - 0.2
-        if is_short or self._frame_index.packets.is_corrupt.any():
+        self.is_damaged = bool(is_short or self._frame_index.packets.is_corrupt.any())
+        if self.is_damaged:
             log.warning(
                 "%s is cut short or damaged. Its %d readable frames (%.1f s) are used.",
                 *(path, len(self), self.duration_s),

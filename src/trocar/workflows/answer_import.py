@@ -18,6 +18,7 @@ from trocar.questions import kinds_of
 from trocar.study.enums import Use
 from trocar.study.folder import Study
 from trocar.study.media import clearing, frames
+from trocar.study.media.clips import file_digest
 from trocar.study.media.frames import Frame
 from trocar.study.media.imported_clips import add_imported_clip, is_known
 from trocar.study.media.storing import add_imported
@@ -107,6 +108,7 @@ def _add_items(study: Study, table: AnswerTable, origin: Origin) -> _Items:
     tasks = _tasks(study.protocol)
     named = dict.fromkeys((tasks[k.question].shows, n) for k in table.answers for n in k.items)
     files = {item: _checked_file(study, origin.find, *item) for item in track(named, "Checking")}
+    _refuse_two_answers(table, {name: file_digest(file) for (_, name), file in files.items()})
     added: dict[tuple[ItemType, str], Frame] = {}
     for (shows, name), file in track(files.items(), "Importing"):
         procedure, phase = table.places.get(name, (None, None))
@@ -125,6 +127,18 @@ def _checked_file(study: Study, find: ItemFinder, shows: ItemType, name: str) ->
     elif not is_known(study, file := find.clip(name)):
         check_ready_clip(file)
     return file
+
+
+def _refuse_two_answers(table: AnswerTable, digests: Mapping[str, str]) -> None:
+    """A picture that comes twice is one item, so its second answer would replace the first."""
+    first: dict[Key, Key] = {}
+    for key, value in table.answers.items():
+        other = first.setdefault(key._replace(items=tuple(digests[n] for n in key.items)), key)
+        if table.answers[other] != value:
+            raise InputError(
+                f"'{' and '.join(other.items)}' and '{' and '.join(key.items)}' are the same "
+                f"picture, and have different answers to '{key.question}'. Keep one."
+            )
 
 
 def _placed(study: Study, table: AnswerTable, items: _Items) -> Iterator[_Placed]:

@@ -48,8 +48,8 @@ def with_labels_only(
             answers = {n: replace(a, references=(), is_agreed=False) for n, a in answers.items()}
         elif labels == "references":
             answers = {name: own for name, own in answers.items() if own.references}
-        if known := {n: a for n, a in answers.items() if a.references or a.consensus is not None}:
-            kept.append(replace(record, answers=known))
+        if any(own.references or own.consensus is not None for own in answers.values()):
+            kept.append(replace(record, answers=answers))
         elif why := next(filter(None, map(_why_no_label, answers.values())), None):
             reasons[why] += 1
     return kept, dict(reasons)

@@ -19,11 +19,12 @@ def read_answers(
     graded_only: bool = False,
 ) -> dict[str, Json]:
     """The answer to every question that the task asks, checked and ready to store."""
+    _refuse_unknown(session, given)
     answers: dict[str, Json] = {}
     for question in task.questions:
         if question.follows(answers) and (question.graded or not graded_only):
             answers[question.id] = read_answer(session, question.id, given.get(question.id), size)
-    _refuse_unasked(session, given, answers)
+    _refuse_unasked(given, answers)
     return answers
 
 
@@ -31,6 +32,7 @@ def read_any_answers(
     session: StudySession, given: Mapping[str, object], item: Item
 ) -> dict[str, Json]:
     """For staff, who may answer any question about the item, and leave any open."""
+    _refuse_unknown(session, given)
     answers: dict[str, Json] = {}
     for task in tasks_about(session, item):
         for question in (each for each in task.questions if given.get(each.id) is not None):
@@ -38,7 +40,7 @@ def read_any_answers(
                 answers[question.id] = read_answer(
                     session, question.id, given[question.id], item.size
                 )
-    _refuse_unasked(session, given, answers)
+    _refuse_unasked(given, answers)
     return answers
 
 
@@ -69,10 +71,11 @@ def read_answer(session: StudySession, question: str, given: object, size: Size)
     return kind.dump(kind.read(given, size))
 
 
-def _refuse_unasked(
-    session: StudySession, given: Mapping[str, object], asked: Iterable[str]
-) -> None:
+def _refuse_unknown(session: StudySession, given: Mapping[str, object]) -> None:
     if unknown := given.keys() - session.kinds.keys():
         raise InputError(f"This study has no question {min(unknown)[:80]!r}.")
+
+
+def _refuse_unasked(given: Mapping[str, object], asked: Iterable[str]) -> None:
     if unasked := [name for name in given.keys() - asked if given[name] is not None]:
         raise InputError(f"'{min(unasked)}' was not asked here, so it takes no answer.")

@@ -89,8 +89,7 @@ def refuse_unused(what: str, **options: object) -> None:
 
 
 def _texts(names: Names) -> list[str]:
-    listed: list[object] = as_list(names)
-    return list(map(str, listed))
+    return [str(name) for name in as_list(names)]
 
 
 def _source(table: Truth) -> Source:
