@@ -32,7 +32,7 @@ def with_choix(table):
     table = table[table["left"] != table["right"]]
     loser = table["left"].where(table["label"] == table["right"], table["right"])
     codes, items = pd.factorize(pd.concat([table["label"], loser]))
-    return pd.Series(choix.ilsr_pairwise(len(items), codes.reshape(2, -1).T, alpha=0.01), items)
+    return pd.Series(choix.ilsr_pairwise(len(items), codes.reshape(2, -1).T, alpha=1e-4), items)
 
 
 def readability():

@@ -14,6 +14,7 @@ import trocar
 import trocar.scoring
 from tests.support.protocols import every_key
 from tests.support.runs import write_backbone, write_recipe
+from tests.support.studies import edit_protocol
 from trocar.cli import app
 from trocar.demo import steps
 from trocar.models.instruct import recipe
@@ -72,6 +73,7 @@ def demo(tmp_path_factory):
         patch.setattr(steps, "VIDEOS", 3)
         patch.setattr(steps, "WORKERS", 4)
         steps.run_demo(folder / "demo")
+        edit_protocol(folder / "demo/study", workers_per_frame=3)
         for name, content in FILES.items():
             (folder / "demo" / name).write_text(content)
         trocar.backup(folder / "demo/study", folder / "demo/replication")

@@ -18,7 +18,7 @@ def test_without_torch_a_study_works_and_training_names_the_extra(tmp_path):
     done = python(
         "from importlib.machinery import PathFinder\n"
         "find = PathFinder.find_spec\n"
-        "PathFinder.find_spec = lambda name, *more: None if name == 'torch' else find(name, *more)\n"
+        "PathFinder.find_spec = lambda name, *at: None if name == 'torch' else find(name, *at)\n"
         "import trocar\n"
         f"study = trocar.init_study({str(tmp_path)!r}); trocar.write_report(study); print('ran')\n"
         "trocar.train(study, 'run')"

@@ -107,7 +107,7 @@ def test_no_result_shows_it_and_its_answers_still_count(study, tmp_path, cli):
     (fresh,) = take(expert, 90)
     expert.put(f"/api/references/{fresh}", json={"marks": []}).raise_for_status()
     clear(study, [get_frame(study, fresh)])
-    exported = export_dataset(study.folder, tmp_path / "out")
+    exported = export_dataset(study.folder, tmp_path / "out", include="unfinished")
     assert (exported.frames, exported.left_out) == (1, 5)
     assert "privacy masks in force: 3." in exported.card.read_text()
     assert [is_masked(record.image) for record in read_dataset(study.folder).records] == [True]

@@ -27,6 +27,7 @@ from trocar.study.checks.money import check_ledger
 from trocar.study.checks.quota_counts import check_quotas
 from trocar.study.db.schema.money import LedgerEntry
 from trocar.study.db.schema.work import Assignment, Quota, Slot
+from trocar.study.media.views import Part
 from trocar.study.pay import payments
 from trocar.study.people import workers
 from trocar.study.results.outgoing import outgoing
@@ -70,8 +71,8 @@ class Checks:
             for place in claimed.places:
                 where = self.study, self.workers[number][0], claimed.id, place.position
                 with suppress(TrocarError):
-                    images.append(assignments.frame_image(*where))
-                    strips.append(assignments.context_strip(*where))
+                    images.append(assignments.file_at(*where, Part.IMAGE, 0))
+                    strips.append(assignments.file_at(*where, Part.STRIP, 0))
         pictures = [Image.open(path) for path in images]
         assert {index_in(picture) for picture in pictures} <= self.cleared
         pictures += [tile for path in strips for tile in tiles_of(Image.open(path))]

@@ -107,7 +107,7 @@ def test_a_worker_rates_clips_of_real_video(folder, data, open_page):
         rate_each_clip(page, study, 2)
         page.get_by_role("link", name="Take an assignment").click()
         rate_each_clip(page, study, 3)
-        expect(page.get_by_text("You earned $0.60")).to_be_visible()
+        expect(page.get_by_text("You earned 0.60 USD")).to_be_visible()
         report = trocar.write_report(study)
     assert report.tables["items-smooth"]["crowd"].tolist() == [3, 3]
     assert len(SKILL.splitlines()) < 30

@@ -48,7 +48,7 @@ def study(tmp_path):
 
 VOTES = """item,worker,smoke,thick,seen,blur
 patient-name-0,ann,yes,no,duct | artery,2
-patient-name-0,bo,Yes,no,Duct,3
+patient-name-0,bo,Yes,no,Artery|Duct,3
 patient-name-0,cy,yes,no,duct | artery,4
 patient-name-1,ann,no,NA,none,1
 """
@@ -135,7 +135,7 @@ def test_references_are_set_aside_only_if_they_are_whole(study):
 
 
 def test_a_study_without_instruments_says_which_format_it_has(study):
-    with pytest.raises(InputError, match="no instruments.*format"):
+    with pytest.raises(InputError, match=r"no instruments.*format"):
         exported(study, "out", format="coco")
 
 

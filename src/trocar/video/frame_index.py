@@ -55,6 +55,14 @@ class FrameIndex:
     def stamps(self) -> Integers:
         return self.packets.stamps[self.packet_of_frame]
 
+    @property
+    def has_gaps(self) -> bool:
+        """Whether a few packets give no frame. Many that give none are fields, or hidden frames."""
+        if not len(self.packet_of_frame):
+            return False
+        due = np.sum(~self.packets.is_hidden & (self.packets.stamps >= self.stamps.min()))
+        return bool(0 < due - len(self.packet_of_frame) < due / 20)
+
     def before(self, stamp: int) -> "FrameIndex":
         """Only as far as the first frame that shows at this timestamp or later."""
         late = np.flatnonzero(self.stamps >= stamp)

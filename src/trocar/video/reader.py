@@ -70,7 +70,7 @@ class Video:
             return
         self.duration_s = float(self.times_s.max(initial=0)) + frame_s
         is_short = len(self) and self.duration_s < 0.95 * promised_s - 0.2
-        self.is_damaged = bool(is_short or self._frame_index.packets.is_corrupt.any())
+        self.is_damaged = bool(is_short or index.packets.is_corrupt.any() or index.has_gaps)
         if self.is_damaged:
             log.warning(
                 "%s is cut short or damaged. Its %d readable frames (%.1f s) are used.",
