@@ -39,19 +39,21 @@ INSTRUMENTS = {
 class Example:
     polygons: list
     mark: Mark
+    file_name: str
 
 
 def read_case(path):
     """An example for each frame and instrument. All of its polygons there count as one."""
     coco = json.loads(path.read_text())
     names = {category["id"]: category["name"] for category in coco["categories"]}
+    files = {image["id"]: image["file_name"] for image in coco["images"]}
     frames = defaultdict(lambda: defaultdict(list))
     for found in coco["annotations"]:
         polygons = [np.reshape(flat, (-1, 2)) for flat in found["segmentation"]]
         frames[found["image_id"]][names[found["category_id"]]] += polygons
     return [
-        Example(frame[name], derive(instrument, frame[name], frame["Cornea"]))
-        for frame in frames.values()
+        Example(frame[name], derive(instrument, frame[name], frame["Cornea"]), files[at])
+        for at, frame in frames.items()
         for name, instrument in INSTRUMENTS.items()
         if name in frame
     ]

@@ -12,10 +12,12 @@ from .workflows.models import evaluate as evaluate
 from .workflows.models import train as train
 from .workflows.pay_plan import plan_payments as plan_payments
 from .workflows.paying import pay as pay
+from .workflows.propagating import propagate_masks as propagate_masks
 from .workflows.reports import write_ethics_sheet as write_ethics_sheet
 from .workflows.reports import write_report as write_report
 from .workflows.sampling import sample_frames as sample_frames
 from .workflows.scores import score_captions as score_captions
+from .workflows.segmenting import segment_marks as segment_marks
 from .workflows.sensitivity import measure_sensitivity as measure_sensitivity
 from .workflows.studies import apply_protocol as apply_protocol
 from .workflows.studies import init_study as init_study

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -16,6 +16,8 @@ Point = tuple[float, float]
 Size = tuple[int, int]
 """Width, then height."""
 Polygon = list[Point]
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom. The first pixel of a frame is the box (0, 0, 1, 1)."""
 
 NO_INSTRUMENT = "none"
 UNFINISHED = "unfinished"
@@ -25,11 +27,43 @@ A = TypeVar("A")
 
 
 @dataclass(frozen=True, slots=True)
+class Mask:
+    """Any set of a frame's pixels. `counts` are COCO's compressed run lengths."""
+
+    width: int
+    height: int
+    counts: str
+
+    @property
+    def size(self) -> Size:
+        return self.width, self.height
+
+
+class MaskOrigin(StrEnum):
+    """What people have had to do with a mask."""
+
+    DRAWN = auto()
+    """A person drew it or mended it, or it is merged from masks that people drew."""
+    ACCEPTED = auto()
+    """A model made it, and a person found it right."""
+    UNSEEN = auto()
+    """A model or a rule made it, and nobody has looked at it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Mark:
-    """One instrument, and every one of its key points by id. None means not visible."""
+    """One instrument or structure, with the shape that the protocol gives its class.
+
+    `points` has every one of its key points by id, and None means not visible. Beside key points or
+    a box there may be a `mask` too, which came with an import or was derived from them. One
+    with no `mask_origin` was drawn.
+    """
 
     instrument: str
     points: Mapping[str, Point | None] = field(default_factory=dict)
+    box: Box | None = None
+    mask: Mask | None = None
+    mask_origin: MaskOrigin | None = None
 
 
 Marks = tuple[Mark, ...]
@@ -38,10 +72,14 @@ Marks = tuple[Mark, ...]
 
 @dataclass(frozen=True, slots=True)
 class Answer(Generic[A]):
-    """One person's reply to one question about one item. The question's kind gives its type."""
+    """One person's reply to one question about one item. The question's kind gives its type.
+
+    One that was begun `from_proposal` is no independent vote.
+    """
 
     worker: str
     value: A
+    from_proposal: bool = False
 
 
 class Outcome(StrEnum):
@@ -67,6 +105,7 @@ class Answers(Generic[A]):
     `panel` has a panel's blind answers. Where they need no settling and no expert has given another
     reference, what they say is the reference, and `is_agreed`. A pair's `sides` are the names of
     its two items. `details` are what a table says beside the consensus, such as its interval.
+    `size` is the item's.
     """
 
     given: tuple[Answer[A], ...] = ()
@@ -79,6 +118,7 @@ class Answers(Generic[A]):
     is_agreed: bool = False
     sides: tuple[str, str] | None = None
     details: Mapping[str, object] = field(default_factory=dict)
+    size: Size = (0, 0)
 
     @property
     def reference(self) -> A | None:
@@ -101,6 +141,7 @@ class Annotation:
 
     worker: str
     marks: Marks
+    from_proposal: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -215,6 +256,16 @@ class Record:
 def tests_the_crowd(item: Answers[Any] | Record) -> bool:
     """Decisions are of the hardest items alone, and the first of several answers is no crowd's."""
     return not item.is_decision and not (item.outcome is Outcome.OPEN and item.votes < 2)
+
+
+def independent(record: Record) -> Record:
+    """Without the answers that were begun from a proposal, which would flatter agreement."""
+    answers = {
+        name: replace(own, given=tuple(each for each in own.given if not each.from_proposal))
+        for name, own in record.answers.items()
+    }
+    annotations = tuple(each for each in record.annotations if not each.from_proposal)
+    return replace(record, answers=answers, annotations=annotations)
 
 
 def provenance(record: Record) -> dict[str, object]:

@@ -27,6 +27,7 @@ class Action(StrEnum):
     INVITE_OWNER = auto()
     LIST_PAYMENTS = auto()
     OFFER_ON_PROLIFIC = auto()
+    DERIVE_MASKS = auto()
     TRAIN = auto()
     REPAIR_STUDY = auto()
 

@@ -6,7 +6,8 @@ import pytest
 
 from trocar.dataset import Mark, Record
 from trocar.errors import InputError
-from trocar.formats.cvat import read_cvat, write_cvat
+from trocar.formats.cvat import write_cvat
+from trocar.formats.cvat_import import read_cvat
 from trocar.formats.dialect import Dialect
 
 CANNULA = Mark("ac_cannula", {"tip": (100.25, 200), "limbus": None, "exit": (640, 200)})

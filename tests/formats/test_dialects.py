@@ -12,17 +12,18 @@ from trocar.dataset import Annotation, Consensus, Mark, Outcome, Record
 from trocar.errors import InputError
 from trocar.formats.coco import write_coco
 from trocar.formats.coco_import import read_coco
-from trocar.formats.cvat import read_cvat, write_cvat
+from trocar.formats.cvat import write_cvat
+from trocar.formats.cvat_import import read_cvat
 from trocar.formats.dialect import Dialect
 from trocar.formats.marks_csv import write_marks
 from trocar.formats.marks_import import read_marks
 from trocar.formats.yolo import write_yolo_pose
-from trocar.formats.yolo_import import read_yolo_pose
+from trocar.formats.yolo_import import read_yolo
 
 POINTS = {"tip": (10, 20), "limbus": (30, 25), "exit": (50, 40)}
 TIP, LIMBUS, EXIT = POINTS.values()
 NEEDLE = Mark("cystotome", POINTS)
-READERS = {".json": read_coco, ".xml": read_cvat, ".yaml": read_yolo_pose, ".csv": read_marks}
+READERS = {".json": read_coco, ".xml": read_cvat, ".yaml": read_yolo, ".csv": read_marks}
 
 
 def put(folder, files):
@@ -283,7 +284,7 @@ def test_a_yolo_label_file_needs_its_one_image(tmp_path, protocol, read):
     files = {"set/data.yaml": HEAD + "train: images/train", "set/labels/train/a.txt": LINE}
     with pytest.raises(InputError, match="`images`"):
         read(files | {"frames/a.png": None})
-    (record,) = read_yolo_pose(tmp_path / "set/data.yaml", Dialect(protocol), tmp_path / "frames")
+    (record,) = read_yolo(tmp_path / "set/data.yaml", Dialect(protocol), tmp_path / "frames")
     assert record.reference == (NEEDLE,)
     with pytest.raises(InputError, match="could label"):
         read(files | {"set/images/train/a.png": None, "set/images/train/a.jpg": None})

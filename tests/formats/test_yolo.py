@@ -12,7 +12,7 @@ from trocar.errors import InputError
 from trocar.formats.coco import write_coco
 from trocar.formats.dialect import Dialect
 from trocar.formats.yolo import refuse_stale_caches, write_yolo_pose, write_yolo_segments
-from trocar.formats.yolo_import import read_yolo_pose
+from trocar.formats.yolo_import import read_yolo
 
 IMAGE = Path("images/train/a.jpg")
 CANNULA = Mark("ac_cannula", {"tip": (100, 200), "limbus": None, "exit": (640, 200)})
@@ -81,12 +81,12 @@ def test_marks_come_back_with_twins_in_one_order(written, protocol):
         "utrata", points | {"tip_left": points["tip_right"], "tip_right": points["tip_left"]}
     )
     paths = written(CANNULA, swapped, Mark("unlisted"))
-    assert read_yolo_pose(Path(paths[2]), Dialect(protocol))[0].reference == (
+    assert read_yolo(Path(paths[2]), Dialect(protocol))[0].reference == (
         CANNULA,
         FORCEPS,
         Mark("unlisted"),
     )
-    assert read_yolo_pose(Path(written()[2]), Dialect(protocol))[0].reference == ()
+    assert read_yolo(Path(written()[2]), Dialect(protocol))[0].reference == ()
 
 
 def test_two_arms_are_one_segment_with_the_gap_left_open(written, protocol, tmp_path):
@@ -113,14 +113,14 @@ def test_faults_are_named(written, protocol, tmp_path, name, text, cause):
     written(CANNULA)
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=cause):
-        read_yolo_pose(tmp_path / "data.yaml", Dialect(protocol))
+        read_yolo(tmp_path / "data.yaml", Dialect(protocol))
 
 
 def test_images_without_a_folder_of_labels_are_not_called_empty(written, protocol, tmp_path):
     written()
     (tmp_path / "labels").rename(tmp_path / "elsewhere")
     with pytest.raises(InputError, match="may not be annotated yet"):
-        read_yolo_pose(tmp_path / "data.yaml", Dialect(protocol))
+        read_yolo(tmp_path / "data.yaml", Dialect(protocol))
 
 
 @pytest.mark.parametrize(

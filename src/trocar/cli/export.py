@@ -23,13 +23,13 @@ def export(
     study: StudyFolder,
     output: Annotated[Path, typer.Option("--output", "-o", help="A file, or a folder for one.")],
     format: Annotated[
-        Literal["coco", "yolo", "cvat", "csv", "captions"] | None,
+        Literal["coco", "yolo", "voc", "png", "cvat", "csv", "captions"] | None,
         typer.Option(help="What to write. Else coco, or csv if the study has no instruments."),
     ] = None,
     variant: Annotated[
         str | None,
         typer.Option(
-            help="coco: keypoints, polygons or captions. yolo: pose or segment. "
+            help="coco: keypoints, polygons or captions. yolo: pose, detect or segment. "
             "csv: marks, labels, annotations or answers. The default is the first that fits."
         ),
     ] = None,

@@ -18,8 +18,8 @@ def import_(
     path: Annotated[
         Path,
         typer.Argument(
-            help="An image, a clip, a folder of them, COCO, CVAT or YOLO references, a table of "
-            "answers, or a WebVTT or SRT transcript."
+            help="An image, a clip or a folder of them; labels as COCO, CVAT, YOLO, VOC, CholecT50 "
+            "or PNG masks; a table of answers; or a WebVTT or SRT transcript."
         ),
     ],
     images: Annotated[Path | None, typer.Option(help="The folder of the file's images.")] = None,
@@ -50,6 +50,12 @@ def import_(
         Literal["empty", "unlabelled"] | None,
         typer.Option(help="Images with no annotation hold no instrument, or are yet to be marked."),
     ] = None,
+    proposals: Annotated[
+        bool, typer.Option("--proposals", help="The labels are for workers to correct.")
+    ] = False,
+    subfolders: Annotated[
+        bool, typer.Option("--subfolders", help="Each folder of images is a procedure.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Add images, clips, references, earlier annotations or a transcript."""
@@ -59,10 +65,10 @@ def import_(
 
     is_transcript = path.suffix.lower() in subtitles.SUFFIXES
     if is_transcript or holds_clips(study, path):
-        if images or use or rename or ignore or unannotated:
+        if images or use or rename or ignore or unannotated or proposals or subfolders:
             raise InputError(
-                "--images, --use, --rename, --ignore and --unannotated go with labels, not with "
-                f"{'a transcript' if is_transcript else 'clips'}."
+                "--images, --use, --rename, --ignore, --unannotated, --proposals and --subfolders "
+                f"go with labels, not with {'a transcript' if is_transcript else 'clips'}."
             )
         add = _import_transcript if is_transcript else _import_clips
         add(study, path, procedure, approved, as_json)
@@ -77,17 +83,22 @@ def import_(
         rename=rename or (),
         ignore=ignore or (),
         unannotated=unannotated,
+        proposals=proposals,
+        subfolders=subfolders,
     )
     if as_json:
         print_json(asdict(done))
         return
-    typer.echo(
-        f"Read {done.images} images: {done.new_frames} new, {done.references} with references."
+    labelled = (
+        f"{done.proposals} with proposals" if proposals else f"{done.references} with references"
     )
+    typer.echo(f"Read {done.images} images: {done.new_frames} new, {labelled}.")
     if done.annotations:
         typer.echo(f"Read {done.annotations} annotations: {done.new_annotations} new or changed.")
     for what, count in done.left_out.items():
         typer.echo(f"Left out. {what}: {count}.")
+    for what, count in done.changed.items():
+        typer.echo(f"Note. {what}: {count}.")
     _print_missing(done.missing)
 
 

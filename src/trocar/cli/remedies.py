@@ -17,6 +17,7 @@ COMMANDS = {
     Action.INVITE_OWNER: "invite STUDY staff --role owner",
     Action.LIST_PAYMENTS: "payments STUDY",
     Action.OFFER_ON_PROLIFIC: "recruit prolific STUDY",
+    Action.DERIVE_MASKS: "segment STUDY",
     Action.TRAIN: "train",
     Action.REPAIR_STUDY: "check STUDY --repair",
 }

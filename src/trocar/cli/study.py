@@ -18,17 +18,22 @@ app = typer.Typer()
 def init(
     study: StudyFolder,
     preset: Annotated[
-        str, typer.Option(help="cataract, cholecystectomy, cvs, skill or blank.")
-    ] = "cataract",
+        str | None,
+        typer.Option(help="cataract (the default), cholecystectomy, cvs, skill or blank."),
+    ] = None,
+    labels: Annotated[
+        Path | None,
+        typer.Option("--from", help="In place of a preset: labels whose classes it is to have."),
+    ] = None,
+    images: Annotated[Path | None, typer.Option(help="The folder of those labels' images.")] = None,
 ) -> None:
     """Make a new study, with a commented study.toml."""
     from trocar.workflows.studies import init_study
 
-    folder = init_study(study, preset=preset)
-    typer.echo(
-        f"Made the study. Read {folder / 'study.toml'}, then add videos with `trocar timeline`, "
-        "or draw frames at once with `trocar sample`."
-    )
+    folder = init_study(study, preset=preset, labels=labels, images=images)
+    videos = "add videos with `trocar timeline`, or draw frames at once with `trocar sample`"
+    then = "bring the labels in with `trocar import`" if labels else videos
+    typer.echo(f"Made the study. Read {folder / 'study.toml'}, then {then}.")
 
 
 @app.command()

@@ -7,6 +7,7 @@ import pandas as pd
 
 from trocar.crowd.labels import DEFAULT, infer_labels
 from trocar.crowd.marks import merge_marks
+from trocar.crowd.shapes.consensus import merge_shapes
 from trocar.dataset import Record, category, tests_the_crowd
 from trocar.protocol import Protocol
 
@@ -49,6 +50,9 @@ def accuracy_labels(records: Sequence[Record]) -> "pd.Series[str]":
 def merge_annotations(
     records: Sequence[Record], protocol: Protocol, method: str = DEFAULT
 ) -> Merged:
+    if protocol.has_shapes:
+        merged = merge_shapes(records, protocol, method)
+        return Merged(merged.records, merged.reliability, merged.precision_px)
     labels = infer_labels(label_table(records), method, reference_labels(records))
     marks = merge_marks(records, labels.items, protocol)
     return Merged(marks.records, labels.reliability, marks.precision_px)

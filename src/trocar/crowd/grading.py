@@ -27,6 +27,7 @@ class Mistake(StrEnum):
     TIP_OFF = "tip_off"
     POINT_OFF = "point_off"
     POINT_LEFT_OUT = "point_left_out"
+    SHAPE_OFF = "shape_off"
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,7 +43,7 @@ def check_instruments(record: Record, protocol: Protocol, also: Iterable[str] = 
     """Refuse a record that names an instrument which the protocol lacks."""
     answers = [record.reference or (), *(annotation.marks for annotation in record.annotations)]
     named = {mark.instrument for marks in answers for mark in marks}.union(also)
-    if unknown := named - {instrument.id for instrument in protocol.instruments}:
+    if unknown := named - {instrument.id for instrument in protocol.classes}:
         raise InputError(
             f"{record.image} names '{min(unknown)}', which is no instrument of the protocol. "
             "Was it annotated under another one?"

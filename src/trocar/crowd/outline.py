@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from trocar.dataset import Mark, Polygon, Size
+from trocar.dataset import Mark, Point, Polygon, Size
 from trocar.errors import InputError
 from trocar.protocol.fields import frame_scale
 from trocar.protocol.instruments import Instrument, Outline
@@ -66,6 +66,12 @@ def outline(mark: Mark, instrument: Instrument, size: Size) -> list[Polygon]:
         raise InputError(f"An outline needs the frame's width and height, not {size}.")
     chains = _chains(mark, instrument, instrument.outline, frame_scale(size))
     return _union([cloud for chain in chains for cloud in _pieces(chain, instrument.outline)], size)
+
+
+def centre_lines(mark: Mark, instrument: Instrument) -> list[list[Point]]:
+    """The middles of its visible cross-sections, from the tip: one line, or one for each arm."""
+    chains = _chains(mark, instrument, instrument.outline, 1) if instrument.outline else []
+    return [[(each.centre.real, each.centre.imag) for each in chain] for chain in chains]
 
 
 def is_thin(instrument: Instrument) -> bool:

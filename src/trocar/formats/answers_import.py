@@ -70,7 +70,7 @@ def read_answer_table(
     """None if it is a table of marks. `rename` is for the names of questions and of answers."""
     table = _read_columns(path, protocol, rename)
     is_wide = any(name.startswith("?") for name in table.columns)
-    if protocol.instruments and "keypoint" in table and "question" not in table:
+    if protocol.classes and "keypoint" in table and "question" not in table:
         return None
     if not (is_wide or "answer" in table) or not ("item" in table or "left" in table):
         names = ", ".join(column_of(question.id) for question in protocol.questions)

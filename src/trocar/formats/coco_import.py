@@ -1,57 +1,25 @@
-"""Reading COCO key points, as Trocar, CVAT, Label Studio and Roboflow write them."""
+"""Reading COCO's marks, as Trocar, CVAT, Label Studio and Roboflow write them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from pydantic import BaseModel, ConfigDict
-
-from trocar.dataset import Mark, Record
-from trocar.errors import InputError
-from trocar.formats.dialect import ABSENT, Dialect, NoMark, check_flags, unnamed
-from trocar.formats.documents import read_json
-from trocar.formats.frame_facts import FrameFacts
-from trocar.formats.image_finder import ImageFinder
-from trocar.protocol.instruments import Instrument
+from trocar.dataset import Mark, Record, Size
+from trocar.errors import InputError, Remedy
+from trocar.formats.coco_file import Annotation, CocoFile, ImageEntry, Listed, Rle, read_coco_file
+from trocar.formats.dialect import ABSENT, Dialect, Named, NoMark, check_flags, unnamed
+from trocar.formats.image_finder import ImageFinder, MissingImageError
+from trocar.formats.regions import Region, beside, drawn_mark
+from trocar.formats.video_frames import find_video, frame_size, names_video
+from trocar.progress import track
+from trocar.protocol.instruments import IGNORE, Instrument
 
 LOOSE_POINTS = "default"
 """Label Studio's category for an image's key points. The instrument is named by a box."""
 BOX_MARGIN_PX = 2
 """Label Studio rounds key points to whole pixels, but not boxes."""
-
-
-class _Entry(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
-
-
-class _Image(FrameFacts):
-    id: str
-    file_name: str
-    width: int | None = None
-    height: int | None = None
-
-
-class _Category(_Entry):
-    id: str
-    name: str
-    keypoints: list[str] | None = None
-
-
-class _Annotation(_Entry):
-    image_id: str
-    category_id: str
-    keypoints: list[float] | None = None
-    num_keypoints: int | None = None
-    bbox: list[float] | None = None
-    segmentation: Any = None
-    score: float | None = None
-
-
-class _File(BaseModel):
-    images: list[_Image]
-    annotations: list[_Annotation]
-    categories: list[_Category]
 
 
 class _Object(NamedTuple):
@@ -61,83 +29,130 @@ class _Object(NamedTuple):
     label: str
     names: list[str]
     triples: list[list[float]]
-    box_xywh: list[float]
-    has_extent: bool
+    region: Region
+    entry: Annotation
 
     @property
     def placed(self) -> list[int]:
         return [at for at, (*_, flag) in enumerate(self.triples) if flag != ABSENT]
 
     def covers(self, x: float, y: float) -> bool:
-        left, top, width, height = self.box_xywh
-        return max(left - x, x - left - width, top - y, y - top - height) <= BOX_MARGIN_PX
+        left, top, right, bottom = self.region.box or (0, 0, 0, 0)
+        return max(left - x, x - right, top - y, y - bottom) <= BOX_MARGIN_PX
 
 
 def read_coco(path: Path, dialect: Dialect, images: Path | None = None) -> list[Record]:
-    """Each listed image, with its marks as the reference."""
-    file = read_json(path, _File, "a COCO key-point file")
+    """Each listed image, with its marks as the reference. A video's frame has it as its `image`."""
+    file = read_coco_file(path)
     objects, find, records = _objects(file, path), ImageFinder(path, images), []
+    has_loose_points = not dialect.knows(LOOSE_POINTS)
+    named = _classes(file, objects)
+    dialect.require((n for n in named if not (has_loose_points and n.name == LOOSE_POINTS)), path)
     check_flags((flag for own in objects.values() for o in own for *_, flag in o.triples), path)
-    for image in file.images:
-        where = f"{path}, image '{image.file_name}'"
-        found = [
-            _read_mark(each, dialect, image.is_exported)
-            for each in _join_points_to_boxes(objects[image.id], dialect, where)
-        ]
-        reference, size = dialect.reference(found, image, where), (image.width, image.height)
-        found_image = find(image.file_name, image.split)
-        records.append(image.record(found_image, (size[0] or 0, size[1] or 0), reference))
-    foreign = {image.id for image in file.images if not image.is_exported}
-    if drawn := sum(bool(a.segmentation) for a in file.annotations if a.image_id in foreign):
-        dialect.left_out["Outlines, since a study draws its own from the key points"] += drawn
+    for image in track(file.images, "Reading labels"):
+        where, picture = f"{path}, image '{image.file_name or image.id}'", locate(image, find)
+        own = _join_points_to_boxes(objects[image.id], dialect, where)
+        size = image.size or frame_size(picture)
+        found = [_read_mark(each, size, dialect, image.is_exported) for each in own]
+        reference = dialect.reference(found, image, where)
+        record = image.record(picture, size, reference)
+        records.append(replace(record, index=image.frame_number) if image.index is None else record)
     return records
 
 
-def _objects(file: _File, path: Path) -> dict[str, list[_Object]]:
-    """By the id of their image."""
-    for what, entries in (("images", file.images), ("categories", file.categories)):
-        for twice, count in Counter(entry.id for entry in entries).most_common(1):
-            if count > 1:
-                raise InputError(
-                    f"{path} gives two {what} the same id, {twice}. Give each its own."
-                )
-    categories, listed = {c.id: c for c in file.categories}, {image.id for image in file.images}
+def coco_classes(path: Path) -> list[Named]:
+    file = read_coco_file(path)
+    return list(_classes(file, _objects(file, path)))
+
+
+def locate(image: ImageEntry, find: ImageFinder) -> Path:
+    """Its file or, if it has none and is a frame of a video, that video."""
+    is_frame = image.frame_number is not None
+    video = next((n for n in (image.video, image.file_name) if is_frame and names_video(n)), None)
+    if video == image.file_name or (video and not image.file_name):
+        return find_video(video, find)
+    try:
+        return find(image.file_name, image.split)
+    except MissingImageError:
+        if video:
+            return find_video(video, find)
+        raise
+
+
+def keypoints_of(listed: Listed) -> tuple[list[str], list[list[float]]]:
+    """Their names, and x, y and a flag for each."""
+    numbers = listed.entry.keypoints or []
+    names = listed.category.keypoints or unnamed(len(numbers) // 3)
+    if (numbers or listed.entry.num_keypoints) and len(numbers) != 3 * len(names):
+        raise InputError(
+            f"{listed.where}: its category has {len(names)} key points, so {3 * len(names)} "
+            f"numbers were expected under 'keypoints', not {len(numbers)}."
+        )
+    return names if numbers else [], [numbers[at : at + 3] for at in range(0, len(numbers), 3)]
+
+
+def _objects(file: CocoFile, path: Path) -> dict[str, list[_Object]]:
+    """By the id of their image. An image's own region to ignore is one too."""
     objects = defaultdict(list)
-    for number, annotation in enumerate(file.annotations, start=1):
-        where, category = f"{path}, annotation {number}", categories.get(annotation.category_id)
-        if category is None or annotation.image_id not in listed:
-            raise InputError(f"{where}: its {'image' if category else 'category'} is not listed.")
-        objects[annotation.image_id].append(_object(annotation, category, where))
+    for each in file.listed(path):
+        where, entry = each.where, each.entry
+        objects[entry.image_id].append(
+            _Object(where, each.category.name, *keypoints_of(each), entry.region(where), entry)
+        )
+    for image in (image for image in file.images if isinstance(image.ignore, Rle)):
+        where = f"{path}, image '{image.file_name}'"
+        entry = Annotation(image_id=image.id, category_id="", segmentation=image.ignore)
+        objects[image.id].append(_Object(where, IGNORE, [], [], entry.region(where), entry))
     return objects
 
 
-def _object(entry: _Annotation, category: _Category, where: str) -> _Object:
-    if entry.score is not None and entry.score < 1:
+def _classes(file: CocoFile, objects: Mapping[str, Sequence[_Object]]) -> Iterator[Named]:
+    """Trocar's own exports fill each list up, and give an unplaced mark the whole frame."""
+    yield from (Named(category.name, is_used=False) for category in file.categories)
+    for image in file.images:
+        for each in objects[image.id]:
+            names = tuple(name for name in each.names if not name.startswith("unused_"))
+            if each.placed:
+                yield Named(each.label, "keypoints", names)
+            else:
+                is_nowhere = image.is_exported and each.entry.iscrowd
+                yield Named(each.label, None if is_nowhere else each.region.shape)
+
+
+def _read_mark(found: _Object, size: Size, dialect: Dialect, is_exported: bool) -> Mark | NoMark:
+    where, region, entry = found.where, found.region, found.entry
+    if entry.score is not None and entry.score < 1 and not dialect.proposals:
         raise InputError(
             f"{where} has a score of {entry.score:g}, as a model's prediction does. Once a person "
-            "has checked the annotations, delete their scores."
+            "has checked the annotations, delete their scores.",
+            Remedy("Or have workers correct them", argument="proposals"),
         )
-    numbers, box = entry.keypoints or [], [*(entry.bbox or ()), 0, 0, 0, 0][:4]
-    names = category.keypoints or unnamed(len(numbers) // 3)
-    if (numbers or entry.num_keypoints) and len(numbers) != 3 * len(names):
-        raise InputError(
-            f"{where}: its category has {len(names)} key points, so {3 * len(names)} numbers were "
-            f"expected under 'keypoints', not {len(numbers)}."
-        )
-    triples = [numbers[at : at + 3] for at in range(0, len(numbers), 3)]
-    has_extent = bool(box[2] * box[3] or entry.segmentation or entry.keypoints is None)
-    return _Object(where, category.name, names if numbers else [], triples, box, has_extent)
-
-
-def _read_mark(entry: _Object, dialect: Dialect, is_exported: bool) -> Mark | NoMark:
-    instrument = dialect.instrument(entry.label, entry.where)
-    if isinstance(instrument, NoMark):
+    if isinstance(instrument := dialect.instrument(found.label, where), NoMark):
         return instrument
-    if is_exported and not entry.placed:
+    if entry.iscrowd and region.masks:
+        dialect.changed["Masks with iscrowd 1, which are taken for one object each"] += 1
+    if entry.doubtful and instrument.shape != "mask":
+        dialect.left_out["Masks that a model made, and doubts"] += 1
+        region = Region(region.box)
+    if instrument.is_drawn:
+        for at in found.placed:
+            dialect.pass_over(found.names[at], instrument, where)
+        return drawn_mark(instrument, region, size, dialect, where)
+    mark = _with_keypoints(found, instrument, dialect, is_exported)
+    if is_exported and not region.masks:  # The study draws such an outline for itself.
+        return mark
+    return beside(mark, instrument, region, size, dialect, where)
+
+
+def _with_keypoints(
+    found: _Object, instrument: Instrument, dialect: Dialect, is_exported: bool
+) -> Mark | NoMark:
+    if is_exported and not found.placed and (found.entry.iscrowd or not instrument.keypoints):
         return Mark(instrument.id, dict.fromkeys(k.id for k in instrument.keypoints))
-    return dialect.flagged_mark(
-        instrument, entry.names, entry.triples, entry.has_extent, entry.where
-    )
+    left, top, right, bottom = found.region.box or (0, 0, 0, 0)
+    has_extent = (right - left) * (bottom - top) or found.entry.segmentation
+    has_box = bool(has_extent or found.entry.keypoints is None)
+    return dialect.flagged_mark(instrument, found.names, found.triples, has_box, found.where)
 
 
 def _join_points_to_boxes(objects: list[_Object], dialect: Dialect, where: str) -> list[_Object]:

@@ -1,53 +1,29 @@
-"""CVAT for images 1.1. An instrument is a skeleton or, if it has no key points, a tag."""
+"""Writing CVAT for images 1.1. A mark is a skeleton, a box, a mask or, with none of them, a tag."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, indent, tostring
+from xml.etree.ElementTree import Element, SubElement
 
-from pydantic import ValidationError
+import numpy as np
 
-from trocar.dataset import Mark, Point, Record
-from trocar.errors import InputError, explain
-from trocar.formats.dialect import Dialect, NoMark
-from trocar.formats.documents import write_json
-from trocar.formats.files import write_atomically
-from trocar.formats.frame_facts import FrameFacts, facts_of
-from trocar.formats.image_finder import ImageFinder
+from trocar import masks
+from trocar.dataset import Mark, Mask, MaskOrigin, Record
+from trocar.formats.documents import add_element, write_json, write_xml
+from trocar.formats.frame_facts import facts_of
 from trocar.formats.skeletons import bones, describe
-from trocar.formats.text import UNICODE, read_text
 from trocar.protocol import Protocol
 from trocar.protocol.instruments import Instrument
 
-
-def read_cvat(path: Path, dialect: Dialect, images: Path | None = None) -> list[Record]:
-    """Each image with its skeletons and tags as the reference."""
-    try:
-        root = fromstring(read_text(path, max_mb=200, encodings=UNICODE))
-    except ParseError as error:
-        raise InputError(f"{path} is not valid XML: {error}.") from None
-    if root.tag != "annotations" or root.find("track") is not None:
-        raise InputError(f"{path} is not in the format 'CVAT for images 1.1'. Export it as that.")
-    find, declared, records = ImageFinder(path, images), _declared_points(root), []
-    for image in root.iterfind("image"):
-        where = f"{path}, image '{image.get('name')}'"
-        try:
-            size = int(image.attrib["width"]), int(image.attrib["height"])
-            facts = FrameFacts.model_validate(image.attrib)
-            found = [_read_mark(shape, dialect, declared, where) for shape in image]
-            reference = dialect.reference(found, facts, where)
-            file = find(image.attrib["name"], image.get("subset"))
-            records.append(facts.record(file, size, reference))
-        except InputError:
-            raise
-        except ValidationError as error:
-            raise InputError(f"{where}: {explain(error)}.") from None
-        except (KeyError, ValueError) as error:
-            raise InputError(
-                f"{where}: an attribute is missing or is no number ({error})."
-            ) from None
-    return records
+_ORIGIN: dict[str, Any] = {
+    "name": "mask_origin",
+    "mutable": False,
+    "input_type": "select",
+    "default_value": MaskOrigin.DRAWN.value,
+    "values": [origin.value for origin in MaskOrigin],
+}
+_SHOWN = {"source": "manual", "occluded": "0", "z_order": "0"}
 
 
 def write_cvat(path: Path, records: Sequence[Record], protocol: Protocol) -> None:
@@ -56,78 +32,37 @@ def write_cvat(path: Path, records: Sequence[Record], protocol: Protocol) -> Non
     CVAT knows an image by its path under `images`.
     """
     root = Element("annotations")
-    _add(root, "version").text = "1.1"
-    project = _add(_add(root, "meta"), "project", name=describe(protocol))
-    tasks, labels = _add(project, "tasks"), _add(project, "labels")
+    add_element(root, "version").text = "1.1"
+    project = add_element(add_element(root, "meta"), "project", name=describe(protocol))
+    tasks, labels = add_element(project, "tasks"), add_element(project, "labels")
     for number, (name, size) in enumerate(Counter(map(_subset, records)).items()):
-        _add(tasks, "task", id=number, name=name, size=size, mode="annotation", subset=name)
-    for instrument in protocol.instruments:
+        add_element(tasks, "task", id=number, name=name, size=size, mode="annotation", subset=name)
+    for instrument in protocol.classes:
         _declare(labels, instrument)
     for number, record in enumerate(sorted(records, key=lambda record: record.image)):
-        root.append(_image(number, record))
-    indent(root)
-    write_atomically(path, tostring(root, encoding="utf-8", xml_declaration=True) + b"\n")
-    write_json(path.with_suffix(".labels.json"), [_label(i) for i in protocol.instruments])
-
-
-def _declared_points(root: Element) -> dict[str, list[str]]:
-    """The names of each skeleton's points, from the file's head."""
-    declared = defaultdict(list)
-    for label in root.iterfind("meta/*/labels/label[parent]"):
-        declared[label.findtext("parent", "")].append(label.findtext("name", ""))
-    return declared
-
-
-def _read_mark(
-    shape: Element, dialect: Dialect, declared: dict[str, list[str]], where: str
-) -> Mark | NoMark:
-    """CVAT still writes a tracked shape that has been switched off, with all of it `outside`."""
-    instrument = dialect.instrument(shape.attrib["label"], where)
-    if isinstance(instrument, NoMark):
-        return instrument
-    points = shape.findall("points")
-    outside = {point.get("outside") for point in points}
-    if shape.get("outside") == "1" or (shape.tag == "skeleton" and outside <= {"1"}):
-        return NoMark.SWITCHED_OFF
-    if instrument.keypoints and shape.tag in ("points", "polyline"):
-        raise InputError(f"{where}: '{instrument.id}' must be a skeleton, not <{shape.tag}>.")
-    if instrument.keypoints and shape.tag != "skeleton":
-        return NoMark.BOX_ONLY
-    given = [(point.attrib["label"], _read_point(point)) for point in points]
-    # A point that the skeleton has, but this shape leaves out, is not visible.
-    names = [name for name, _ in given]
-    ids = dialect.keypoint_ids(names, instrument)
-    ours = [keypoint.id for keypoint in instrument.keypoints if keypoint.id not in ids]
-    absent = [n for n in declared.get(shape.attrib["label"], ours) if n not in names]
-    return dialect.mark(instrument, [*given, *((name, None) for name in absent)], where)
-
-
-def _read_point(point: Element) -> Point | None:
-    if "1" in (point.get("outside"), point.get("occluded")):
-        return None
-    x, y = map(float, point.attrib["points"].split(","))
-    return x, y
-
-
-def _add(parent: Element, tag: str, /, **fields: object) -> Element:
-    """A new last child, with an element of text for each field."""
-    child = SubElement(parent, tag)
-    for name, value in fields.items():
-        SubElement(child, name).text = str(value)
-    return child
+        root.append(_image(number, record, protocol))
+    write_xml(path, root)
+    write_json(path.with_suffix(".labels.json"), [_label(i) for i in protocol.classes])
 
 
 def _declare(labels: Element, instrument: Instrument) -> None:
-    if not instrument.keypoints:
-        _add(labels, "label", name=instrument.id, type="tag")
+    if instrument.is_drawn:
+        label = add_element(labels, "label", name=instrument.id, type="any")
+        values = "\n".join(_ORIGIN["values"])
+        add_element(add_element(label, "attributes"), "attribute", **_ORIGIN | {"values": values})
         return
-    _add(labels, "label", name=instrument.id, type="skeleton", svg=_drawing(instrument))
+    if not instrument.keypoints:
+        add_element(labels, "label", name=instrument.id, type="tag")
+        return
+    add_element(labels, "label", name=instrument.id, type="skeleton", svg=_drawing(instrument))
     for keypoint in instrument.keypoints:
-        _add(labels, "label", name=keypoint.id, type="points", parent=instrument.id)
+        add_element(labels, "label", name=keypoint.id, type="points", parent=instrument.id)
 
 
 def _label(instrument: Instrument) -> dict[str, Any]:
     label = {"name": instrument.id, "type": "tag", "attributes": []}
+    if instrument.is_drawn:
+        return label | {"type": "any", "attributes": [_ORIGIN]}
     if not instrument.keypoints:
         return label
     points = [{"name": k.id, "type": "points", "attributes": []} for k in instrument.keypoints]
@@ -156,12 +91,15 @@ def _subset(record: Record) -> str:
     return record.split or "default"
 
 
-def _image(number: int, record: Record) -> Element:
+def _image(number: int, record: Record, protocol: Protocol) -> Element:
     width, height = map(str, record.size)
     image = Element("image", id=str(number), name=record.image.name, width=width, height=height)
     image.set("subset", _subset(record))
     image.attrib |= {name: str(value) for name, value in facts_of(record).items()}
-    for mark in record.marks or ():
+    for group, mark in enumerate(record.marks or (), start=1):
+        if protocol.instrument(mark.instrument).is_drawn:
+            image.extend(_drawn(mark, group))
+            continue
         tag, state = ("skeleton", {"occluded": "0", "z_order": "0"}) if mark.points else ("tag", {})
         shape = SubElement(image, tag, state, label=mark.instrument, source="manual")
         # CVAT wants a place even for a point that it doesn't show.
@@ -175,3 +113,26 @@ def _image(number: int, record: Record) -> Element:
                 shape, "points", state, label=name, source="manual", points=f"{x:.2f},{y:.2f}"
             )
     return image
+
+
+def _drawn(mark: Mark, group: int) -> list[Element]:
+    """A box and its mask are one group."""
+    common = {"label": mark.instrument, **_SHOWN}
+    common |= {"group_id": str(group)} if mark.box and mark.mask else {}
+    shapes = []
+    if mark.box:
+        corners = zip(("xtl", "ytl", "xbr", "ybr"), mark.box, strict=True)
+        shapes.append(Element("box", common | {name: f"{at:.3f}" for name, at in corners}))
+    if mark.mask:
+        shapes.append(mask := Element("mask", common | _runs(mark.mask)))
+        origin = mark.mask_origin or MaskOrigin.DRAWN
+        SubElement(mask, "attribute", name="mask_origin").text = origin.value
+    return shapes
+
+
+def _runs(mask: Mask) -> dict[str, str]:
+    left, top, right, bottom = map(int, masks.bounds(mask))
+    pixels = masks.decode(mask)[top:bottom, left:right].ravel()
+    runs = np.diff([0, *np.flatnonzero(np.diff(pixels, prepend=False)), pixels.size])
+    place = {"left": left, "top": top, "width": right - left, "height": bottom - top}
+    return {"rle": ", ".join(map(str, runs))} | {name: str(px) for name, px in place.items()}

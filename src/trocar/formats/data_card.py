@@ -8,13 +8,19 @@ from pathlib import Path
 
 from trocar import __version__
 from trocar.crowd.agreement import Agreement
-from trocar.dataset import NO_INSTRUMENT, UNFINISHED, Record, provenance
+from trocar.dataset import NO_INSTRUMENT, UNFINISHED, MaskOrigin, Record, provenance
 from trocar.formats.files import write_atomically
 from trocar.protocol import Protocol
 from trocar.protocol.questions import MARKS, ChoiceQuestion, Question, ScaleQuestion
 from trocar.questions import kinds_of
 from trocar.questions.figures import CROWD, by_raters, main_figures
 from trocar.questions.graded import GradedKind
+
+_MASKS = {
+    MaskOrigin.DRAWN: "masks that people drew or mended",
+    MaskOrigin.ACCEPTED: "masks that a model made and a person accepted",
+    MaskOrigin.UNSEEN: "masks that a model made and nobody has seen",
+}
 
 
 @dataclass(frozen=True)
@@ -36,14 +42,18 @@ def write_card(path: Path, card: Card) -> None:
         protocol.notice and f"> {_text(protocol.notice)}",
         f"Exported by Trocar {__version__}, for research and teaching. Workers appear under "
         "pseudonyms."
-        + " Outlines and boxes are derived from key points; nobody drew them."
-        * bool(protocol.instruments),
+        + " Outlines and boxes around key points are derived from them; nobody drew them."
+        * protocol.has_keypoints,
         _table(["setting", "value"], card.settings.items()),
         _list(card.notes),
         "## Counts",
         *_counts([record for record in card.records if not record.sides]),
         "## Agreement",
-        *(_agreement(card.agreement, protocol) if protocol.instruments else []),
+        *(
+            _agreement(card.agreement, protocol)
+            if protocol.classes and not protocol.has_shapes
+            else []
+        ),
         *_agreement_by_question(card.whole_study, protocol),
         "## Protocol",
         *_protocol(protocol),
@@ -87,6 +97,8 @@ def _tally(records: Sequence[Record]) -> Counter[str]:
     tally.update(
         f"items with answers to: {name}" for r in records for name in r.answers if name != MARKS
     )
+    masked = (mark for record in records for mark in record.marks or () if mark.mask)
+    tally.update(sorted(_MASKS[mark.mask_origin or MaskOrigin.DRAWN] for mark in masked))
     tally.update(sorted(f"frames with: {name}" for names in shown for name in names))
     tally.update(sorted(f"frames in phase: {r.phase}" for r in records if r.phase))
     return tally
@@ -115,7 +127,7 @@ def _agreement(found: Agreement, protocol: Protocol) -> list[str]:
 def _agreement_by_question(records: Sequence[Record], protocol: Protocol) -> list[str]:
     rows = []
     for name, kind in kinds_of(protocol).items():
-        if name != MARKS and isinstance(kind, GradedKind):
+        if (name != MARKS or protocol.has_shapes) and isinstance(kind, GradedKind):
             for raters, items in by_raters([kind.answers_in(record) for record in records]):
                 found = kind.agreement(items, stopped_early=raters == CROWD)
                 figures = main_figures(found).items()
@@ -142,7 +154,7 @@ def _protocol(protocol: Protocol) -> list[str]:
     return [
         _table(["rule", "value"], [*rules, ("consent version", protocol.consent.version)]),
         *([_table(headings, questions)] if questions else []),
-        *(_instruments(protocol) if protocol.instruments else []),
+        *(_instruments(protocol) if protocol.classes else []),
     ]
 
 
@@ -158,16 +170,20 @@ def _answers_to(question: Question) -> str:
 def _instruments(protocol: Protocol) -> list[str]:
     keypoints = [
         (instrument.id, number, point.id, point.twin or "", point.description)
-        for instrument in protocol.instruments
+        for instrument in protocol.classes
         for number, point in enumerate(instrument.keypoints, start=1)
     ]
     return [
         _table(
-            ["instrument", "name", "description"],
-            ((i.id, i.name, i.description) for i in protocol.instruments),
+            ["instrument", "name", "shape", "description"],
+            (
+                (i.id, i.name, i.shape if i.is_placed else "", i.description)
+                for i in protocol.classes
+            ),
         ),
-        "Coordinates are pixels, x right and y down. Twins are interchangeable.",
-        _table(["instrument", "number", "key point", "twin", "where"], keypoints),
+        "Coordinates are pixels, x right and y down."
+        + " Twins are interchangeable." * bool(keypoints),
+        _table(["instrument", "number", "key point", "twin", "where"], keypoints) * bool(keypoints),
     ]
 
 

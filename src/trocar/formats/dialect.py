@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import Enum, auto
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from trocar.dataset import NO_INSTRUMENT, UNFINISHED, Mark, Marks, Point
 from trocar.errors import InputError, Remedy
@@ -12,7 +12,7 @@ from trocar.formats.frame_facts import FrameFacts
 from trocar.formats.spellings import id_key
 from trocar.protocol import Protocol
 from trocar.protocol.fields import plain_name
-from trocar.protocol.instruments import Instrument
+from trocar.protocol.instruments import Instrument, Shape
 
 ABSENT, OCCLUDED, VISIBLE = 0, 1, 2
 """The flags of a key point in COCO and YOLO."""
@@ -31,11 +31,21 @@ class NoMark(Enum):
     BOX_ONLY = auto()
 
 
-class Dialect:
-    """The protocol's names, with what the user has said of one file. It counts what is `left_out`.
+class Named(NamedTuple):
+    """A class of a file, with the `shape` that one of its labels has. It may be declared unused."""
 
-    `rename` takes the file's names to the study's, and `ignore` has names to leave out. In both, a
-    key point of one instrument alone is `instrument.point`.
+    name: str
+    shape: Shape | None = None
+    keypoints: tuple[str, ...] = ()
+    is_used: bool = True
+
+
+class Dialect:
+    """The protocol's names, with what the user has said of one file.
+
+    `rename` takes the file's names to the study's, and `ignore` has names to leave out. They add to
+    the protocol's `label_names`. In both, one instrument's own key point is `instrument.point`.
+    Only `proposals` may be a model's. It counts what is `left_out`, and what is `changed`.
     """
 
     def __init__(
@@ -44,14 +54,20 @@ class Dialect:
         rename: Mapping[str, str] | None = None,
         ignore: Iterable[str] = (),
         unannotated: Unannotated | None = None,
+        *,
+        proposals: bool = False,
     ) -> None:
-        self.protocol, self.unannotated = protocol, unannotated
+        self.protocol, self.unannotated, self.proposals = protocol, unannotated, proposals
         self.left_out: Counter[str] = Counter()
-        self._instruments = {plain_name(n): i for i in protocol.instruments for n in (i.name, i.id)}
+        self.changed: Counter[str] = Counter()
+        usual, meant = protocol.label_names, set(map(_key, rename or ()))
+        ignore = [*ignore, *(name for name in usual.ignore if _key(name) not in meant)]
+        rename = {**usual.rename, **(rename or {})}
+        self._instruments = {plain_name(n): i for i in protocol.classes for n in (i.name, i.id)}
         self._ignored = set(map(_key, ignore))
         self._renamed = {_key(theirs): _key(ours) for theirs, ours in (rename or {}).items()}
         self._ids: dict[tuple[str, tuple[str, ...]], list[str | None]] = {}
-        points = {_key(k.id) for i in protocol.instruments for k in i.keypoints}
+        points = {_key(k.id) for i in protocol.classes for k in i.keypoints}
         for theirs, ours in (rename or {}).items():
             if _key(ours) not in {*self._instruments, *points, *_NONE}:
                 raise InputError(
@@ -63,6 +79,12 @@ class Dialect:
         """Whether an object of this name means anything here."""
         return _key(name) in self._ignored or self._meant(name) in {*self._instruments, *_NONE}
 
+    def require(self, classes: Iterable[Named], path: Path) -> None:
+        """Refuse a file for all of its unknown names at once."""
+        used = {_key(each.name): each.name for each in classes if each.is_used}
+        if unknown := [name for name in used.values() if not self.knows(name)]:
+            raise self._unknown(unknown, str(path))
+
     def instrument(self, name: str, where: str) -> Instrument | NoMark:
         """By its id or its name, whatever the case, spaces and punctuation."""
         if _key(name) in self._ignored:
@@ -72,10 +94,7 @@ class Dialect:
             return instrument
         if self._meant(name) in _NONE:
             return NoMark.SAYS_NONE
-        known = ", ".join(instrument.id for instrument in self.protocol.instruments)
-        raise InputError(
-            f"{where}: study.toml has no instrument '{name}'. It has: {known}.", _say_which(name)
-        )
+        raise self._unknown([name], where)
 
     def with_keypoints(self, name: str, where: str) -> Instrument | None:
         """The instrument of this name, if it is to be read and has key points."""
@@ -154,7 +173,7 @@ class Dialect:
         marks = tuple(each for each in found if isinstance(each, Mark))
         if switched_off := sum(each is NoMark.SWITCHED_OFF for each in found):
             self.left_out["Skeletons that are switched off"] += switched_off
-        if facts.source == UNFINISHED:
+        if facts.source == UNFINISHED and not self.proposals:
             self.left_out["Labels that were exported unfinished, and are no references"] += 1
             return None
         if marks and NoMark.SAYS_NONE in found:
@@ -163,19 +182,29 @@ class Dialect:
             return self._without_keypoints(where)
         if marks or switched_off or NoMark.SAYS_NONE in found or (facts.is_exported and not found):
             return marks
-        if self.unannotated is None:
+        usual = "unlabelled" if self.proposals else self.protocol.label_names.unannotated
+        if (unannotated := self.unannotated or usual) is None:
             raise InputError(
                 f"{where} has no {'other ' * bool(found)}annotation, so it may hold no instrument "
                 "or may not be annotated yet.",
                 Remedy("Call such images 'empty' or 'unlabelled'", argument="unannotated"),
             )
-        return () if self.unannotated == "empty" else None
+        return () if unannotated == "empty" else None
+
+    def _unknown(self, names: Sequence[str], where: str) -> InputError:
+        known = ", ".join(instrument.id for instrument in self.protocol.classes)
+        listed = ", ".join(f"'{name}'" for name in names)
+        return InputError(
+            f"{where}: study.toml has no instrument {listed}. It has: {known}. Add what is missing "
+            "there, or map it under [label_names].",
+            _say_which(names[0]),
+        )
 
     def _without_keypoints(self, where: str) -> Marks | None:
         if self.unannotated != "unlabelled":
             raise InputError(
                 f"{where} has an instrument with only a box, an outline or a tag. A reference "
-                "needs its key points.",
+                "needs its key points, unless study.toml gives it a box or a mask as its shape.",
                 Remedy(
                     "Mark them, or add such images as frames to annotate",
                     argument="unannotated",

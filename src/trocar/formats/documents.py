@@ -1,10 +1,11 @@
-"""JSON, TOML and YAML files, checked against a type as they are read."""
+"""JSON, TOML and YAML files, checked against a type as they are read, and XML."""
 
 import json
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
+from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, indent, tostring
 
 import yaml
 from pydantic import TypeAdapter, ValidationError
@@ -39,6 +40,26 @@ def read_yaml(path: Path, shape: type[T], what: str) -> T:
 def write_yaml(path: Path, document: Any) -> None:
     text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
     write_atomically(path, text.encode())
+
+
+def read_xml(path: Path) -> Element:
+    try:
+        return fromstring(read_text(path, max_mb=200, encodings=UNICODE))
+    except ParseError as error:
+        raise InputError(f"{path} is not valid XML: {error}.") from None
+
+
+def write_xml(path: Path, root: Element) -> None:
+    indent(root)
+    write_atomically(path, tostring(root, encoding="utf-8", xml_declaration=True) + b"\n")
+
+
+def add_element(parent: Element, tag: str, /, **fields: object) -> Element:
+    """A new last child, with an element of text for each field."""
+    child = SubElement(parent, tag)
+    for name, value in fields.items():
+        SubElement(child, name).text = str(value)
+    return child
 
 
 def _read_settings(

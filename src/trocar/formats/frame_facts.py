@@ -1,11 +1,14 @@
-"""What COCO, CVAT and YOLO exports say of a frame besides its marks, and an import reads back."""
+"""What exports say of a frame besides its marks, and an import reads back."""
 
 from pathlib import Path
-from typing import Any
+from types import GenericAlias
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
 from trocar.dataset import UNFINISHED, Marks, Record, Size, provenance
+from trocar.formats.documents import read_json
+from trocar.formats.image_finder import SPLITS
 
 
 class FrameFacts(BaseModel):
@@ -24,10 +27,27 @@ class FrameFacts(BaseModel):
         return self.source in ("reference", "consensus", UNFINISHED)
 
     def record(self, image: Path, size: Size, reference: Marks | None) -> Record:
-        procedure, phase = self.procedure or None, self.phase or None
-        return Record(image, size, procedure, phase, self.index, self.time_s, reference=reference)
+        where = self.procedure or None, self.phase or None, self.index, self.time_s
+        part = SPLITS.get((self.split or "").casefold())
+        return Record(image, size, *where, reference=reference, split=part)
 
 
 def facts_of(record: Record) -> dict[str, object]:
     known = {name: getattr(record, name) for name in FrameFacts.model_fields if name != "source"}
     return {name: value for name, value in known.items() if value is not None} | provenance(record)
+
+
+F = TypeVar("F", bound=FrameFacts)
+
+
+def facts_file(path: Path) -> Path:
+    """Beside an export whose format has no place for them."""
+    return path.with_suffix(".frames.json")
+
+
+def read_facts(path: Path, kind: type[F]) -> dict[str, F]:
+    """By the name of the image, which may have been moved to another split."""
+    if not facts_file(path).is_file():
+        return {}
+    listing: Any = GenericAlias(dict, (str, kind))
+    return dict(read_json(facts_file(path), listing, "a list of exported frames"))

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from trocar.dataset import Record, Size
 from trocar.errors import InputError, Remedy
 from trocar.formats.text import check_file
 
@@ -49,23 +50,42 @@ def image_finder(listing: Path, folder: Path | None) -> Callable[[str], Path]:
     return find
 
 
-def read_image(path: Path) -> Image.Image:
-    """Read any mode as 8-bit RGB, turned as its EXIF tag asks. 16 bits are scaled, not clipped."""
+def open_image(path: Path) -> Image.Image:
+    """In its own mode, turned as its EXIF tag asks."""
     check_file(path, max_mb=200)
     try:
         with Image.open(path) as opened:
             if opened.width * opened.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            image = ImageOps.exif_transpose(opened)
+            return ImageOps.exif_transpose(opened)
     except Image.DecompressionBombError:
         raise InputError(f"{path} has more than the limit of {MAX_PIXELS:,} pixels.") from None
     except (OSError, SyntaxError, ValueError) as error:
         raise InputError(f"{path} can't be read as an image: {error}.") from None
+
+
+def read_image(path: Path) -> Image.Image:
+    """Read any mode as 8-bit RGB, upright. 16 bits are scaled, not clipped."""
+    image = open_image(path)
     if image.mode == "F":
         raise InputError(f"{path} holds floating-point values. Save it with 8 or 16 bits.")
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
     return image.convert("RGB")
+
+
+def stored_size(path: Path) -> Size:
+    """Of a study's own frame, which is upright. Only its header is read."""
+    with Image.open(path) as image:
+        return image.size
+
+
+def check_size(record: Record, size: Size) -> None:
+    if record.size not in (size, (0, 0)):
+        raise InputError(
+            f"{record.image} is {size[0]}x{size[1]} when upright, but is listed as "
+            f"{record.size[0]}x{record.size[1]}. Was it annotated before it was resized or turned?"
+        )
 
 
 def encode_jpeg(image: Image.Image, quality: int = 95) -> bytes:

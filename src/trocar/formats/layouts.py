@@ -3,24 +3,29 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
-from trocar.dataset import Record
+from trocar.dataset import Mark, Record
 from trocar.errors import InputError
-from trocar.formats import coco, cvat, karpathy, marks_csv, yolo
+from trocar.formats import coco, cvat, karpathy, marks_csv, png_masks, voc, yolo
 from trocar.formats.answers_csv import write_answers
 from trocar.formats.labels_csv import write_labels
 from trocar.formats.shapes import shapes
 from trocar.formats.votes_csv import votes_file, write_votes
 from trocar.protocol import Protocol
+from trocar.protocol.instruments import IGNORE
 
 Writer = Callable[[Path, Sequence[Record], Protocol], None]
 Holds = Literal["marks", "boxes", "outlines", "annotations", "sentences", "answers", "labels"]
+Part = Literal["key points", "boxes", "masks", "masks beside key points", "regions to ignore"]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`holds` is what is written of a frame. A box or an outline is needed for every mark."""
+    """`holds` is what is written of a frame. A box or an outline is needed for every mark.
+
+    It `keeps` these parts of a mark, and has no place for the rest.
+    """
 
     format: str
     variant: str
@@ -28,6 +33,7 @@ class Layout:
     write: Writer
     holds: Holds = "marks"
     image_folder: Callable[[Record], Path] = lambda _: Path("images")
+    keeps: tuple[Part, ...] = get_args(Part)
 
     @property
     def holds_any_item(self) -> bool:
@@ -37,10 +43,18 @@ class Layout:
     def can_hold(self, record: Record, protocol: Protocol) -> bool:
         """False where leaving a mark out would teach a model that its instrument is not there."""
         if self.holds == "boxes":
-            return all(s.area for s in shapes(record, protocol) if s.instrument.keypoints)
+            return all(s.area for s in shapes(record, protocol) if s.instrument.is_placed)
         if self.holds == "outlines":
-            return all(s.polygons for s in shapes(record, protocol) if s.instrument.outline)
+            return all(s.has_pixels for s in shapes(record, protocol) if s.instrument.is_outlined)
         return True
+
+
+def parts_of(mark: Mark) -> list[Part]:
+    if mark.instrument == IGNORE:
+        return ["regions to ignore"]
+    has: dict[Part, object] = {"key points": mark.points, "boxes": mark.box}
+    has["masks beside key points" if mark.points else "masks"] = mark.mask
+    return [part for part, value in has.items() if value]
 
 
 def _with_each_split(write: Writer) -> Writer:
@@ -67,10 +81,17 @@ def _as_table(write: Callable[[Path, Sequence[Record]], None]) -> Writer:
     return lambda path, records, _: write(path, records)
 
 
+_PIXELS: tuple[Part, ...] = "masks", "masks beside key points"
+
 LAYOUTS = (
     Layout("coco", "keypoints", "annotations.json", _with_each_split(coco.write_coco)),
     Layout(
-        "coco", "polygons", "instances.json", _with_each_split(coco.write_coco_polygons), "outlines"
+        "coco",
+        "polygons",
+        "instances.json",
+        _with_each_split(coco.write_coco_polygons),
+        "outlines",
+        keeps=(*_PIXELS, "regions to ignore"),
     ),
     Layout(
         "coco",
@@ -80,7 +101,22 @@ LAYOUTS = (
         "sentences",
     ),
     Layout(
-        "yolo", "pose", "data.yaml", _with_votes(yolo.write_yolo_pose), "boxes", yolo.image_folder
+        "yolo",
+        "pose",
+        "data.yaml",
+        _with_votes(yolo.write_yolo_pose),
+        "boxes",
+        yolo.image_folder,
+        ("key points", "boxes"),
+    ),
+    Layout(
+        "yolo",
+        "detect",
+        "data.yaml",
+        _with_votes(yolo.write_yolo_boxes),
+        "boxes",
+        yolo.image_folder,
+        ("boxes",),
     ),
     Layout(
         "yolo",
@@ -89,8 +125,32 @@ LAYOUTS = (
         _with_votes(yolo.write_yolo_segments),
         "outlines",
         yolo.image_folder,
+        _PIXELS,
     ),
-    Layout("cvat", "skeletons", "annotations.xml", _with_votes(cvat.write_cvat)),
+    Layout(
+        "voc",
+        "boxes",
+        "labels.txt",
+        _with_votes(voc.write_voc),
+        "boxes",
+        lambda _: voc.IMAGES,
+        ("boxes",),
+    ),
+    Layout(
+        "png",
+        "masks",
+        "classes.csv",
+        _with_votes(png_masks.write_png_masks),
+        "outlines",
+        keeps=(*_PIXELS, "regions to ignore"),
+    ),
+    Layout(
+        "cvat",
+        "skeletons",
+        "annotations.xml",
+        _with_votes(cvat.write_cvat),
+        keeps=("key points", "boxes", "masks", "regions to ignore"),
+    ),
     Layout("csv", "marks", "marks.csv", _as_table(marks_csv.write_marks)),
     Layout(
         "csv",

@@ -1,4 +1,4 @@
-"""Writing marks as CSV, with a row for each key point."""
+"""Writing marks as CSV, with a row for each key point, box or mask."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,9 +14,8 @@ from trocar.dataset import (
     category,
     provenance,
 )
-from trocar.formats.table import (
-    write_table,
-)
+from trocar.formats.table import write_table
+from trocar.questions.marks import SHAPE_COLUMNS, shape_cells
 
 Row = dict[str, object]
 
@@ -80,8 +79,8 @@ def _rows(
         yield frame | {"instrument": NO_INSTRUMENT}
     for at, mark in enumerate(marks):
         named = frame | {"mark": at + 1, "instrument": mark.instrument}
-        if not mark.points:
-            yield named
+        if not mark.points or mark.mask:
+            yield named | shape_cells(mark)
         for keypoint, point in mark.points.items():
             x, y = point or (None, None)
             spread_px = spreads_px[at].get(keypoint) if spreads_px else None
@@ -89,6 +88,7 @@ def _rows(
 
 
 def _write(path: Path, rows: list[Row], columns: list[str]) -> None:
+    columns += [name for name in SHAPE_COLUMNS if any(name in row for row in rows)]
     # Columns of objects keep whole numbers whole where a cell is empty.
     cells = [[_cell(row.get(column)) for column in columns] for row in rows]
     write_table(path, pd.DataFrame(cells, columns=columns, dtype=object))

@@ -1,75 +1,104 @@
-"""Reading a table of marks, with a row for each key point, as people and programs save it."""
+"""Reading a table of marks, with a row for each key point, box or mask."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, reduce
+from operator import or_
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import pandas as pd
 
 from trocar.dataset import (
     UNFINISHED,
     Annotation,
+    Box,
     Mark,
     Point,
     Record,
+    Size,
     procedure_key,
 )
 from trocar.errors import InputError
+from trocar.formats.coco_file import Rle
 from trocar.formats.crowd_table import HEADINGS
-from trocar.formats.dialect import Dialect, NoMark
+from trocar.formats.dialect import Dialect, Named, NoMark
 from trocar.formats.frame_facts import FrameFacts
+from trocar.formats.image_finder import ImageFinder
 from trocar.formats.marks_csv import STUDY_CELL, pseudonym_in
+from trocar.formats.regions import Region, beside, mark_from, origin_in
 from trocar.formats.spellings import id_key, spelt_as
 from trocar.formats.table import (
     PROCEDURE_HEADINGS,
     marks_missing,
     numbers,
+    pick_columns,
     read_table,
     require_filled,
 )
+from trocar.formats.video_frames import find_video, frame_size, names_video
 from trocar.protocol.instruments import Instrument
+from trocar.questions.marks import BOX_COLUMNS, MASK_COLUMNS
 
 _REQUIRED = {
     "item": (*HEADINGS["item"], "filename", "file"),
-    "instrument": ("instrument", "tool", "label"),
-    **{name: HEADINGS[name] for name in ("keypoint", "x", "y")},
+    "instrument": ("instrument", "tool", "class", "label"),
 }
+_PLACES = (
+    {name: HEADINGS[name] for name in ("keypoint", "x", "y")},
+    {name: (name,) for name in BOX_COLUMNS},
+    {name: (name,) for name in MASK_COLUMNS if name != "mask_origin"},
+)
+"""A table has all the columns of at least one of these."""
 _OPTIONAL = {
     "worker": HEADINGS["worker"],
     "procedure": PROCEDURE_HEADINGS,
     **{name: (name,) for name in ("mark", "phase", "index", "time_s", "source", "study")},
+    "mask_origin": ("mask_origin",),
+    **{name: headings for own in _PLACES for name, headings in own.items()},
 }
-_NUMBERS = "x", "y", "index", "time_s"
+_NUMBERS = "x", "y", "index", "time_s", *BOX_COLUMNS, "mask_width", "mask_height"
 
 
 class _Click(NamedTuple):
     where: str
     keypoint: str
     point: Point | None
+    region: Region | None
 
 
+_Frame = tuple[Path, int | None]
+"""An image, or a video and the number of a frame."""
 _Answer = dict[tuple[Instrument | NoMark, str], list[_Click]]
 """The rows of one answer, by their instrument and the number of their mark."""
 _Ids = Mapping[str, Mapping[str, str | None]]
 """By instrument, our id for each of the table's key points."""
 
 
-def read_marks(path: Path, dialect: Dialect, find: Callable[[str], Path] = Path) -> list[Record]:
+def read_marks(
+    path: Path, dialect: Dialect, find: Callable[[str], Path] = Path, images: Path | None = None
+) -> list[Record]:
     """A record for each image, which `find` gives for an item.
 
     With a column of workers the rows are annotations, and without one they are references. An
-    exported pseudonym is read together with its study, as in `worker-3 of study-1f2e3d4c`.
+    exported pseudonym is read together with its study, as in `worker-3 of study-1f2e3d4c`. An item
+    may be the number of a frame, if its procedure is a video in `images` or beside the table.
     """
-    table = _cleaned(read_table(path, _REQUIRED, _OPTIONAL), path)
-    images = {item: find(item.replace("\\", "/")) for item in table["item"].unique()}
-    frames: dict[Path, FrameFacts] = {}
-    answers: dict[Path, dict[str, _Answer]] = defaultdict(lambda: defaultdict(dict))
+    table = _cleaned(_read(path), path)
+    dialect.require(map(Named, table["instrument"].unique()), path)
+    image_of, videos = cache(lambda item: find(item.replace("\\", "/"))), ImageFinder(path, images)
+    frames: dict[_Frame, FrameFacts] = {}
+    answers: dict[_Frame, dict[str, _Answer]] = defaultdict(lambda: defaultdict(dict))
     names: dict[str, set[str]] = defaultdict(set)
     rows: list[dict[Any, Any]] = table.to_dict("records")
     for number, row in zip(table.index, rows, strict=True):
-        image, where = images[row["item"]], f"{path}, row {number}"
+        where = f"{path}, row {number}"
+        if row["item"].isdecimal() and names_video(video := row.get("procedure")):
+            row |= {"procedure": None, "index": int(row["item"])}
+            image: _Frame = find_video(str(video), videos), row["index"]
+        else:
+            image = image_of(row["item"]), None
         frames[image] = _read_frame(row, frames.get(image), where)
         instrument = dialect.instrument(row["instrument"], where)
         _add_row(answers[image][row.get("worker", "")], row, instrument, where)
@@ -82,8 +111,16 @@ def read_marks(path: Path, dialect: Dialect, find: Callable[[str], Path] = Path)
         for name, own in names.items()
     }
     return [
-        _answered(image, facts, answers[image], dialect, ids) for image, facts in frames.items()
+        _answered(frame[0], facts, answers[frame], dialect, ids) for frame, facts in frames.items()
     ]
+
+
+def _read(path: Path) -> pd.DataFrame:
+    table = read_table(path, _REQUIRED, _OPTIONAL)
+    found = [own for own in _PLACES if not own.keys().isdisjoint(table)]
+    for own in found or _PLACES[:1]:
+        pick_columns(table, {name: (name,) for name in [*_REQUIRED, *own]}, {}, path)
+    return table if "keypoint" in table else table.assign(keypoint="", x="", y="")
 
 
 def _cleaned(table: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -148,20 +185,34 @@ def _add_row(
         raise InputError(f"{where}: give both x and y, or neither if the point is not visible.")
     if instrument is NoMark.SAYS_NONE and x is not None:
         raise InputError(f"{where}: this row has a point, but no instrument. Name one.")
+    click = _Click(where, row["keypoint"], None if x is None else (x, y), _region(row, where))
     number = "" if isinstance(instrument, NoMark) else row.get("mark", "")
-    click = _Click(where, row["keypoint"], None if x is None else (x, y))
+    if not number and isinstance(instrument, Instrument) and instrument.is_drawn:
+        number = where
     answer.setdefault((instrument, number), []).append(click)
     if (NoMark.SAYS_NONE, "") in answer and any(isinstance(i, Instrument) for i, _ in answer):
         raise InputError(f"{where}: this answer names both an instrument and none. Keep one.")
 
 
+def _region(row: Mapping[str, Any], where: str) -> Region | None:
+    left, top, right, bottom = edges = [row.get(name) for name in BOX_COLUMNS]
+    if 0 < edges.count(None) < len(edges):
+        raise InputError(f"{where}: give all four edges of the box.")
+    box = None if left is None else cast("Box", (left, top, right, bottom))
+    if not row.get("rle"):
+        return box and Region(box)
+    size = int(row["mask_height"] or 0), int(row["mask_width"] or 0)
+    mask = Rle(size=size, counts=row["rle"]).mask(where)
+    return Region(box, masks=[mask], origin=origin_in(row.get("mask_origin")))
+
+
 def _answered(
     image: Path, facts: FrameFacts, answers: Mapping[str, _Answer], dialect: Dialect, ids: _Ids
 ) -> Record:
-    marks = {}
+    marks, size = {}, cache(lambda: frame_size(image))
     for worker, answer in answers.items():
         found = [
-            named if isinstance(named, NoMark) else _read_mark(clicks, named, dialect, ids)
+            named if isinstance(named, NoMark) else _read_mark(clicks, named, size, dialect, ids)
             for (named, _), clicks in answer.items()
         ]
         where = next(iter(answer.values()))[0].where
@@ -171,11 +222,31 @@ def _answered(
 
 
 def _read_mark(
+    clicks: Sequence[_Click],
+    instrument: Instrument,
+    size: Callable[[], Size],
+    dialect: Dialect,
+    ids: _Ids,
+) -> Mark | NoMark:
+    regions, where = [click.region for click in clicks if click.region], clicks[0].where
+    if sum(bool(region.box) for region in regions) > 1:
+        raise InputError(f"{where}: this mark has several boxes. Give each its own number.")
+    rest = [click for click in clicks if click.keypoint or not click.region]
+    mark = _at_points(rest, instrument, dialect, ids)
+    if not (regions or instrument.is_drawn):
+        return mark
+    region = reduce(or_, regions, Region())
+    if instrument.is_drawn or not rest:
+        return mark_from(instrument, region, size(), dialect, where)
+    return beside(mark, instrument, region, size(), dialect, where)
+
+
+def _at_points(
     clicks: Sequence[_Click], instrument: Instrument, dialect: Dialect, ids: _Ids
 ) -> Mark:
     """A key point that has no row is not visible."""
     points: dict[str, Point | None] = {}
-    for where, name, point in clicks:
+    for where, name, point, _ in clicks:
         if keypoint := ids.get(instrument.id, {}).get(name):
             if points.setdefault(keypoint, point) != point:
                 raise InputError(

@@ -1,4 +1,4 @@
-"""What a mark covers: its outline and its box, in the stored frame or in the video's picture."""
+"""What a mark covers: its pixels and its box, in the stored frame or in the video's picture."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,8 +7,20 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from trocar import masks
 from trocar.crowd.outline import outline
-from trocar.dataset import Mark, Marks, Placement, Point, Polygon, Record, Size
+from trocar.dataset import (
+    Box,
+    Mark,
+    Marks,
+    Mask,
+    MaskOrigin,
+    Placement,
+    Point,
+    Polygon,
+    Record,
+    Size,
+)
 from trocar.protocol import Protocol
 from trocar.protocol.fields import frame_scale
 from trocar.protocol.instruments import Instrument
@@ -16,7 +28,10 @@ from trocar.protocol.instruments import Instrument
 
 @dataclass(frozen=True, slots=True)
 class Shape:
-    """A mark with its outline. Its box is all zeros if no point is visible."""
+    """A mark, with the outline of its key points if it has no mask.
+
+    Its box is all zeros if it has no place.
+    """
 
     mark: Mark
     instrument: Instrument
@@ -25,9 +40,23 @@ class Shape:
 
     @property
     def area(self) -> float:
-        """The outline's or, where there is none, the box's."""
+        """The mask's or the outline's or, where there is neither, the box's."""
+        if self.mark.mask:
+            return masks.area(self.mark.mask)
         covered = sum(cv2.contourArea(np.array(polygon, np.float32)) for polygon in self.polygons)
         return float(covered or self.box_xywh[2] * self.box_xywh[3])
+
+    @property
+    def has_pixels(self) -> bool:
+        return bool(self.mark.mask or self.polygons)
+
+    @property
+    def origin(self) -> MaskOrigin:
+        """Of its pixels."""
+        return (self.mark.mask_origin or MaskOrigin.DRAWN) if self.mark.mask else MaskOrigin.UNSEEN
+
+    def mask(self, size: Size) -> Mask:
+        return self.mark.mask or masks.from_polygons(self.polygons, size)
 
 
 def shapes(record: Record, protocol: Protocol) -> list[Shape]:
@@ -38,7 +67,7 @@ def shapes(record: Record, protocol: Protocol) -> list[Shape]:
             mark,
             protocol.instrument(mark.instrument),
             polygons,
-            _box(mark, polygons, record.size, 0 if polygons else margin_px),
+            _box(mark, polygons, record.size, 0 if polygons or mark.mask else margin_px),
         )
         for mark, polygons in zip(record.marks or (), _outlines(record, protocol), strict=True)
     ]
@@ -71,20 +100,22 @@ def record_in_source(record: Record, placement: Placement, protocol: Protocol) -
     )
 
 
-def image_in_source(image: Image.Image, placement: Placement) -> Image.Image:
+def image_in_source(
+    image: Image.Image,
+    placement: Placement,
+    resampling: Image.Resampling = Image.Resampling.BICUBIC,
+) -> Image.Image:
     """The frame, laid where it came from on a black picture of the video's size.
 
     The video itself is never read, so what a crop or a mask hid stays hidden.
     """
     backward = np.linalg.inv(np.reshape([*placement.affine, 0, 0, 1], (3, 3)))[:2].ravel().tolist()
-    return image.transform(
-        placement.size, Image.Transform.AFFINE, backward, Image.Resampling.BICUBIC
-    )
+    return image.transform(placement.size, Image.Transform.AFFINE, backward, resampling)
 
 
 def _outlines(record: Record, protocol: Protocol) -> tuple[list[Polygon], ...]:
     return record.outlines or tuple(
-        outline(mark, protocol.instrument(mark.instrument), record.size)
+        [] if mark.mask else outline(mark, protocol.instrument(mark.instrument), record.size)
         for mark in record.marks or ()
     )
 
@@ -94,6 +125,8 @@ def _box(
 ) -> tuple[float, float, float, float]:
     """The margin gives a box to key points that lie in a line."""
     points = [*filter(None, mark.points.values()), *(p for polygon in polygons for p in polygon)]
+    if box := mark.box or (mark.mask and masks.bounds(mark.mask)):
+        points, margin_px = [*points, box[:2], box[2:]], 0
     if not points:
         return 0, 0, 0, 0
     left, top = np.maximum(np.min(points, axis=0) - margin_px, 0).tolist()
@@ -103,9 +136,24 @@ def _box(
 
 def _moved(marks: Marks, placement: Placement) -> Marks:
     return tuple(
-        Mark(mark.instrument, {k: p and _move(p, placement) for k, p in mark.points.items()})
+        replace(
+            mark,
+            points={k: p and _move(p, placement) for k, p in mark.points.items()},
+            box=mark.box and _moved_box(mark.box, placement),
+            mask=mark.mask and _moved_mask(mark.mask, placement),
+        )
         for mark in marks
     )
+
+
+def _moved_box(box: Box, placement: Placement) -> Box:
+    (x0, y0), (x1, y1) = _move(box[:2], placement), _move(box[2:], placement)
+    return min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
+
+
+def _moved_mask(mask: Mask, placement: Placement) -> Mask:
+    image = Image.fromarray(masks.decode(mask).astype(np.uint8))
+    return masks.encode(np.asarray(image_in_source(image, placement, Image.Resampling.NEAREST)))
 
 
 def _move(point: Point, placement: Placement) -> Point:

@@ -1,4 +1,4 @@
-"""Writing Ultralytics YOLO, for pose and for segmentation: `data.yaml`, and a file for each image.
+"""Writing Ultralytics YOLO, for pose, boxes or segments: `data.yaml`, and a file for each image.
 
 YOLO has one list of key points and one `flip_idx` for all classes, while each instrument has its
 own points. So the list has a slot for every key point of the protocol. Instruments share a slot
@@ -9,15 +9,16 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial import KDTree
 
+from trocar import masks
 from trocar.crowd.twins import left_first
 from trocar.dataset import Polygon, Record, Size
 from trocar.errors import InputError
 from trocar.formats.dialect import VISIBLE
 from trocar.formats.documents import write_json, write_yaml
 from trocar.formats.files import write_atomically
-from trocar.formats.frame_facts import facts_of
+from trocar.formats.frame_facts import facts_file, facts_of
 from trocar.formats.shapes import Shape, shapes
 from trocar.formats.skeletons import describe
 from trocar.formats.yolo_folders import label_folder
@@ -40,17 +41,21 @@ def write_yolo_pose(path: Path, records: Sequence[Record], protocol: Protocol) -
         path,
         records,
         protocol,
-        protocol.taught,
+        protocol.placed,
         lambda shape, size: _pose(shape, size, slots),
         kpt_shape=[len(slots), 3],
         flip_idx=mirrored_slots(slots),
-        kpt_names={at: [name for name, _ in slots] for at in range(len(protocol.taught))},
+        kpt_names={at: [name for name, _ in slots] for at in range(len(protocol.placed))},
     )
 
 
+def write_yolo_boxes(path: Path, records: Sequence[Record], protocol: Protocol) -> None:
+    _write(path, records, protocol, protocol.placed, _box)
+
+
 def write_yolo_segments(path: Path, records: Sequence[Record], protocol: Protocol) -> None:
-    """Outlines, one to a line."""
-    classes = [instrument for instrument in protocol.instruments if instrument.outline]
+    """Masks and outlines, one to a line."""
+    classes = [instrument for instrument in protocol.placed if instrument.is_outlined]
     _write(path, records, protocol, classes, _segment)
 
 
@@ -70,25 +75,24 @@ def refuse_stale_caches(draft: Path, file: Path) -> None:
 
 
 def slots_of(protocol: Protocol) -> list[_Slot]:
-    return list(dict.fromkeys((k.id, k.twin) for i in protocol.instruments for k in i.keypoints))
+    return list(dict.fromkeys((k.id, k.twin) for i in protocol.classes for k in i.keypoints))
 
 
 def mirrored_slots(slots: list[_Slot]) -> list[int]:
     return [slots.index((twin, name) if twin else (name, None)) for name, twin in slots]
 
 
-def facts_file(path: Path) -> Path:
-    """Beside `data.yaml`: what is known of each frame that YOLO has no place for."""
-    return path.with_suffix(".frames.json")
-
-
 def _contents(folder: Path) -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in folder.glob("*.txt")}
 
 
-def _facts(record: Record) -> dict[str, object]:
-    others = [mark.instrument for mark in record.marks or () if not mark.points]
-    return facts_of(record) | ({"without_keypoints": others} if others else {})
+def _facts(record: Record, protocol: Protocol, classes: Sequence[Instrument]) -> dict[str, object]:
+    """`mask_origins` has one for each line of the label file."""
+    own = shapes(record, protocol)
+    others = [shape.instrument.id for shape in own if not shape.instrument.is_placed]
+    origins = [s.origin.value for s in own if s.instrument in classes and s.has_pixels]
+    more = {"without_keypoints": others, "mask_origins": origins}
+    return facts_of(record) | {name: value for name, value in more.items() if value}
 
 
 def _write(
@@ -108,7 +112,13 @@ def _write(
         text = "".join(" ".join(f"{round(n, 6):g}" for n in row) + "\n" for row in rows)
         labels = label_folder(record.image.parent) / f"{record.image.stem}.txt"
         write_atomically(path.parent / labels, text.encode())
-    write_json(facts_file(path), {record.image.name: _facts(record) for record in records})
+    write_json(
+        facts_file(path),
+        {
+            r.image.name: _facts(r, protocol, classes if numbers is _segment else ())
+            for r in records
+        },
+    )
     folders = {folder.name: folder.as_posix() for folder in map(image_folder, records)}
     # YOLO insists on both keys. With no `path`, folders are relative to this file, so it can move.
     required = dict.fromkeys(["train", "val"])
@@ -120,22 +130,32 @@ def _write(
 
 def _pose(shape: Shape, size: Size, slots: list[_Slot]) -> list[float]:
     """Twins go left first, since `flip_idx` is right only for an order that a mirror reverses."""
-    (left, top, width, height), points = shape.box_xywh, shape.mark.points
+    points = shape.mark.points
     sources = left_first(points, shape.instrument)
-    box = np.divide([left + width / 2, top + height / 2, width, height], size * 2)
     own = {(k.id, k.twin): points[sources[k.id]] for k in shape.instrument.keypoints}
     triples = [(*np.divide(p, size), VISIBLE) if (p := own.get(s)) else (0, 0, 0) for s in slots]
-    return [*box, *(number for triple in triples for number in triple)]
+    return [*_box(shape, size), *(number for triple in triples for number in triple)]
+
+
+def _box(shape: Shape, size: Size) -> list[float]:
+    left, top, width, height = shape.box_xywh
+    return [*np.divide([left + width / 2, top + height / 2, width, height], size * 2)]
 
 
 def _segment(shape: Shape, size: Size) -> list[float]:
-    return [float(number) for number in np.divide(_joined(shape.polygons), size).ravel()]
+    polygons = masks.to_polygons(shape.mark.mask) if shape.mark.mask else shape.polygons
+    return [float(number) for number in np.divide(_joined(polygons), size).ravel()]
 
 
 def _joined(polygons: list[Polygon]) -> Polygon:
-    """One ring for all parts, such as two arms, bridged by a line where they are nearest."""
+    """One ring for all parts and holes, bridged by a line where they are nearest."""
     ring, *others = polygons
     for other in others:
-        here, there = divmod(int(cdist(ring, other).argmin()), len(other))
+        here, there = _nearest(ring, other)
         ring = [*ring[: here + 1], *other[there:], *other[: there + 1], *ring[here:]]
     return ring
+
+
+def _nearest(ring: Polygon, other: Polygon) -> tuple[int, int]:
+    distances, places = map(np.asarray, KDTree(other).query(np.array(ring)))
+    return (here := int(distances.argmin())), int(places[here])

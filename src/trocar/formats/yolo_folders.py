@@ -47,7 +47,7 @@ def labels_by_image(
     taken = set(pairs.values())
     for folder in dict.fromkeys(folders):
         for file in sorted(set(folder.rglob("[!.]*.txt")) - taken - {*places}):
-            if file.name != "classes.txt":
+            if file.name not in ("classes.txt", "train.txt", "val.txt", "test.txt"):
                 taken.add(file)
                 name = file.with_suffix("").relative_to(folder).as_posix()
                 image = absolute(find(name, _subset(folder)))

@@ -1,23 +1,20 @@
 """The frozen, pretrained network that turns an image into a grid of features."""
 
-import hashlib
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
 from PIL import Image
 from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn import functional
-from transformers.utils.logging import set_tqdm_hook
 
 from trocar.errors import InputError, MissingDependencyError, Remedy
 from trocar.models.devices import uses_bf16
+from trocar.models.pretrained import no_loading_bar, to_pixels, weights_digest
 from trocar.models.settings import Features, Precision
 
 
@@ -32,7 +29,7 @@ class Backbone:
         self.settings, self.device = settings, device
         self.dtype = torch.bfloat16 if uses_bf16(precision, device) else torch.float32
         network, self._mean, self._deviation = _load(settings.backbone)
-        self.digest = _digest(network)
+        self.digest = weights_digest(network)
         self.key = "-".join(
             map(str, (self.digest, settings.image_px, settings.pooling, settings.grid, self.dtype))
         )
@@ -47,17 +44,14 @@ class Backbone:
 
     @torch.no_grad()
     def __call__(self, images: Sequence[Image.Image]) -> Tensor:
-        """(images, cells, width) in half precision. An image is squeezed square, never cropped."""
-        size = (self.settings.image_px,) * 2
-        resized = np.array([image.resize(size, Image.Resampling.BICUBIC) for image in images])
-        pixels = (torch.from_numpy(resized) / 255 - self._mean) / self._deviation
+        """(images, cells, width) in half precision."""
+        side_px = self.settings.image_px
+        pixels = to_pixels(images, side_px, self._mean, self._deviation)
         try:
-            output = self._network(
-                pixel_values=pixels.permute(0, 3, 1, 2).to(self.device, self.dtype)
-            )
+            output = self._network(pixel_values=pixels.to(self.device, self.dtype))
         except ValueError as error:
             raise InputError(
-                f"The backbone '{self.settings.backbone}' refused {size[0]} px images: {error} "
+                f"The backbone '{self.settings.backbone}' refused {side_px} px images: {error} "
                 "Set features.image_px in the recipe."
             ) from None
         return self._pool(output).clamp(-65_000, 65_000).half().cpu().contiguous()
@@ -80,7 +74,7 @@ class Backbone:
 def _load(name: str) -> tuple[torch.nn.Module, Tensor, Tensor]:
     """The network, with the mean and the deviation of the pixels that it was trained on."""
     try:
-        with _no_loading_bar():
+        with no_loading_bar():
             network = transformers.AutoModel.from_pretrained(
                 name, use_safetensors=True, dtype=torch.float32
             )
@@ -104,19 +98,3 @@ def _load(name: str) -> tuple[torch.nn.Module, Tensor, Tensor]:
                 "another model or a folder"
             ),
         ) from None
-
-
-@contextmanager
-def _no_loading_bar() -> Iterator[None]:
-    """Reading weights takes an instant. A download still shows its progress."""
-    previous = set_tqdm_hook(lambda bar, given, named: bar(*given, **named | {"disable": True}))
-    try:
-        yield
-    finally:
-        set_tqdm_hook(previous)
-
-
-def _digest(network: torch.nn.Module) -> str:
-    """Of the values alone and in any order, since a library may rename a network's parts."""
-    parts = (hashlib.sha256(p.detach().numpy().tobytes()).digest() for p in network.parameters())
-    return hashlib.sha256(b"".join(sorted(parts))).hexdigest()[:16]

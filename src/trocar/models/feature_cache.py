@@ -2,7 +2,6 @@
 
 import io
 import logging
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,10 +10,11 @@ import torch
 from torch import Tensor
 
 from trocar.errors import InputError
-from trocar.formats.files import make_private, write_atomically
+from trocar.formats.files import write_atomically
 from trocar.formats.images import read_image
 from trocar.formats.run import Example
 from trocar.models.backbone import Backbone
+from trocar.models.pretrained import cache_folder
 from trocar.progress import track
 
 log = logging.getLogger(__name__)
@@ -24,10 +24,7 @@ class FeatureCache:
     """Filling resumes, processes can share the work, and a damaged file is made again."""
 
     def __init__(self, backbone: Backbone) -> None:
-        root = os.environ.get("TROCAR_CACHE") or Path.home() / ".cache" / "trocar"
-        self._folder = Path(root) / "features" / backbone.key
-        Path(root).mkdir(0o700, parents=True, exist_ok=True)
-        make_private(self._folder.parent)
+        self._folder = cache_folder("features") / backbone.key
         self._backbone = backbone
         whole = _as_file(backbone.blank)
         self._header, self._size = whole[: -backbone.blank.nbytes], len(whole)

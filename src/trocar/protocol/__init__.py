@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from trocar.protocol.fields import Section, Text, frame_scale, refuse_repeats
-from trocar.protocol.instruments import Instrument, Keypoint
+from trocar.protocol.instruments import IGNORE, Instrument, Keypoint, Structure
 from trocar.protocol.questions import (
     INSTRUCTION,
     INSTRUCTIONS,
@@ -20,10 +20,12 @@ from trocar.protocol.questions import (
 )
 from trocar.protocol.sections import (
     Adaptive,
+    Assistance,
     Clearing,
     Consent,
     Context,
     Instructions,
+    LabelNames,
     Panel,
     Pay,
     PhaseNames,
@@ -44,6 +46,7 @@ class Protocol(Section):
     notice: str = ""
     phases: tuple[Text, ...] = ()
     phase_names: PhaseNames = PhaseNames()
+    label_names: LabelNames = LabelNames()
     privacy: StudyPrivacy = StudyPrivacy()
     clearing: Clearing = Clearing()
     consent: Consent
@@ -51,20 +54,40 @@ class Protocol(Section):
     adaptive: Adaptive = Adaptive()
     qualification: Qualification = Qualification()
     context: Context = Context()
+    assistance: Assistance = Assistance()
     pay: Pay = Pay()
     recruiting: Recruiting = Recruiting()
     instructions: Instructions = Instructions()
     panel: Panel = Panel()
     words: Words = Words()
     instruments: tuple[Instrument, ...] = ()
+    structures: tuple[Structure, ...] = ()
     questions: tuple[AnyQuestion, ...] = ()
     tasks: tuple[TaskSettings, ...] = ()
+
+    @property
+    def classes(self) -> tuple[Instrument, ...]:
+        """All that can be marked."""
+        return (*self.instruments, *self.structures)
+
+    @property
+    def has_shapes(self) -> bool:
+        """With any box or mask, workers vote on each object, and not on the frame as a whole."""
+        return any(each.is_drawn for each in self.classes)
+
+    @property
+    def has_keypoints(self) -> bool:
+        return any(each.keypoints for each in self.classes)
+
+    @property
+    def most_marks(self) -> int:
+        return self.rules.max_marks if self.has_shapes else self.rules.max_instruments
 
     @property
     def all_questions(self) -> list[Question]:
         """The two of the papers, then the lab's own. With no instrument, nothing is marked."""
         prompt = f"Which {self.words.plural} do you see?"
-        marks = [MarksQuestion(id=MARKS, kind="marks", prompt=prompt)] if self.instruments else []
+        marks = [MarksQuestion(id=MARKS, kind="marks", prompt=prompt)] if self.classes else []
         instruction = TextQuestion(
             id=INSTRUCTION, kind="text", prompt=self.instructions.prompt, task=INSTRUCTIONS
         )
@@ -110,11 +133,20 @@ class Protocol(Section):
 
     @property
     def taught(self) -> list[Instrument]:
-        """The instruments that training and qualification cover: those with key points."""
-        return [instrument for instrument in self.instruments if instrument.keypoints]
+        """The classes that training and qualification cover. One that is only named is not."""
+        return [each for each in self.placed if each.taught]
+
+    @property
+    def placed(self) -> list[Instrument]:
+        """The classes whose place a model can learn."""
+        return [each for each in self.classes if each.is_placed and each.id != IGNORE]
 
     def instrument(self, instrument_id: str) -> Instrument:
-        return {instrument.id: instrument for instrument in self.instruments}[instrument_id]
+        return {each.id: each for each in self.classes}[instrument_id]
+
+    def min_iou(self, instrument_id: str) -> float:
+        own = self.instrument(instrument_id).min_iou
+        return self.rules.min_iou if own is None else own
 
     def tolerance_px(self, keypoint: Keypoint, size: tuple[int, int]) -> float:
         """How far from the reference a click may land, on a frame of `size`."""
@@ -123,11 +155,11 @@ class Protocol(Section):
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         refuse_repeats(self.phases, "phases")
-        refuse_repeats((instrument.id for instrument in self.instruments), "instruments")
-        if any(instrument.id == "none" for instrument in self.instruments):
+        refuse_repeats((each.id for each in self.classes), "instruments")
+        if any(each.id == "none" for each in self.classes):
             raise ValueError("the id 'none' is kept for the answer \"no instrument\"")
-        if self.instruments and not self.taught:
-            raise ValueError("at least one instrument needs key points")
+        if self.classes and not (self.has_keypoints or self.has_shapes):
+            raise ValueError("at least one instrument needs key points, or a shape")
         if not self.staff_questions:
             raise ValueError("it asks nothing. Add [[questions]] or [[instruments]]")
         return self
@@ -142,7 +174,7 @@ class Protocol(Section):
         if unused := {table.id for table in self.tasks} - tasks.keys():
             raise ValueError(f"no question is in the task '{min(unused)}'")
         named = {INSTRUCTIONS, *(table.id for table in self.tasks)}
-        named |= {MARKS} if self.instruments else set()
+        named |= {MARKS} if self.classes else set()
         for question in self.questions:
             if question.task_id not in named | {question.id}:
                 raise ValueError(
@@ -168,7 +200,7 @@ class Protocol(Section):
         )
         if task_id == INSTRUCTIONS:
             writers = self.instructions.per_frame * (self.instructions.written_by == "workers")
-            told_of = (MARKS,) if self.instruments else ()
+            told_of = (MARKS,) if self.classes else ()
             return replace(task, workers_per_item=writers, told_of=told_of)
         own = next((table for table in self.tasks if table.id == task_id), TaskSettings(id=task_id))
         settings = own.model_dump(exclude_none=True, exclude={"item_type"})

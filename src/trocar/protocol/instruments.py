@@ -1,10 +1,15 @@
-"""Instruments, their key points and their outlines: the settings of the question `marks`."""
+"""Instruments and structures, and how each is marked: the settings of the question `marks`."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from trocar.protocol.fields import Fraction, Id, Length, Section, Text, refuse_repeats
+
+IGNORE = "ignore"
+"""The id of the class for regions that no model is to learn from, and nobody is graded on."""
+
+Shape = Literal["keypoints", "box", "mask"]
 
 
 class Keypoint(Section):
@@ -33,10 +38,28 @@ class Outline(Section):
 class Instrument(Section):
     id: Id
     name: Text
-    description: Text
+    description: str = ""
+    shape: Shape = "keypoints"
+    taught: bool = True
+    min_iou: Fraction | None = None
     picture: str | None = None
     keypoints: tuple[Keypoint, ...] = ()
     outline: Outline | None = None
+
+    @property
+    def is_drawn(self) -> bool:
+        """As a box or a mask."""
+        return self.shape != "keypoints"
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether its marks say where it is. Else it is only named."""
+        return bool(self.keypoints) or self.is_drawn
+
+    @property
+    def is_outlined(self) -> bool:
+        """Whether its marks cover pixels, as a mask or by an outline around their key points."""
+        return self.shape == "mask" or self.outline is not None
 
     @property
     def groups(self) -> list[tuple[Keypoint, ...]]:
@@ -49,6 +72,8 @@ class Instrument(Section):
 
     @model_validator(mode="after")
     def _check_keypoints(self) -> Self:
+        if self.is_drawn and self.keypoints:
+            raise ValueError(f"'{self.id}' is marked by a {self.shape}, so it takes no key points")
         refuse_repeats((point.id for point in self.keypoints), f"key points of '{self.id}'")
         by_id = {point.id: point for point in self.keypoints}
         for point in self.keypoints:
@@ -82,3 +107,9 @@ class Instrument(Section):
         if not measured and not any(section.width_px for section in self.outline.sections):
             raise ValueError(f"the outline of '{self.id}' is only a line; give it a width_px")
         return self
+
+
+class Structure(Instrument):
+    """Anatomy or an implant. It is marked just as an instrument is, but by default with a mask."""
+
+    shape: Shape = "mask"

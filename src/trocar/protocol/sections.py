@@ -10,6 +10,7 @@ from pydantic import Field, StringConstraints, model_validator
 from trocar.protocol.fields import (
     Box,
     Count,
+    Fraction,
     Length,
     Minutes,
     PositiveCount,
@@ -17,6 +18,8 @@ from trocar.protocol.fields import (
     Text,
     refuse_repeats,
 )
+
+SAM = "facebook/sam2.1-hiera-tiny"
 
 
 class PhaseNames(Section):
@@ -33,6 +36,27 @@ class PhaseNames(Section):
     def _one_rule_a_name(self) -> Self:
         refuse_repeats([*self.rename, *self.by_occurrence, *self.ignore], "entries")
         return self
+
+
+class LabelNames(Section):
+    """How the names in other people's label files become this protocol's classes."""
+
+    rename: dict[Text, Text] = Field(default_factory=dict)
+    ignore: tuple[Text, ...] = ()
+    unannotated: Literal["empty", "unlabelled"] | None = None
+
+    @model_validator(mode="after")
+    def _one_rule_a_name(self) -> Self:
+        refuse_repeats([*self.rename, *self.ignore], "entries")
+        return self
+
+
+class Assistance(Section):
+    """SAM 2, which turns clicks into masks. `model` also derives masks, and carries them along."""
+
+    enabled: bool = False
+    model: Text = SAM
+    cache_gb: Annotated[float, Field(gt=0, le=100_000)] = 8
 
 
 class Privacy(Section):
@@ -113,7 +137,11 @@ class Rules(Section):
     gold_per_assignment: Count = 1
     gold_keypoints: Literal["tips", "all"] = "tips"
     max_instruments: Annotated[int, Field(ge=1, le=6)] = 2
+    max_marks: Annotated[int, Field(ge=1, le=200)] = 30
     tolerance_px: Length = 15
+    min_iou: Fraction = 0.7
+    edge_tolerance_px: Annotated[float, Field(ge=0, le=50)] = 3
+    share_to_pass: Fraction = 0.8
     lease_minutes: Minutes = 30
 
     @model_validator(mode="after")

@@ -7,6 +7,7 @@ from trocar.questions.choice import ChoiceKind
 from trocar.questions.compare import CompareKind
 from trocar.questions.kind import Kind
 from trocar.questions.marks import MarksKind
+from trocar.questions.marks.shapes import ShapesKind
 from trocar.questions.scale import ScaleKind
 from trocar.questions.text import TextKind
 
@@ -21,7 +22,10 @@ KINDS: dict[str, type[Kind[Any, Any]]] = {
 
 def kinds_of(protocol: Protocol) -> dict[str, Kind[Any, Any]]:
     """By the id of each of the protocol's questions, its kind, set up for that question."""
-    return {each.id: KINDS[each.kind](each, protocol) for each in protocol.all_questions}
+    kinds: dict[str, type[Kind[Any, Any]]] = {**KINDS}
+    if protocol.has_shapes:
+        kinds["marks"] = ShapesKind
+    return {each.id: kinds[each.kind](each, protocol) for each in protocol.all_questions}
 
 
 def asks_screened(protocol: Protocol) -> bool:

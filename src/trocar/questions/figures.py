@@ -6,6 +6,7 @@ from typing import Any
 
 from trocar.crowd.agreement import Agreement
 from trocar.crowd.pairs import PairAgreement
+from trocar.crowd.shapes.agreement import ShapeAgreement
 from trocar.dataset import Answers
 from trocar.questions.graded import AnyAgreement
 
@@ -24,11 +25,17 @@ def by_raters(items: Sequence[Answers[Any]]) -> Iterator[tuple[str, list[Answers
 
 
 def main_figures(found: AnyAgreement) -> dict[str, float | None]:
-    """By their names. Each is 1 at best, and 0 for what chance would give."""
+    """By their names. Each is 1 at best."""
     if isinstance(found, Agreement):
         return {
             "Fleiss' kappa": found.fleiss_kappa,
             "Krippendorff's alpha": found.krippendorff_alpha,
+        }
+    if isinstance(found, ShapeAgreement):
+        return {
+            "Fleiss' kappa, of each object's class": found.fleiss_kappa,
+            "Objects that both of two raters mark (F1)": found.found_by_both,
+            "Dice between two raters": found.dice,
         }
     if isinstance(found, PairAgreement):
         return {"Split-half reliability": found.split_half}

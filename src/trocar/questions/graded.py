@@ -3,6 +3,7 @@
 Every method here goes by an answer's `label`, which suits any kind with a few distinct answers.
 """
 
+import random
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -12,26 +13,29 @@ from typing import Generic
 from trocar.crowd.agreement import Agreement
 from trocar.crowd.pairs import PairAgreement
 from trocar.crowd.ratings import RatingAgreement
+from trocar.crowd.shapes.agreement import ShapeAgreement
 from trocar.crowd.stopping import Demand, labels_wanted
 from trocar.dataset import Answer, Answers, Record, Size
 from trocar.protocol.sections import Adaptive
 from trocar.questions.categories import as_labels, consensus_labels, label_agreement
 from trocar.questions.kind import A, Json, Kind, Merged, Q
 
-AnyAgreement = Agreement | RatingAgreement | PairAgreement
+AnyAgreement = Agreement | RatingAgreement | PairAgreement | ShapeAgreement
 
 
 @dataclass(frozen=True)
 class Topic:
     """Something that an item can show, such as one instrument, and on how many it is tested.
 
-    One that is `taught` needs a training item, and should be among the gold.
+    One that is `taught` needs a training item, and should be among the gold. If it `shares_items`,
+    one item of the test may stand for other topics too.
     """
 
     id: str
     name: str
     taught: bool
     test_items: int
+    shares_items: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,10 @@ class GradedKind(Kind[Q, A]):
         told = {"reference": self.dump(reference), "words": self.describe(reference)}
         return {self.question.id: {"passed": passed, **told}}
 
+    def spoiled(self, reference: A, size: Size, rng: random.Random) -> A | None:
+        """A proposal for a gold item, which fails whoever only confirms it."""
+        return None
+
     def demand(self, given: Sequence[Answer[A]], size: Size, most: int) -> Demand:
         """How many answers would settle the item, of `most`, and whether it is disputed."""
         labels = [self.label(answer.value) for answer in given]
@@ -86,7 +94,7 @@ class GradedKind(Kind[Q, A]):
         return [Camp(own, own[0].value) for own in sorted(by_label.values(), key=len, reverse=True)]
 
     def agreed(self, given: Sequence[Answer[A]], size: Size) -> A | None:
-        """A panel's answer, if its members have nothing to settle."""
+        """The answer of a panel that has nothing to settle, or of workers who all agree."""
         camps = self.camps(given, size)
         return camps[0].answer if len(camps) == 1 else None
 

@@ -18,6 +18,7 @@ A = TypeVar("A")
 Json = Any
 Row = dict[str, object]
 
+SMALL_ANSWER_BYTES = 16_384
 DECIMALS = 6
 """Of a mean or a score in a table."""
 
@@ -67,9 +68,18 @@ class Kind(ABC, Generic[Q, A]):
     def load(self, stored: Json) -> A:
         return self.answer_type.validate_python(stored)
 
+    @property
+    def most_bytes(self) -> int:
+        """Of one answer as JSON."""
+        return SMALL_ANSWER_BYTES
+
     def mirrored(self, answer: A) -> A:
         """The same answer, from somebody who saw the two items of a pair the other way round."""
         return answer
+
+    def to_correct(self, proposed: A) -> A:
+        """A proposal as a person gets it. Nothing in it may tell where it came from."""
+        return proposed
 
     def same(self, ours: A, imported: A) -> bool:
         """Whether an answer has come back unchanged from an export."""

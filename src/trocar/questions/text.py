@@ -29,7 +29,7 @@ class TextKind(Kind[TextQuestion, str]):
         self, given: Sequence[Answer[str]], trusted: Sequence[str], narration: Sequence[str]
     ) -> Sequence[str | None]:
         protocol = self.protocol
-        terms = [text for each in protocol.instruments for text in (each.name, each.description)]
+        terms = [text for each in protocol.classes for text in (each.name, each.description)]
         on_topic = [protocol.title, *protocol.phases, *terms, *trusted, *narration]
         return screen([(each.worker, each.value) for each in given], on_topic, self.question.prompt)
 

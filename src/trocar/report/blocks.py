@@ -72,6 +72,15 @@ class Dot:
 
 
 @dataclass(frozen=True)
+class Edge:
+    """The edge of a shape, as an SVG path, in the colour of the dots of its `style`."""
+
+    path: str
+    style: int | str
+    title: str
+
+
+@dataclass(frozen=True)
 class Line:
     """A line under a picture. With a `style`, it is the key to the dots of that style."""
 
@@ -88,6 +97,7 @@ class Picture:
     title: str = ""
     flags: Sequence[str] = ()
     dots: Sequence[Dot] = ()
+    edges: Sequence[Edge] = ()
 
 
 @dataclass(frozen=True)

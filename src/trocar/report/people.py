@@ -32,6 +32,9 @@ def people_tables(findings: Findings, summary: Summary) -> dict[str, pd.DataFram
     workers = _as_table(summary.workers, WorkerSummary).join(findings.analysis.workers, on="worker")
     annotations, accuracy = _on_every_question(findings)
     workers["annotations"] = [annotations[name] for name in workers["worker"]]
+    if findings.shapes:
+        workers = workers.drop(columns="reliability").join(findings.shapes.workers, on="worker")
+        workers["accuracy"] = float("nan")
     workers["accuracy"] = workers["accuracy"].fillna(workers["worker"].map(accuracy))
     return {
         "workers": workers.sort_values("annotations", ascending=False, kind="stable"),
@@ -52,13 +55,22 @@ def workers_section(workers: pd.DataFrame, protocol: Protocol) -> Section:
         "qualification, and that assignment's answers are left out. Tip error "
         "and seconds are medians."
     )
-    if not protocol.instruments:
+    if not protocol.classes:
         cells = cells.drop(columns=["Reliability", "Tip error, pixels"])
         cells = cells.rename(columns={"Seconds a frame": "Seconds an item"})
         meaning = (
             "Accuracy is the share of a worker's answers that would pass against a reference. Gold "
             "items are hidden checks. Failing one revokes the qualification, and that "
             "assignment's answers are left out. Seconds are a median."
+        )
+    elif protocol.has_shapes:
+        cells.insert(5, "Dice", [number(row["dice"]) for row in rows])
+        cells = cells.drop(columns=[] if protocol.has_keypoints else ["Tip error, pixels"])
+        meaning = (
+            "Reliability is the estimated share of objects that a worker names rightly. Accuracy is "
+            "the share of their answers that would pass against a reference, and Dice their mean "
+            "overlap with its shapes. Gold frames are hidden checks. Failing one revokes the "
+            "qualification, and that assignment's answers are left out. Seconds are a median."
         )
     table = Table("Everyone who has worked", cells, meaning, csv="workers", text_columns=2)
     return Section("Workers", [table])
@@ -101,7 +113,11 @@ def _on_every_question(findings: Findings) -> tuple[Counter[str], dict[str, floa
             own = kind.answers_in(record)
             for answer in own.given:
                 annotations.add((answer.worker, kind.question.task_id, at))
-                if kind.question.id != MARKS and own.references and not own.is_decision:
+                if (
+                    (kind.question.id != MARKS or findings.shapes)
+                    and own.references
+                    and not own.is_decision
+                ):
                     mistakes = kind.mistakes(answer.value, own.reference, record.size)
                     passed[answer.worker].append(not mistakes)
     counts = Counter(worker for worker, _, _ in annotations)

@@ -30,7 +30,7 @@ def write_study_report(
     tables = {name: table for part in parts for name, table in part.tables.items()} | people
     tables["questions"] = figure_table(figures) if figures else None
     lead = "How far the raters agree on each question,"
-    if protocol.instruments:
+    if protocol.classes and not protocol.has_shapes:
         lead = (
             "How far the crowd agrees, and how often it is right. The analysis follows Kim et al.,"
         )

@@ -55,6 +55,16 @@ class Origin(StrEnum):
     """It was stored before origins were."""
 
 
+class MaskState(StrEnum):
+    """Of a mask that a model has derived. A doubtful or rejected one is in no export."""
+
+    UNSEEN = "unseen"
+    DOUBTFUL = "doubtful"
+    ACCEPTED = "accepted"
+    MENDED = "mended"
+    REJECTED = "rejected"
+
+
 class EntryKind(StrEnum):
     PHASE = "phase"
     """Has no end: it lasts until the next. With no text, it begins a gap."""

@@ -81,7 +81,7 @@ class Study:
         return self.folder / "clips" / f"{digest}.jpg"
 
     def picture_path(self, instrument_id: str) -> Path:
-        pictures = {each.id: each.picture for each in self.protocol.instruments}
+        pictures = {each.id: each.picture for each in self.protocol.classes}
         if not (name := pictures.get(instrument_id)) or not (self.folder / name).is_file():
             raise NotFoundError("That instrument has no picture.")
         return self.folder / name

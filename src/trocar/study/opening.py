@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
@@ -22,15 +22,21 @@ log = logging.getLogger(__name__)
 
 def create_study(folder: Path, preset: str, seed: int | None = None) -> Study:
     source = preset_folder(preset)
-    taken = {path.name for path in source.iterdir()} | {STAMP_FILE, TIE_FILE}
+    files = {p.relative_to(source): p.read_bytes() for p in source.rglob("*") if p.is_file()}
+    return create_study_of(folder, files, seed)
+
+
+def create_study_of(folder: Path, files: Mapping[Path, bytes], seed: int | None = None) -> Study:
+    """`files` are its protocol and that one's pictures."""
+    taken = {path.parts[0] for path in files} | {STAMP_FILE, TIE_FILE}
     taken |= {f"{SQLITE_FILE}{suffix}" for suffix in ("", "-wal", "-shm", "-journal")}
     if clash := sorted(name for name in taken if (folder / name).exists()):
         first = PROTOCOL_FILE if PROTOCOL_FILE in clash else clash[0]
         raise InputError(f"{folder} already has {first}. Choose another folder.")
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
-        for file in (path for path in source.rglob("*") if path.is_file()):
-            write_atomically(folder / file.relative_to(source), file.read_bytes())
+        for path, content in files.items():
+            write_atomically(folder / path, content)
         return open_study(folder, seed)
     except BaseException:
         if not (folder / TIE_FILE).exists():  # Else PostgreSQL has the study, and it stands.

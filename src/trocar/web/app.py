@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from trocar.errors import TrocarError
 from trocar.study.folder import Study
 from trocar.study.work.saving import Saver
-from trocar.web import entrance
+from trocar.web import assistance, entrance
 from trocar.web.access import PassCache
 from trocar.web.guard import Guard, refuse
 from trocar.web.owner import jobs
@@ -25,6 +25,7 @@ from trocar.web.staff import (
     frames,
     gold,
     instructions,
+    masks,
     sentences,
     timeline,
 )
@@ -32,8 +33,8 @@ from trocar.web.worker import api, pages, platforms, withdrawal
 
 # They are tried in this order, so the busiest comes first.
 _ROUTES = (
-    *(api, pages, withdrawal, entrance, platforms),
-    *(timeline, clearing, frames, approval, disputes, gold, sentences, instructions),
+    *(api, assistance, pages, withdrawal, entrance, platforms),
+    *(timeline, clearing, frames, approval, disputes, gold, sentences, instructions, masks),
     *(panel_pages, owner_pages, jobs),
 )
 _USUAL_LIMITS = Limits()

@@ -1,5 +1,6 @@
 """The JSON that the pages send and receive. An answer stands under the id of its question."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,6 +10,8 @@ from trocar.study.enums import Use
 from trocar.study.media.views import Side, View
 
 MAX_EXPLANATION = 1000
+PROPOSAL = "proposed-answers"
+"""No question can have this id."""
 
 RowId = Annotated[int, Field(ge=0, lt=2**31)]
 
@@ -49,7 +52,8 @@ class FrameToAnswer(Answered):
     """All that a worker learns of an item. The answers in it are their own, and else null.
 
     `clip_url` is a frame's context strip. `about` is what a task tells of it, such as its phase.
-    A clip also has `media`, with one entry, and a pair has it with two.
+    A clip also has `media`, with one entry, and a pair has it with two. An item may have answers
+    to begin from, under `PROPOSAL`.
     """
 
     url: str
@@ -79,6 +83,10 @@ def to_answer(url: str, view: View, query: str = "", /, **more: Any) -> FrameToA
     strip_url = address("/clip") if view.has_context else None
     width, height = first.size
     return FrameToAnswer(url=address(""), width=width, height=height, clip_url=strip_url, **more)
+
+
+def proposing(answers: Mapping[str, object] | None) -> dict[str, Any]:
+    return {PROPOSAL: answers} if answers else {}
 
 
 class AssignmentToDo(Body):

@@ -2,9 +2,11 @@
 
 import logging
 import math
+import re
 import time
 
 from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.datastructures import MutableHeaders
@@ -33,6 +35,12 @@ from trocar.web.remedies import link_for
 log = logging.getLogger(__name__)
 
 MAX_BODY_BYTES = 16_384
+MAX_DRAWING_BYTES = 4 * 2**20
+DRAWINGS = re.compile(
+    r"/api/(assignments/\d+/frames|practice|panel/\w+|references|drafts|opinions|disputes|new-gold"
+    r"|masks|frames)/\d+(/mask|/settled)?"
+)
+"""The routes that take masks."""
 RETRY_UNAVAILABLE_S = 5
 WAYS_IN = ("/join/", "/enter/", "/prolific/")
 """These give out passes, so they count against the address. Else each pass could buy more."""
@@ -66,7 +74,7 @@ class Guard:
         elif self._limits and (wait_s := self._wait_s(request, self._limits)):
             retry = {"Retry-After": str(math.ceil(wait_s))}
             app = refuse(request, HTTPException(429, "Too many requests. Wait a moment.", retry))
-        return await app(scope, _within_size(receive), _with_headers(send))
+        return await app(scope, _within_size(receive, request), _with_headers(send))
 
     def _wait_s(self, request: Request, limits: Limits) -> float:
         study = request.app.state.study
@@ -138,18 +146,28 @@ def _from_another_site(request: Request) -> bool:
     return origin is not None and origin.partition("://")[2] != request.headers.get("host")
 
 
-def _within_size(receive: Receive) -> Receive:
-    size = 0
+def _within_size(receive: Receive, request: Request) -> Receive:
+    size, most = 0, MAX_BODY_BYTES
 
     async def counting() -> Message:
-        nonlocal size
+        nonlocal size, most
         message = await receive()
         size += len(message.get("body", b""))
-        if size > MAX_BODY_BYTES:
-            raise HTTPException(413, f"The request is larger than {MAX_BODY_BYTES:,} bytes.")
+        if size > most == MAX_BODY_BYTES and await run_in_threadpool(_may_hold_masks, request):
+            most = MAX_DRAWING_BYTES
+        if size > most:
+            raise HTTPException(413, f"The request is larger than {most:,} bytes.")
         return message
 
     return counting
+
+
+def _may_hold_masks(request: Request) -> bool:
+    """Staff may have masks beside key points too. Somebody with no pass never has any."""
+    study = request.app.state.study
+    roles = (Role.EXPERT, *((Role.WORKER, Role.PANELIST) if study.protocol.has_shapes else ()))
+    has_pass = any(links.signed_for(study, pass_of(request, study, role)) for role in roles)
+    return has_pass and bool(DRAWINGS.fullmatch(request.scope["path"]))
 
 
 def _with_headers(send: Send) -> Send:

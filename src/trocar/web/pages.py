@@ -10,7 +10,9 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from trocar.crowd.shapes.overlap import extent
 from trocar.errors import Remedy
+from trocar.masks import svg_path
 from trocar.money import format_money
 from trocar.questions import kinds_of, text
 from trocar.study.enums import Role
@@ -30,6 +32,8 @@ _TEMPLATES.globals |= {
     "max_characters": text.MAX_CHARACTERS,
     "max_explanation": MAX_EXPLANATION,
     "format_money": format_money,
+    "svg_path": svg_path,
+    "extent": extent,
 }
 
 

@@ -21,6 +21,7 @@ from trocar.study.opening import open_study
 from trocar.study.people import links
 from trocar.study.work import readiness
 from trocar.web.app import create_app
+from trocar.workflows.assistant import assisting
 from trocar.workflows.studies import link_at
 
 FIRST_OWNER = "staff"
@@ -45,7 +46,8 @@ def serve(
             log.warning(TrocarError(hidden.text, hidden.remedy))
         if missing := readiness.missing(opened):
             log.warning("No worker is admitted until the study has:\n  %s", "\n  ".join(missing))
-        run(opened.folder, listener, workers)
+        with assisting(opened):
+            run(opened.folder, listener, workers)
 
 
 def _give_owners_link(study: Study, address: str) -> None:

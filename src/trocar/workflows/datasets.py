@@ -98,7 +98,7 @@ def best_tips(records: Sequence[Record], protocol: Protocol) -> list[Record]:
     """Give each record as its reference its best marks, with no key points but their tips."""
     if any(record.annotations for record in records):
         records = merge_annotations(records, protocol).records
-    tips = {i.id: [point.id for point in i.keypoints if point.tip] for i in protocol.instruments}
+    tips = {i.id: [point.id for point in i.keypoints if point.tip] for i in protocol.classes}
 
     def at_tips(mark: Mark) -> Mark:
         return replace(mark, points={tip: mark.points.get(tip) for tip in tips[mark.instrument]})

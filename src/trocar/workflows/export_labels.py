@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from trocar.crowd.consensus import merge_annotations
-from trocar.crowd.outline import is_thin
 from trocar.dataset import Record
 from trocar.formats.layouts import Layout
 from trocar.protocol import Protocol
+from trocar.protocol.instruments import Instrument
 from trocar.study.results.outgoing import finished
 from trocar.workflows.export_answers import why_no_consensus, with_consensus, with_labels_only
 
@@ -66,18 +66,27 @@ def label_records(
     return Labelled(kept, dict(reasons))
 
 
-def without_thin_outlines(protocol: Protocol) -> Protocol:
-    """The protocol to write by. A thin instrument's box then comes from its key points alone."""
-    instruments = tuple(
-        each.model_copy(update={"outline": None}) if is_thin(each) else each
-        for each in protocol.instruments
-    )
-    return protocol.model_copy(update={"instruments": instruments})
+def protocol_to_write(
+    protocol: Protocol, thin: Sequence[str], records: Sequence[Record], layout: Layout
+) -> Protocol:
+    """A thin instrument has no outline there, so its box comes from its key points alone.
+
+    Where a layout wants pixels, a class whose marks have masks beside them is one of masks.
+    """
+    masked = {m.instrument for record in records for m in record.marks or () if m.mask}
+
+    def as_written(own: Instrument) -> Instrument:
+        own = own.model_copy(update={"outline": None}) if own.id in thin else own
+        as_mask = layout.holds == "outlines" and own.id in masked and own.is_placed
+        return own.model_copy(update={"shape": "mask"}) if as_mask else own
+
+    parts = {"instruments": protocol.instruments, "structures": protocol.structures}
+    return protocol.model_copy(update={k: tuple(map(as_written, v)) for k, v in parts.items()})
 
 
-def showing_none_of(records: Sequence[Record], instruments: Sequence[str]) -> list[Record]:
+def without_rough_outlines(records: Sequence[Record], thin: Sequence[str]) -> list[Record]:
     """A frame that lost an instrument's outline would teach a model that it is background."""
-    return [r for r in records if not any(m.instrument in instruments for m in r.marks or ())]
+    return [r for r in records if all(m.mask for m in r.marks or () if m.instrument in thin)]
 
 
 def _answered(records: Sequence[Record]) -> list[Record]:

@@ -11,20 +11,22 @@ def choose_layout(
     protocol: Protocol, format: str | None, variant: str | None, labels: str, size: str
 ) -> Layout:
     """What is not named follows from what the study asks."""
-    format = format or ("coco" if protocol.instruments else "csv")
+    format = format or ("coco" if protocol.classes else "csv")
     is_graded = any(question.graded for question in protocol.questions)
     if variant == "answers" and labels != "best":
         raise InputError("The variant 'answers' has every kind of label, in its column 'source'.")
     if labels == "annotations":
         if format != "csv" or variant not in (None, labels):
             raise InputError("Each worker's own annotations can be exported as CSV only.")
-        variant = labels if protocol.instruments else "answers"
-    elif format == "csv" and not (variant or protocol.instruments):
+        variant = labels if protocol.classes else "answers"
+    elif format == "csv" and not (variant or protocol.classes):
         variant = "labels" if is_graded else "answers"
+    elif format == "yolo" and not (variant or protocol.has_keypoints):
+        variant = "segment" if all(each.is_outlined for each in protocol.placed) else "detect"
     layout = find_layout(format, variant)
     if layout.holds_any_item and size == "source":
         raise InputError("Every question's answers can be exported at the stored size only.")
-    if not (protocol.instruments or layout.holds_any_item or layout.holds == "sentences"):
+    if not (protocol.classes or layout.holds_any_item or layout.holds == "sentences"):
         raise InputError(
             f"This study has no instruments, which is all that {format} '{layout.variant}' holds.",
             Remedy("Export its labels as a table", argument="format", value="csv"),
@@ -35,11 +37,11 @@ def choose_layout(
 
 
 def export_file(path: Path, layout: Layout) -> Path:
-    """A path is a folder's unless it ends as an export does. YOLO's file has a fixed name."""
+    """A path is a folder's unless it ends as an export does. Some formats have a fixed file name."""
     own, suffixes = Path(layout.file_name), {Path(other.file_name).suffix for other in LAYOUTS}
     if path.is_dir() or not (path.exists() or path.suffix.lower() in {*suffixes, ".xlsx", ".zip"}):
         return path.resolve() / own
-    wanted = own.name if layout.format == "yolo" else f"*{own.suffix}"
+    wanted = own.name if layout.format in ("yolo", "voc", "png") else f"*{own.suffix}"
     if not Path(path.name.lower()).match(wanted):
         raise InputError(f"{path} can't be a {layout.format} export. Name a folder, or {wanted}.")
     return path.resolve()

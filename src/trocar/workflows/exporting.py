@@ -13,7 +13,7 @@ from trocar.crowd.consensus import accuracy_labels, label_table
 from trocar.crowd.labels import DEFAULT
 from trocar.crowd.outline import is_thin
 from trocar.crowd.stopping import first_labels
-from trocar.dataset import Placement, Record
+from trocar.dataset import Placement, Record, independent
 from trocar.errors import Action, InputError, Remedy
 from trocar.formats import yolo
 from trocar.formats.data_card import Card, write_card
@@ -25,16 +25,18 @@ from trocar.progress import track
 from trocar.protocol import Protocol
 from trocar.report.wording import counted
 from trocar.study.opening import StudyLike, use_study
+from trocar.study.results.derived import derived_by_image, with_derived_masks
 from trocar.study.results.outgoing import outgoing, whole_pairs, with_images
 from trocar.study.review import instructions
 from trocar.workflows.export_labels import (
     TOO_THIN,
     Labels,
     label_records,
-    showing_none_of,
-    without_thin_outlines,
+    protocol_to_write,
+    without_rough_outlines,
 )
 from trocar.workflows.export_layout import choose_layout, export_file
+from trocar.workflows.export_notes import shape_notes, yolo_notes
 from trocar.workflows.holdout import Splits, divide
 from trocar.workflows.prolific_sync import follow_prolific_if_possible
 
@@ -118,10 +120,8 @@ def export_dataset(
         compared = {side for record in every if record.answers for side in record.sides}
         known = [r for r in every if r.sentences or r.answers or r.name in compared]
         divided = divide(opened, known, split=split, val=val, test=test, seed=seed)
-    thin = [] if "outlines" in included else [i.id for i in protocol.instruments if is_thin(i)]
-    if layout.holds == "outlines":
-        _require_outlines(protocol, thin)
-    drawn_by = without_thin_outlines(protocol) if thin else protocol
+        derived = derived_by_image(opened)
+    thin = [] if "outlines" in included else [i.id for i in protocol.classes if is_thin(i)]
     settings: dict[str, object] = {"format": f"{layout.format}, {layout.variant}", "size": size}
     settings |= divided.settings | {"include": ", ".join(sorted({*included})) or "nothing more"}
     if layout.holds not in ("sentences", "annotations"):
@@ -129,11 +129,15 @@ def export_dataset(
     labelled = label_records(
         divided.records, protocol, layout, labels, method, unfinished="unfinished" in included
     )
+    masked, mask_states = with_derived_masks(labelled.records, derived, protocol)
+    drawn_by = protocol_to_write(protocol, thin, masked, layout)
+    if layout.holds == "outlines":
+        _require_outlines(drawn_by, thin)
     unlabelled = len(_pictured(every)) - len(_pictured(labelled.records))
     unlabelled -= sum(labelled.unfinished.values())
     left_out = {_SECRET: leaving.secret, "having no such label": unlabelled, **labelled.unfinished}
     try:
-        chosen, unfit = _fit_to_write(labelled.records, drawn_by, layout, thin)
+        chosen, unfit = _fit_to_write(masked, drawn_by, layout, thin)
         left_out |= unfit
         if not chosen:
             raise _nothing_to_export(layout, left_out, labelled.unfinished, drafts)
@@ -141,14 +145,17 @@ def export_dataset(
         gone = " The earlier export of that name is removed." * output.remove()
         raise InputError(error.cause + gone, error.remedy) from None
     notes = [*_notes(left_out, _pictured(chosen), size, _noun(every)), *divided.notes]
+    if layout.holds in ("marks", "boxes", "outlines"):
+        notes += shape_notes(chosen, drawn_by, layout, mask_states)
     if layout.format == "yolo":
-        notes += _yolo_notes(chosen)
+        notes += yolo_notes(chosen)
     if drafts and layout.holds == "sentences":
         notes.append(f"Instructions left out, being drafts: {drafts}.")
-    if thin and layout.format == "coco" and layout.holds == "marks":
+    if thin and layout.format == "coco" and layout.holds == "marks" and not mask_states:
         notes.append(f"Instruments with no outline, being too thin: {', '.join(thin)}.")
 
-    card = Card(drawn_by, chosen, settings, _agreement(every, protocol), notes, every)
+    blind = [independent(record) for record in every]
+    card = Card(drawn_by, chosen, settings, _agreement(blind, protocol), notes, blind)
     _require_files(pictured := _pictured(chosen))
     _write(output, card, layout, size)
     parts = dict(Counter(record.split for record in pictured if record.split).most_common())
@@ -167,10 +174,14 @@ def _noun(records: Sequence[Record]) -> str:
 
 
 def _require_outlines(protocol: Protocol, thin: Sequence[str]) -> None:
-    if not (outlined := {each.id for each in protocol.instruments if each.outline}):
-        raise InputError("No instrument in study.toml has an outline. Add one, or export points.")
-    if outlined <= {*thin}:
+    if any(each.is_outlined for each in protocol.placed):
+        return
+    if thin:
         raise InputError("Every instrument is too thin to outline well.", _INCLUDE_OUTLINES)
+    raise InputError(
+        "No instrument in study.toml has an outline, and no mark has a mask.",
+        Remedy("Derive masks", Action.DERIVE_MASKS),
+    )
 
 
 def _fit_to_write(
@@ -179,11 +190,17 @@ def _fit_to_write(
     """Those that may leave and that the layout can hold whole, and by reason the rest's number."""
     _, withheld = with_images(_pictured(records))
     shown = whole_pairs([record for record in records if not record.withheld])
-    outlined = showing_none_of(shown, thin) if layout.holds == "outlines" else shown
+    outlined = without_rough_outlines(shown, thin) if layout.holds == "outlines" else shown
     chosen = [record for record in outlined if layout.can_hold(record, protocol)]
+    unmasked = sum(
+        any(mark.box and not mark.mask for mark in record.marks or ())
+        for record in outlined
+        if layout.holds == "outlines" and not layout.can_hold(record, protocol)
+    )
     return chosen, withheld | {
         TOO_THIN: len(shown) - len(outlined),
-        "having an instrument with too few visible points": len(outlined) - len(chosen),
+        "having a box with no mask": unmasked,
+        "having an instrument with too few visible points": len(outlined) - len(chosen) - unmasked,
     }
 
 
@@ -232,16 +249,6 @@ def _notes(left_out: dict[str, int], chosen: Sequence[Record], size: Sizes, noun
         ),
     }
     return [f"{what}: {count}." for what, count in counts.items() if count]
-
-
-def _yolo_notes(chosen: Sequence[Record]) -> list[str]:
-    parts = {record.split or "train" for record in chosen}
-    return [
-        f"data.yaml names no images for {part}, since no exported procedure is in that part. "
-        f"Ultralytics needs some to train: name your own under '{part}'."
-        for part in ("train", "val")
-        if part not in parts
-    ]
 
 
 def _agreement(records: Sequence[Record], protocol: Protocol) -> Agreement:

@@ -1,7 +1,7 @@
 """What all imports of labels share: finding a table's items, and saying what came in."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -16,7 +16,8 @@ class Imported:
     """`missing` is what the study still needs before it admits workers.
 
     `new_annotations` are those of the file's `annotations` that the study did not have as they are.
-    `left_out` counts what the file has and the study did not take, by what it is.
+    `left_out` counts what the file has and the study did not take, by what it is, and `changed`
+    what it took in another form.
     """
 
     images: int
@@ -26,6 +27,8 @@ class Imported:
     new_annotations: int
     missing: list[str]
     left_out: dict[str, int]
+    changed: dict[str, int] = field(default_factory=dict)
+    proposals: int = 0
 
 
 class ItemFinder:

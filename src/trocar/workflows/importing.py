@@ -4,19 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from trocar.arguments import as_list, check_choice
-from trocar.dataset import Answer, Marks, Record, Size
+from trocar.dataset import Answer, Marks, Record
 from trocar.errors import Action, InputError, Remedy
 from trocar.formats.answers_import import read_answer_table
-from trocar.formats.coco_import import read_coco
-from trocar.formats.cvat import read_cvat
 from trocar.formats.dialect import Dialect, Unannotated
 from trocar.formats.image_finder import ImageFinder
-from trocar.formats.images import images_under, is_image, read_image
+from trocar.formats.images import check_size, images_under, is_image, read_image
+from trocar.formats.label_files import TABLES, label_file, unread_labels, with_folders_as_procedures
 from trocar.formats.marks_import import read_marks
-from trocar.formats.yolo_import import read_yolo_pose
+from trocar.formats.video_frames import as_images
 from trocar.progress import track
 from trocar.protocol import Protocol
 from trocar.protocol.questions import MARKS
@@ -27,6 +26,8 @@ from trocar.study.media import clearing, frames
 from trocar.study.media.storing import add_imported
 from trocar.study.opening import StudyLike, use_study
 from trocar.study.people import links
+from trocar.study.results import splits
+from trocar.study.review.proposals import Proposed, propose
 from trocar.study.review.references import import_reference
 from trocar.study.work import readiness
 from trocar.study.work.imported_annotations import add_answers
@@ -35,7 +36,11 @@ from trocar.workflows.import_items import Imported, ItemFinder
 
 Uses = Literal["training", "practice", "qualification", "gold"]
 
-_TABLES = ".csv", ".tsv", ".txt", ".xlsx"
+
+class _Source(NamedTuple):
+    name: str
+    use: Uses | None
+    approved: bool
 
 
 def import_frames(
@@ -49,14 +54,17 @@ def import_frames(
     rename: Mapping[str, str] | str | Sequence[str] = (),
     ignore: str | Sequence[str] = (),
     unannotated: Unannotated | None = None,
+    proposals: bool = False,
+    subfolders: bool = False,
 ) -> Imported:
     """Add an image, a folder of images, or a file of labels with its images.
 
-    COCO, CVAT and YOLO files hold references. A table holds earlier annotations or, if it names no
-    workers, references: either marks, or answers to the study's own questions. `images` is the
-    folder of the file's images, and `use` sets its frames aside. `approved` says that staff have
-    seen the images already, so they need no clearing. All images and labels are checked before any
-    is added.
+    COCO, CVAT, YOLO, VOC, CholecT50 and PNG masks hold references or, if asked, `proposals` for
+    workers to correct. A table holds earlier annotations or, if it names no workers, references:
+    either marks, or answers to the study's own questions. `images` is the folder of the file's
+    images, and `use` sets its frames aside. `approved` says that staff have seen the images
+    already, so they need no clearing. With `subfolders`, each folder of images is a procedure. All
+    images and labels are checked before any is added.
 
     `rename` takes the file's names of instruments, key points, questions and answers to the
     study's, as a mapping or as "THEIRS=OURS", and `ignore` has names to leave out. `unannotated`
@@ -66,51 +74,85 @@ def import_frames(
     for what, value, choices in (("use", use, Uses), ("choice", unannotated, Unannotated)):
         if value is not None:
             check_choice(what, value, get_args(choices))
+    if subfolders and procedure:
+        raise InputError("Name one procedure, or have the subfolders name them, but not both.")
     with use_study(study) as opened:
-        folder, renamed = Path(images) if images else None, _pairs(rename)
-        items = ItemFinder(ImageFinder(Path(path), folder), opened)
-        if _may_hold_answers(Path(path), opened.protocol) and (
-            table := read_answer_table(Path(path), opened.protocol, renamed, _texts(ignore))
+        path, folder, renamed = Path(path), Path(images) if images else None, _pairs(rename)
+        items = ItemFinder(ImageFinder(path, folder), opened)
+        if _may_hold_answers(path, opened.protocol) and (
+            table := read_answer_table(path, opened.protocol, renamed, _texts(ignore))
         ):
-            where = Origin(Path(path).name, items, procedure, approved)
+            if proposals or subfolders:
+                raise InputError("A table of answers gives no proposals, and names its procedures.")
+            where = Origin(path.name, items, procedure, approved)
             return import_answers(opened, table, where, Use(use) if use else None)
-        dialect = Dialect(opened.protocol, renamed, _texts(ignore), unannotated)
-        records = _read(Path(path), folder, items, dialect)
-        if not records:
-            raise InputError(f"{path} has no images in it.")
-        if use and (bare := next((r for r in records if r.reference is None), None)):
-            raise InputError(
-                f"A {use} frame needs a reference, and {bare.image.name} comes with none. Import "
-                "a file of references, or set no frame aside."
-            )
-        _check_all(records, dialect.protocol)
-        before, added = frames.count_frames(opened), []
-        for record in track(records, "Importing"):
-            named = replace(record, procedure=procedure or record.procedure)
-            frame = add_imported(opened, named, cleared=approved)
-            if frame.clearance is Clearance.EXCLUDED:
-                dialect.left_out["Images in a stretch that is excluded"] += 1
-                continue
-            added.append((frame, record))
-            if record.reference is not None:
-                _add_reference(opened, frame, record.reference, use, Path(path).name)
-        clearing.rank(opened)
-        answers = [(f.id, Answer(a.worker, a.marks)) for f, r in added for a in r.annotations]
-        tally = add_answers(opened, MARKS, answers, from_export=items.from_export)
-        dialect.left_out["Annotations that have been withdrawn or do not count"] = tally["void"]
-        return Imported(
-            images=len(records),
-            new_frames=frames.count_frames(opened) - before,
-            references=sum(record.reference is not None for _, record in added),
-            annotations=len(answers),
-            new_annotations=tally["changed"],
-            missing=readiness.missing(opened),
-            left_out=dict(+dialect.left_out),
+        dialect = Dialect(
+            opened.protocol, renamed, _texts(ignore), unannotated, proposals=proposals
+        )
+        records = [
+            replace(record, procedure=procedure or record.procedure)
+            for record in _read(path, folder, items, dialect)
+        ]
+        if subfolders:
+            root = folder or (path if path.is_dir() else path.parent)
+            records = with_folders_as_procedures(records, root)
+        _check_purpose(records, path, use, proposals)
+        with as_images(records) as pictured:
+            _check_all(pictured, dialect.protocol)
+            return _add(opened, pictured, dialect, items, _Source(path.name, use, approved))
+
+
+def _add(
+    study: Study, records: Sequence[Record], dialect: Dialect, items: ItemFinder, source: _Source
+) -> Imported:
+    before, added = frames.count_frames(study), []
+    splits.adopt(study, records)
+    for record in track(records, "Importing"):
+        frame = add_imported(study, record, cleared=source.approved)
+        if frame.clearance is Clearance.EXCLUDED:
+            dialect.left_out["Images in a stretch that is excluded"] += 1
+            continue
+        added.append((frame, record))
+        if record.reference is not None and dialect.proposals:
+            propose(study, [Proposed(frame.id, MARKS, record.reference, source.name)])
+        elif record.reference is not None:
+            _add_reference(study, frame, record.reference, source)
+    clearing.rank(study)
+    answers = [(f.id, Answer(a.worker, a.marks)) for f, r in added for a in r.annotations]
+    tally = add_answers(study, MARKS, answers, from_export=items.from_export)
+    dialect.left_out["Annotations that have been withdrawn or do not count"] = tally["void"]
+    labelled = sum(record.reference is not None for _, record in added)
+    return Imported(
+        images=len(records),
+        new_frames=frames.count_frames(study) - before,
+        references=0 if dialect.proposals else labelled,
+        annotations=len(answers),
+        new_annotations=tally["changed"],
+        missing=readiness.missing(study),
+        left_out=dict(+dialect.left_out),
+        changed=dict(dialect.changed),
+        proposals=labelled if dialect.proposals else 0,
+    )
+
+
+def _check_purpose(
+    records: Sequence[Record], path: Path, use: Uses | None, proposals: bool
+) -> None:
+    if not records:
+        raise InputError(f"{path} has no images in it.")
+    if proposals and (use or all(record.reference is None for record in records)):
+        raise InputError(
+            "Proposals come from a file of labels that names no workers, and can't be set aside."
+        )
+    if use and (bare := next((r for r in records if r.reference is None), None)):
+        raise InputError(
+            f"A {use} frame needs a reference, and {bare.image.name} comes with none. Import "
+            "a file of references, or set no frame aside."
         )
 
 
 def _may_hold_answers(path: Path, protocol: Protocol) -> bool:
-    return bool(protocol.questions) and path.suffix.lower() in _TABLES and path.is_file()
+    return bool(protocol.questions) and path.suffix.lower() in TABLES and path.is_file()
 
 
 def _texts(given: str | Sequence[str]) -> list[str]:
@@ -133,35 +175,34 @@ def _pairs(rename: Mapping[str, str] | str | Sequence[str]) -> dict[str, str]:
 def _read(path: Path, images: Path | None, items: ItemFinder, dialect: Dialect) -> list[Record]:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    if path.is_dir():
-        return [Record(image) for image in images_under(path)]
-    if is_image(path):
+    if path.is_file() and is_image(path):
         return [Record(path)]
-    if not dialect.protocol.instruments:
+    labels = label_file(path, images)
+    if path.is_dir() and labels is None:
+        for file in unread_labels(path):
+            dialect.left_out[f"Any labels in {file.name}, which is imported by its own name"] += 1
+        return [Record(image) for image in images_under(path)]
+    if not dialect.protocol.classes:
         raise InputError(
-            f"{path} is no image, folder or table of answers, and the study has no instruments "
-            "that it could mark."
+            f"{path} is no image, folder of images or table of answers, and the study has no "
+            "instruments that it could mark."
         )
-    if path.suffix.lower() in _TABLES:
-        return read_marks(path, dialect, items)
-    match path.suffix.lower():
-        case ".json":
-            return read_coco(path, dialect, images)
-        case ".xml":
-            return read_cvat(path, dialect, images)
-        case ".yaml" | ".yml":
-            return read_yolo_pose(path, dialect, images)
+    if labels:
+        return labels.read(dialect, images)
+    if path.suffix.lower() in TABLES:
+        return read_marks(path, dialect, items, images)
     raise InputError(
-        f"{path} is no image, folder, table, or COCO, CVAT or YOLO file.",
+        f"{path} is no image, folder, table, or COCO, CVAT, VOC or YOLO file.",
         Remedy("If it is a video, add it", Action.ADD_VIDEOS),
     )
 
 
-def _add_reference(
-    study: Study, frame: frames.Frame, marks: Marks, use: Uses | None, file_name: str
-) -> None:
-    author, purpose = links.expert_called(study, "import"), Use(use) if use else frame.use
-    import_reference(study, author, frame.id, {MARKS: marks}, purpose, file_name)
+def _add_reference(study: Study, frame: frames.Frame, marks: Marks, source: _Source) -> None:
+    author, purpose = (
+        links.expert_called(study, "import"),
+        Use(source.use) if source.use else frame.use,
+    )
+    import_reference(study, author, frame.id, {MARKS: marks}, purpose, source.name)
 
 
 def _check_all(records: Sequence[Record], protocol: Protocol) -> None:
@@ -169,7 +210,7 @@ def _check_all(records: Sequence[Record], protocol: Protocol) -> None:
     first: dict[tuple[bytes, str], tuple[Path, Marks]] = {}
     for record in track(records, "Checking images"):
         image = read_image(record.image)
-        _check_size(record, image.size)
+        check_size(record, image.size)
         answers = {f"The annotation by '{a.worker}'": a.marks for a in record.annotations}
         if record.reference is not None:
             answers["The reference"] = record.reference
@@ -185,11 +226,3 @@ def _check_all(records: Sequence[Record], protocol: Protocol) -> None:
                 raise InputError(
                     f"{whose} for {record.image}{also} is given twice, with other marks. Keep one."
                 )
-
-
-def _check_size(record: Record, size: Size) -> None:
-    if record.size not in (size, (0, 0)):
-        raise InputError(
-            f"{record.image} is {size[0]}x{size[1]} when upright, but is listed as "
-            f"{record.size[0]}x{record.size[1]}. Was it annotated before it was resized or turned?"
-        )

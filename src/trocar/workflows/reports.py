@@ -12,10 +12,12 @@ from trocar.crowd.agreement import Agreement
 from trocar.crowd.analysis import TIP_ERROR, analyse, comparison
 from trocar.crowd.analysis.frames import Savings
 from trocar.crowd.analysis.inter_expert import inter_expert_table
+from trocar.crowd.analysis.shapes import analyse_shapes, with_keypoints_only
 from trocar.crowd.labels import DEFAULT
-from trocar.dataset import Record
+from trocar.dataset import Record, independent
 from trocar.errors import InputError
 from trocar.formats.outputs import Output
+from trocar.protocol import Protocol
 from trocar.protocol.questions import MARKS
 from trocar.report.ethics import ethics_sheet
 from trocar.report.page import check_page, write_page
@@ -35,7 +37,7 @@ class StudyReport:
     """The page, its headline figures, and the tables of its CSV files by name.
 
     `tip_error_px` is measured against the "reference" or, where no frame has one, the "others".
-    The figures of choices, scales and comparisons are in the table "questions".
+    The figures of boxes, masks, choices, scales and comparisons are in the table "questions".
     """
 
     path: Path
@@ -68,19 +70,31 @@ def write_report(
         check_page(output)
         follow_prolific_if_possible(opened)
         records, summary = _records(opened, real_names), summarise(opened)
-        by_experts, by_crowd = _opinions(opened, records) if protocol.instruments else ([], [])
+        by_experts, by_crowd = _opinions(opened, records) if protocol.classes else ([], [])
         opinions = {q.id: read_opinions(opened, q.id)[0] for q in protocol.questions if q.graded}
         in_doubt = Counter(each.question for each in list_screened(opened) if each.doubt)
-    analysis, compared = measure([r for r in records if r.is_frame], protocol), None
+    shapes, frames = None, [record for record in records if record.is_frame]
+    if protocol.has_shapes:
+        shapes = analyse_shapes(frames, by_experts, protocol, method, seed)
+    frames, by_experts, by_crowd = (
+        _independent_keypoints(own, protocol) for own in (frames, by_experts, by_crowd)
+    )
+    analysis, compared = measure(frames, protocol), None
     if compare is not None:
         with use_study(compare) as other:
-            if not (protocol.instruments and other.protocol.instruments):
+            if not (protocol.classes and other.protocol.classes):
                 raise InputError("Only studies that mark instruments can be set side by side.")
-            theirs = [record for record in _records(other, real_names) if record.is_frame]
+            if protocol.has_shapes or other.protocol.has_shapes:
+                raise InputError("Studies with boxes or masks can't be set side by side.")
+            theirs = [independent(r) for r in _records(other, real_names) if r.is_frame]
             replication = measure(theirs, other.protocol)
         compared = replication, comparison.compare(analysis, replication, seed=seed)
-    inter_expert = inter_expert_table(by_experts, by_crowd, protocol, seed) if by_experts else None
-    findings = Findings(analysis, compared, inter_expert, in_doubt, records, opinions)
+    inter_expert = (
+        inter_expert_table(by_experts, by_crowd, protocol, seed)
+        if by_experts and protocol.has_keypoints
+        else None
+    )
+    findings = Findings(analysis, compared, inter_expert, in_doubt, records, opinions, shapes)
     tables = write_study_report(output, findings, summary)
     tip_error_px = analysis.headline["value"].dropna().to_dict().get(TIP_ERROR)
     return StudyReport(
@@ -100,6 +114,12 @@ def write_ethics_sheet(study: StudyLike, path: str | Path | None = None) -> Path
 def _records(study: Study, real_names: bool) -> list[Record]:
     """Agreement would be too high without the disputed frames."""
     return outgoing(study, unfinished=True, real_names=real_names).records
+
+
+def _independent_keypoints(records: Sequence[Record], protocol: Protocol) -> list[Record]:
+    """The analysis of Kim et al. is of independent answers, and of key points."""
+    blind = [independent(record) for record in records]
+    return [with_keypoints_only(r, protocol) for r in blind] if protocol.has_shapes else blind
 
 
 def _opinions(study: Study, records: Sequence[Record]) -> tuple[list[Record], list[Record]]:

@@ -13,9 +13,9 @@ from trocar.arguments import as_list, check_choice
 from trocar.errors import InputError, Remedy
 from trocar.protocol.tasks import ItemType
 from trocar.study.enums import Role
-from trocar.study.folder import Study
+from trocar.study.folder import PROTOCOL_FILE, Study
 from trocar.study.monitoring.status import Status, read_status
-from trocar.study.opening import StudyLike, create_study, use_study
+from trocar.study.opening import StudyLike, create_study, create_study_of, use_study
 from trocar.study.people import links
 from trocar.study.protocol.applying import Applied, apply_protocol_file
 
@@ -39,13 +39,43 @@ class ListedLink:
     revoked_at: datetime | None
 
 
-def init_study(folder: str | Path, *, preset: str = "cataract", seed: int | None = None) -> Path:
-    """Make a study from a preset, and return its folder.
+def init_study(
+    folder: str | Path,
+    *,
+    preset: str | None = None,
+    labels: str | Path | None = None,
+    images: str | Path | None = None,
+    seed: int | None = None,
+) -> Path:
+    """Make a study, and return its folder.
 
-    `seed` fixes where gold frames fall. Leave it out for real workers, who must not guess it.
+    Its protocol is a `preset`, by default "cataract", or has the classes of a file or a folder of
+    `labels`, whose `images` may be elsewhere. `seed` fixes where gold frames fall. Leave it out for
+    real workers, who must not guess it.
     """
-    with create_study(Path(folder), preset, seed) as study:
+    if preset and labels:
+        raise InputError("A study starts from a preset or from a data set, not from both.")
+    if labels:
+        text = _protocol_for(Path(labels), Path(images) if images else None)
+        study = create_study_of(Path(folder), {Path(PROTOCOL_FILE): text.encode()}, seed)
+    else:
+        study = create_study(Path(folder), preset or "cataract", seed)
+    with study:
         return study.folder
+
+
+def _protocol_for(path: Path, images: Path | None) -> str:
+    from trocar.formats.first_protocol import first_protocol
+    from trocar.formats.label_files import label_file
+
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if (found := label_file(path, images)) is None:
+        raise InputError(
+            f"{path} is no data set in COCO, CVAT, YOLO, VOC or CholecT50, nor a table of the "
+            "classes of PNG masks."
+        )
+    return first_protocol(found.classes(), path)
 
 
 def apply_protocol(study: str | Path, *, dry_run: bool = False) -> Applied:

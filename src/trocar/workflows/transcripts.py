@@ -56,7 +56,7 @@ def import_transcript(
         with opened.db.reading() as session:
             timeline = read_timeline(session, sources[0].procedure_id, EntryKind.EXCLUDED)
         protocol = opened.protocol
-        names = [name for each in protocol.instruments for name in (each.id, each.name)]
+        names = [name for each in protocol.classes for name in (each.id, each.name)]
         cues = whole_sentences(spoken_words(cues, [*protocol.phases, *names]))
         cues = [cue for cue in cues if not timeline.touches_excluded(cue)]
         if not (spoken := _instructions(cues, path, duration_s)):

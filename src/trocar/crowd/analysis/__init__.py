@@ -73,7 +73,7 @@ def analyse(
     subsampling = instrument_agreement.Subsampling(
         instrument_agreement.sizes_for(labels), with_replacement, seed
     )
-    instruments = [*(instrument.id for instrument in protocol.instruments), NO_INSTRUMENT]
+    instruments = [*(instrument.id for instrument in protocol.classes), NO_INSTRUMENT]
     return Analysis(
         records=records,
         protocol=protocol,

@@ -141,7 +141,7 @@ def _state(record: Record, protocol: Protocol) -> str | None:
 def _stray_tips(
     records: Sequence[Record], errors: pd.DataFrame, protocol: Protocol
 ) -> "pd.Series[int]":
-    keypoints = {(i.id, point.id): point for i in protocol.instruments for point in i.keypoints}
+    keypoints = {(i.id, point.id): point for i in protocol.classes for point in i.keypoints}
     tips = errors.loc[errors["tip"], ["frame", "instrument", "keypoint", "error_px"]]
     strays = Counter(
         place

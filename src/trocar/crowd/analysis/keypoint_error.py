@@ -19,7 +19,7 @@ def keypoint_table(errors: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
     `missed` counts the times that a worker called a visible point not visible.
     """
     order = pd.DataFrame(
-        [(i.id, point.id, point.tip) for i in protocol.instruments for point in i.keypoints],
+        [(i.id, point.id, point.tip) for i in protocol.classes for point in i.keypoints],
         columns=["instrument", "keypoint", "tip"],
     )
     keys = ["instrument", "keypoint", "against", "wrong_instrument"]

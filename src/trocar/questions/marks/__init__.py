@@ -1,6 +1,7 @@
 """Which instruments a frame shows, and where their key points are (Kim et al.)."""
 
 import math
+import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 
@@ -9,8 +10,19 @@ from pydantic import ConfigDict, TypeAdapter
 from trocar.crowd import grading
 from trocar.crowd.camps import camps
 from trocar.crowd.consensus import merge_annotations
+from trocar.crowd.shapes.overlap import extent
 from trocar.crowd.stopping import Demand, annotations_wanted
-from trocar.dataset import NO_INSTRUMENT, Annotation, Answer, Mark, Marks, Record, Size, category
+from trocar.dataset import (
+    NO_INSTRUMENT,
+    Annotation,
+    Answer,
+    Mark,
+    Marks,
+    MaskOrigin,
+    Record,
+    Size,
+    category,
+)
 from trocar.protocol.questions import MarksQuestion
 from trocar.questions.graded import Camp, GradedKind, Topic
 from trocar.questions.kind import Json, Merged, Row, Stored
@@ -19,6 +31,10 @@ from trocar.questions.marks.checks import check_marks
 from trocar.questions.marks.feedback import advice_in, feedback_on
 
 EXPORT_ROUNDING_PX = 0.01
+MOST_BYTES = 2**21
+BOX_COLUMNS = "x_min", "y_min", "x_max", "y_max"
+MASK_COLUMNS = "mask_width", "mask_height", "mask_origin", "rle"
+SHAPE_COLUMNS = *BOX_COLUMNS, *MASK_COLUMNS
 
 
 class MarksKind(GradedKind[MarksQuestion, Marks]):
@@ -31,15 +47,35 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
     def check(self, answer: Marks, size: Size) -> Marks:
         return check_marks(answer, self.protocol, size)
 
+    def dump(self, answer: Marks) -> Json:
+        return self.answer_type.dump_python(answer, mode="json", exclude_none=True)
+
+    @property
+    def most_bytes(self) -> int:
+        """An expert may save a reference again that was imported with masks."""
+        return MOST_BYTES
+
+    def to_correct(self, proposed: Marks) -> Marks:
+        """A mask that comes back unchanged has been accepted."""
+        return tuple(
+            replace(mark, mask_origin=MaskOrigin.ACCEPTED)
+            if self.protocol.instrument(mark.instrument).shape == "mask"
+            else replace(mark, mask=None, mask_origin=None)
+            for mark in proposed
+        )
+
     def same(self, ours: Marks, imported: Marks) -> bool:
         if [mark.instrument for mark in ours] != [mark.instrument for mark in imported]:
             return False
         marks = zip(ours, imported, strict=True)
         pairs = [(p, b.points[name]) for a, b in marks for name, p in a.points.items()]
-        return all(math.dist(p, q) < EXPORT_ROUNDING_PX if p and q else p == q for p, q in pairs)
+        boxes = [(a.box, b.box) for a, b in zip(ours, imported, strict=True)]
+        return [mark.mask for mark in ours] == [mark.mask for mark in imported] and all(
+            math.dist(p, q) < EXPORT_ROUNDING_PX if p and q else p == q for p, q in (*pairs, *boxes)
+        )
 
     def is_copy(self, one: Marks, other: Marks) -> bool:
-        return any(any(mark.points.values()) for mark in one) and self.same(one, other)
+        return any(map(extent, one)) and self.same(one, other)
 
     def describe(self, answer: Marks) -> str:
         return " + ".join(self._names(answer)) or f"No {self.protocol.words.instrument}"
@@ -68,18 +104,27 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
     def feedback(self, answer: Marks, reference: Marks, size: Size) -> dict[str, Json]:
         return asdict(feedback_on(answer, reference, self.protocol, size))
 
+    def spoiled(self, reference: Marks, size: Size, rng: random.Random) -> Marks:
+        """One mark after another is left out or given another class, until it would fail."""
+        marks: list[Mark | None] = list(reference)
+        for at in rng.sample(range(len(marks)), len(marks)):
+            marks[at] = rng.choice([None, rng.choice(self._mistaken_for(reference[at]) or [None])])
+            if self.mistakes(tuple(filter(None, marks)), reference, size, gold=True):
+                break
+        return tuple(filter(None, marks))
+
     def demand(self, given: Sequence[Answer[Marks]], size: Size, most: int) -> Demand:
         """`most` is `rules.workers_per_frame`, which the stopping rule reads for itself."""
-        return annotations_wanted(_annotations(given), size, self.protocol)
+        return annotations_wanted(as_annotations(given), size, self.protocol)
 
     def demand_settings(self) -> object:
-        points = (point for each in self.protocol.instruments for point in each.keypoints)
+        points = (point for each in self.protocol.classes for point in each.keypoints)
         return self.protocol.rules.tolerance_px, [point.tolerance_px for point in points]
 
     def camps(self, given: Sequence[Answer[Marks]], size: Size) -> list[Camp[Marks]]:
         return [
             Camp([Answer(each.worker, each.marks) for each in camp.annotations], camp.marks)
-            for camp in camps(_annotations(given), size, self.protocol)
+            for camp in camps(as_annotations(given), size, self.protocol)
         ]
 
     def hint(self, majority: Marks) -> str:
@@ -93,17 +138,20 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
 
     def add_to(self, record: Record) -> Record:
         answers = self.answers_in(record)
-        return replace(record, annotations=_annotations(answers.given), reference=answers.reference)
+        return replace(
+            record, annotations=as_annotations(answers.given), reference=answers.reference
+        )
 
     def merge(self, records: Sequence[Record], method: str) -> list[Merged | None]:
         merged = merge_annotations(records, self.protocol, method).records
         return [Merged(r.consensus.marks) if r.consensus else None for r in merged]
 
     def rows(self, answer: Marks) -> list[Row]:
-        """One for each key point, or for an instrument that has none."""
+        """One for each key point, or for a mark that has none."""
         return [
             {"answer": mark.instrument, "mark": number, "keypoint": name}
             | dict(zip("xy", (round(at, 2) for at in point or ()), strict=False))
+            | (shape_cells(mark) if not mark.points else {})
             for number, mark in enumerate(answer, start=1)
             for name, point in (mark.points or {"": None}).items()
         ] or [{"answer": NO_INSTRUMENT}]
@@ -118,8 +166,22 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
         visible = [point for point in keypoints if mark.points[point.id] is not None]
         return not visible or any(point.tip for point in visible)
 
+    def _mistaken_for(self, mark: Mark) -> Sequence[Mark | None]:
+        own = self.protocol.instrument(mark.instrument)
+        alike = (each for each in self.protocol.taught if own.is_drawn and each.shape == own.shape)
+        return [replace(mark, instrument=each.id) for each in alike if each is not own]
+
     def _names(self, marks: Marks) -> list[str]:
         return [self.protocol.instrument(mark.instrument).name for mark in marks]
+
+
+def shape_cells(mark: Mark) -> Row:
+    """What a table has of a box or a mask."""
+    cells: Row = dict(zip(BOX_COLUMNS, (round(at, 3) for at in mark.box or ()), strict=False))
+    if mask := mark.mask:
+        origin = (mark.mask_origin or MaskOrigin.DRAWN).value
+        cells |= zip(MASK_COLUMNS, (*mask.size, origin, mask.counts), strict=True)
+    return cells
 
 
 def _without_repeats(marks: Marks) -> Marks:
@@ -127,5 +189,5 @@ def _without_repeats(marks: Marks) -> Marks:
     return tuple(mark for at, mark in enumerate(marks) if mark.points or mark not in marks[:at])
 
 
-def _annotations(given: Sequence[Answer[Marks]]) -> tuple[Annotation, ...]:
-    return tuple(Annotation(answer.worker, answer.value) for answer in given)
+def as_annotations(given: Sequence[Answer[Marks]]) -> tuple[Annotation, ...]:
+    return tuple(Annotation(answer.worker, answer.value, answer.from_proposal) for answer in given)

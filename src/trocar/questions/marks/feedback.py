@@ -73,4 +73,6 @@ def advice_in(words: Words) -> dict[str, str]:
         "again, and mind the numbers.",
         Mistake.POINT_LEFT_OUT: "You marked a point as not visible, but it could be seen. More "
         "brightness may help.",
+        Mistake.SHAPE_OFF: "A box or a mask was too far from the expert's. Cover all that can be "
+        "seen of it and nothing else, and zoom in for the edges.",
     }

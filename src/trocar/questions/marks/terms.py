@@ -16,9 +16,11 @@ Terms = dict[str, Any]
 
 
 def terms_of(protocol: Protocol) -> Terms:
+    shapes = {each.id: each.shape for each in protocol.classes if each.is_drawn}
     return {
-        "instruments": {item.id: _landmarks(item) for item in protocol.instruments},
-        "max_instruments": protocol.rules.max_instruments,
+        "instruments": {item.id: _landmarks(item) for item in protocol.classes},
+        "max_instruments": protocol.most_marks,
+        **({"shapes": shapes} if shapes else {}),
     }
 
 
@@ -28,16 +30,21 @@ def objections(old: Terms, new: Terms, stored: Stored[Marks]) -> Iterator[str]:
     for name, was in old["instruments"].items():
         if any(name in category for category in by_anyone):
             graded = any(name in category for category in by_workers)
-            yield from _instrument_objections(name, was, new["instruments"].get(name), graded)
+            shape, now = (terms.get("shapes", {}).get(name, "keypoints") for terms in (old, new))
+            if shape != now and name in new["instruments"]:
+                yield f"'{name}' has stored marks of another shape. Put back: shape = \"{shape}\""
+            else:
+                yield from _instrument_objections(name, was, new["instruments"].get(name), graded)
     if by_workers:
         for name in sorted(new["instruments"].keys() - old["instruments"].keys()):
             yield f"'{name}' is new, but workers have answered without that choice. Take it out"
     was, wanted = old["max_instruments"], new["max_instruments"]
+    key = "max_marks" if "shapes" in new else "max_instruments"
     if (most := max(map(len, by_anyone), default=0)) > wanted:
-        yield f"max_instruments is {wanted}, but a stored answer has {most}. Set it back to {was}"
+        yield f"{key} is {wanted}, but a stored answer has {most}. Set it back to {was}"
     if wanted > was and any(len(category) == was for category in by_workers):
         yield (
-            f"max_instruments is {wanted}, but workers have been stopped at {was}, and may have "
+            f"{key} is {wanted}, but workers have been stopped at {was}, and may have "
             f"left an instrument out. Set it back to {was}"
         )
 

@@ -22,6 +22,8 @@ TITLES = {
     "fleiss_kappa": ("Fleiss' kappa (nominal)", ".2f"),
     "krippendorff_alpha": ("Krippendorff's alpha (nominal)", ".2f"),
     "accuracy": ("Accuracy of the commonest answer", ".1%"),
+    "f1": ("Objects found by both (F1)", ".1%"),
+    "dice": ("Dice", ".2f"),
     "icc1": ("ICC(1,1)", ".2f"),
     "icc2": ("ICC(2,1)", ".2f"),
     "icc3": ("ICC(3,1)", ".2f"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from trocar.crowd.analysis import Analysis
+from trocar.crowd.analysis.shapes import ShapeAnalysis
 from trocar.dataset import Record
 from trocar.protocol import Protocol
 from trocar.protocol.questions import Question
@@ -20,6 +21,7 @@ class Findings:
     `compared` is another study's analysis, and what `compare` made of the two. `inter_expert` sets
     the crowd beside a second expert, and `opinions` has, by question, that expert's answers with
     the first one's as the reference. `in_doubt` counts, by question, answers that wait for one.
+    Only a study with boxes or masks has `shapes`, and its `analysis` is of the key points alone.
     """
 
     analysis: Analysis
@@ -28,6 +30,7 @@ class Findings:
     in_doubt: Mapping[str, int] = field(default_factory=dict)
     records: Sequence[Record] = ()
     opinions: Mapping[str, Sequence[Record]] = field(default_factory=dict)
+    shapes: ShapeAnalysis | None = None
 
     @property
     def protocol(self) -> Protocol:

@@ -66,7 +66,7 @@ def _name(study: Study, file: Path, original: str | None = None) -> str:
 
 def _lost_pictures(study: Study) -> dict[str, Path | None]:
     """Each with its original, if the preset that is most like the study has one."""
-    names = [each.picture for each in study.protocol.instruments if each.picture]
+    names = [each.picture for each in study.protocol.classes if each.picture]
     preset = max(_PRESETS.iterdir(), key=lambda p: sum((p / name).is_file() for name in names))
     return {
         name: preset / name if (preset / name).is_file() else None

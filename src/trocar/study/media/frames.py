@@ -1,6 +1,6 @@
 """Looking items up. Each comes with its procedure, its references and its draft."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -173,6 +173,13 @@ def frame_of(study: Study, session: StudySession, item: Item) -> Frame:
         explanation=item.explanation,
         tasks=tuple(task.id for task in session.tasks.values() if item.is_in(task)),
     )
+
+
+def sizes_of(session: Session, item_ids: Collection[int]) -> dict[int, Size]:
+    """A long list would pass the database's limit on parameters, so it gets all items."""
+    rows = select(Item.id, Item.width, Item.height)
+    rows = rows.where(Item.id.in_(item_ids)) if len(item_ids) <= 5000 else rows
+    return {at: (width, height) for at, width, height in session.execute(rows)}
 
 
 def clip_path(study: Study, digest: str) -> Path:

@@ -16,7 +16,7 @@ from trocar.study.folder import Study
 from trocar.study.media import clips, visibility
 from trocar.study.media.frames import WHOLE, Frame, clip_path, frame_of
 from trocar.study.media.pictures import delete_pictures, release
-from trocar.study.media.sources import procedure_called
+from trocar.study.media.procedures import procedure_called
 from trocar.study.work import quotas
 from trocar.video.clips import Cut
 from trocar.video.reader import Video

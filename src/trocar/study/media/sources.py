@@ -9,13 +9,13 @@ from pathlib import Path
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session, joinedload
 
-from trocar.dataset import procedure_key
 from trocar.errors import Action, InputError, NotFoundError, Remedy
 from trocar.study.db.schema.base import Setting
 from trocar.study.db.schema.items import Item, Procedure, Source
 from trocar.study.folder import Study
 from trocar.study.media import frames, visibility
 from trocar.study.media.frames import Frame, frame_of
+from trocar.study.media.procedures import procedure_called
 from trocar.study.results import splits
 from trocar.study.work import quotas
 
@@ -135,21 +135,6 @@ def not_as_played(study: Study) -> set[str]:
     """The fingerprints of the files that were added under the first rules of reading."""
     with study.db.reading() as session:
         return set(session.scalars(select(Source.fingerprint))) - set(_readings(session))
-
-
-def procedure_called(session: Session, name: str) -> Procedure:
-    """In any letter case. A stored study may have two such, and then the exact name decides."""
-    if exact := session.scalar(select(Procedure).filter_by(name=name)):
-        return exact
-    key = procedure_key(name)
-    for known_id, known in session.execute(
-        select(Procedure.id, Procedure.name).order_by("id")
-    ).all():
-        if procedure_key(known) == key:
-            return session.get_one(Procedure, known_id)
-    session.add(procedure := Procedure(name=name))
-    session.flush()
-    return procedure
 
 
 def _readings(session: Session) -> dict[str, int]:

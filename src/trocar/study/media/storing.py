@@ -30,8 +30,9 @@ from trocar.study.media.pictures import (
     release,
     swap_image,
 )
+from trocar.study.media.procedures import procedure_called
 from trocar.study.media.restoring import has_image, is_whole_strip, restore_image
-from trocar.study.media.sources import VideoFile, procedure_called
+from trocar.study.media.sources import VideoFile
 from trocar.study.media.timeline import is_excluded, read_timeline
 from trocar.study.work import quotas
 from trocar.video.context_strips import ContextStrip, tiles_short_of

@@ -94,6 +94,10 @@ class ProcedureVideo:
         self.cut_missing_strips()
         return self.drawn[index]
 
+    def is_laid_out_as_new(self, index: int, frame: Frame) -> bool:
+        """Else it has kept an earlier crop, and its marks would not fit a new frame."""
+        return None in self._by_layout({index: frame})
+
     def cut_what_is_missing(self) -> None:
         """Cut the withheld frames again and the strips that are lacking, here and now."""
         for write in self.cut_again(withheld_frames(self.study)):

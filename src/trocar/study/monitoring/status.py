@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from sqlalchemy import select
 
 from trocar.dataset import Answers, Outcome
+from trocar.protocol.questions import MARKS
 from trocar.questions.graded import AnyAgreement
 from trocar.study.db.schema.review import Reference
 from trocar.study.db.schema.work import Assignment
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Stage, Standing, State
 from trocar.study.folder import Study
+from trocar.study.media.frames import sizes_of
 from trocar.study.monitoring import alerts
 from trocar.study.monitoring.alerts import Alert
 from trocar.study.monitoring.forecast import Cost, Work, work_and_cost
@@ -24,7 +26,8 @@ from trocar.study.review import disputes
 from trocar.study.work import counting, pairs, readiness
 
 AGREEMENT_FRAMES = 2000
-"""In a larger study, agreement is measured on this many, so that looking slows no worker."""
+"""In a larger study, agreement is measured on this many, so that looking slows no worker.
+Boxes and masks take longer, so they get a tenth."""
 
 
 @dataclass(frozen=True)
@@ -139,19 +142,22 @@ def _passing(session: StudySession) -> tuple[Passing, Passing]:
 def _agreement(session: StudySession, question: str, outcomes: Outcomes) -> AnyAgreement:
     kind = session.graded[question]
     sides = pairs.named_sides(session, session.tasks[kind.question.task_id])
-    sample = list(outcomes.by_item)[:AGREEMENT_FRAMES]
+    is_slow = question == MARKS and session.protocol.has_shapes
+    sample = list(outcomes.by_item)[: AGREEMENT_FRAMES // (10 if is_slow else 1)]
     known = select(Reference).filter_by(question=question).where(Reference.item_id.in_(sample))
     references = {
         r.item_id: (kind.load(r.value),)
         for r in session.scalars(known.order_by(Reference.saved_at))
     }
+    sizes = sizes_of(session, sample)
     items = [
         Answers(
-            tuple(given),
+            tuple(each for each in given if not each.from_proposal),
             references.get(at, ()),
             outcome=outcomes.by_item[at],
             is_decision=at in outcomes.decisions,
             sides=sides.get(at),
+            size=sizes[at],
         )
         for at, given in counting.counted_answers(session, question, sample).items()
     ]

@@ -6,6 +6,7 @@ from trocar.dataset import Answers
 from trocar.protocol.tasks import Task
 from trocar.questions.graded import AnyAgreement
 from trocar.study.db.session import StudySession
+from trocar.study.media.frames import sizes_of
 from trocar.study.panel.ballots import PANELISTS, offered, panel_tasks, read_ballots
 from trocar.study.work import pairs
 
@@ -32,9 +33,13 @@ def _work(session: StudySession, task: Task) -> PanelWork:
     ballots, sides = read_ballots(session, task), pairs.named_sides(session, task)
     items = len({*session.scalars(offered(session, task)), *ballots})
     items += 0 if task.workers_per_item else pairs.still_to_draw(session, task)
+    sizes = sizes_of(session, ballots.keys())
     agreements = {
         name: session.graded[name].agreement(
-            [Answers(tuple(own.given[name]), sides=sides.get(at)) for at, own in ballots.items()],
+            [
+                Answers(tuple(own.given[name]), sides=sides.get(at), size=sizes[at])
+                for at, own in ballots.items()
+            ],
             stopped_early=False,
         )
         for name in task.graded_questions

@@ -19,6 +19,7 @@ from trocar.study.enums import Origin, Standing
 from trocar.study.folder import PAYOUTS, Study
 from trocar.study.pay import reviewed_pay
 from trocar.study.people import identities, payees, roster
+from trocar.study.review import derived_masks
 from trocar.study.work import quotas, readiness
 
 _PERSONAL_TABLES = (
@@ -28,6 +29,7 @@ _PERSONAL_TABLES = (
     "annotations",
     "reviews",
     "reference_answers",
+    "derived_masks",
 )
 
 
@@ -88,6 +90,7 @@ def _erase(
     session.execute(delete(Annotation).where(theirs))
     session.execute(delete(Slot).where(Slot.assignment_id.in_([a.id for a in assignments])))
     quotas.review(session, *items)
+    derived_masks.forget_for(session, [item.id for item in items])
 
 
 def _rests_on(

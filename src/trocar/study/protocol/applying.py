@@ -68,7 +68,7 @@ def apply_protocol_file(study: Study, *, asked: bool = False, dry_run: bool = Fa
 
 def _read(folder: Path) -> Protocol:
     protocol = read_toml(folder / PROTOCOL_FILE, Protocol)
-    for instrument in (each for each in protocol.instruments if each.picture is not None):
+    for instrument in (each for each in protocol.classes if each.picture is not None):
         path = folder / (instrument.picture or "")
         if not path.is_file() or path.suffix.lower() not in PICTURE_SUFFIXES:
             raise InputError(

@@ -24,7 +24,7 @@ def read_item_answers(session: StudySession, frames: Mapping[int, Frame]) -> dic
             own = _with_panel(
                 _by_crowd_and_experts(session, question.id, frames), question.id, ballots
             )
-            own = {at: answers for at, answers in own.items() if at in frames}
+            own = {at: replace(own[at], size=frames[at].size) for at in own if at in frames}
             if task.item_type is ItemType.PAIR:
                 own = _with_sides(own, frames)
                 own |= _compared(session, task, own, frames) if question.graded else {}

@@ -11,11 +11,11 @@ from datetime import datetime
 from sqlalchemy import func, select
 
 from trocar.dataset import Outcome
-from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.review import Reference
 from trocar.study.db.schema.work import Annotation, Quota
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Origin
+from trocar.study.media.frames import sizes_of
 from trocar.study.work import counting
 
 
@@ -108,7 +108,7 @@ def _off_offer(
     kind, found = session.graded[question], {}
     quota = session.tasks[kind.question.task_id].workers_per_item
     given = counting.counted_answers(session, question)
-    sizes = {at: (w, h) for at, w, h in session.execute(select(Item.id, Item.width, Item.height))}
+    sizes = sizes_of(session, given.keys())
     for at in given.keys() & items:
         most = quota or len(given[at])
         demand = kind.demand(given[at], sizes[at], most)

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from trocar.dataset import Record, procedure_key
 from trocar.study.db.schema.items import Item, Procedure, Source
 from trocar.study.folder import Study
+from trocar.study.media.procedures import procedure_called
 
 HELD_OUT_SHARE = 0.1
 """Of the procedures, for val and again for test."""
@@ -37,6 +38,28 @@ def in_parts(study: Study, records: Sequence[Record]) -> list[Record]:
         )
     parts = _parts(study)
     return [replace(r, split=parts.get(r.procedure_id or 0, "train")) for r in records]
+
+
+def adopt(study: Study, records: Sequence[Record]) -> None:
+    """Procedures that have no part yet take a file's, unless that puts any of them in two.
+
+    Where the file lacks val or test, its train is left to be dealt, so that the study gets them.
+    """
+    given = defaultdict(set)
+    for record in records:
+        if record.procedure and record.split:
+            given[record.procedure].add(record.split)
+    by_key = {(procedure_key(name), part) for name, own in given.items() for part in own}
+    if len(by_key) > len(dict(by_key)):
+        return
+    parts = {name: min(own) for name, own in given.items()}
+    has_all = {*parts.values()} == {*PARTS}
+
+    def give(session: Session, name: str) -> None:
+        procedure = procedure_called(session, name)
+        procedure.part = procedure.part or _parts_in(session).get(procedure.id) or parts[name]
+
+    study.db.write_each([n for n, part in parts.items() if has_all or part != "train"], give)
 
 
 def give_parts(session: Session, labelled: Iterable[Item]) -> None:

@@ -10,7 +10,7 @@ from trocar.protocol.tasks import Task
 from trocar.questions.graded import Camp
 from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.review import Reference
-from trocar.study.db.schema.work import Quota
+from trocar.study.db.schema.work import Quota, Slot
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Use
 from trocar.study.folder import Study
@@ -59,11 +59,21 @@ def make_gold(
 def _is_candidate(session: StudySession, item: Item, task: Task, wanted: int) -> bool:
     if item.reference_shown or not gold_pool.can_be_gold(item, session.protocol):
         return False
+    if session.scalar(select(Slot.id).filter_by(item_id=item.id, proposed=True).limit(1)):
+        return False  # Workers who began from one proposal agree whether or not it is right.
     camps = _camps(session, item, task)
-    is_agreed = all(len(own) == 1 and len(own[0].given) >= wanted for own in camps.values())
+    is_agreed = all(_is_agreed(session, name, own, item, wanted) for name, own in camps.items())
     return is_agreed and any(
         gold_pool.is_telling(session.graded[name], own[0].answer) for name, own in camps.items()
     )
+
+
+def _is_agreed(
+    session: StudySession, question: str, camps: list[Camp[Any]], item: Item, wanted: int
+) -> bool:
+    given = camps[0].given
+    is_one = len(camps) == 1 and len(given) >= wanted
+    return is_one and session.graded[question].agreed(given, item.size) is not None
 
 
 def _camps(session: StudySession, item: Item, task: Task) -> dict[str, list[Camp[Any]]]:

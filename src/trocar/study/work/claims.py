@@ -24,7 +24,7 @@ from trocar.study.media.visibility import Audience, may_show
 from trocar.study.pay import ledger
 from trocar.study.people import submissions
 from trocar.study.people.workers import Step, admit, pass_untested
-from trocar.study.work import counting, gold_pool, pairs, quotas, readiness
+from trocar.study.work import counting, gold_pool, pairs, quotas, readiness, starting_points
 from trocar.study.work.answers import mirrored
 
 WHOLE = selectinload(Assignment.slots).options(joinedload(Slot.item), joinedload(Slot.annotation))
@@ -41,13 +41,17 @@ _SEEN_ASIDE = select(Slot.item_id).join(Assignment).join(Item).where(_OWN, Item.
 
 @dataclass(frozen=True)
 class Place:
-    """All that a worker learns of an item. `answers` are their own. `about` is a hint."""
+    """All that a worker learns of an item. `answers` are their own, and `about` is a hint.
+
+    A `proposal` has answers to begin from.
+    """
 
     position: int
     view: View
     questions: list[str]
     answers: Mapping[str, Json]
     about: str | None
+    proposal: Mapping[str, Json] | None
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ def claim(study: Study, worker_id: int) -> Claimed | None:
             return None
         session.flush()
         session.get(Assignment, assignment.id, options=[WHOLE], populate_existing=True)
-        return _as_claimed(session, assignment)
+        return _as_claimed(study, session, assignment)
 
 
 def lease_end(session: StudySession, task: str | None) -> datetime:
@@ -206,7 +210,11 @@ def _work_slots(
         gold = gold_pool.draw(session, task, seen, rng, among=work)
         if len(gold) == task.gold_per_assignment:
             quotas.lease(session, task, work)
-            return task.id, [_slot(at, task, rng, graded=at in gold) for at in work + gold]
+            proposed = starting_points.to_propose(session, task.id, work, gold, rng)
+            return task.id, [
+                _slot(at, task, rng, graded=at in gold) | {"proposed": at in proposed}
+                for at in work + gold
+            ]
     return None, []
 
 
@@ -216,10 +224,11 @@ def _slot(item_id: int, task: Task, rng: random.Random, *, graded: bool) -> dict
     return place | {"graded": graded, "in_quota": not graded}
 
 
-def _as_claimed(session: StudySession, assignment: Assignment) -> Claimed:
+def _as_claimed(study: Study, session: StudySession, assignment: Assignment) -> Claimed:
     slots = shown_slots(session, assignment)
     about = _about(session, assignment.task, [slot.item for slot in slots])
     context = offers_context(session, assignment)
+    proposals = starting_points.proposals_for(study, session, slots)
     places = [
         Place(
             position=slot.position,
@@ -227,6 +236,7 @@ def _as_claimed(session: StudySession, assignment: Assignment) -> Claimed:
             questions=[question.id for question in session.tasks[slot.task].questions],
             answers=_own_answers(session, slot),
             about=about.get(slot.item_id),
+            proposal=proposals.get(slot.item_id),
         )
         for slot in slots
     ]

@@ -18,7 +18,7 @@ from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.people import Person, pseudonym
 from trocar.study.db.schema.review import Reference, Review
 from trocar.study.db.schema.timeline import TimelineEntry
-from trocar.study.db.schema.work import Annotation
+from trocar.study.db.schema.work import Annotation, Slot
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Approval, EntryKind
 from trocar.study.media.visibility import BARRED
@@ -27,9 +27,10 @@ COUNTS = Annotation.counted_at.is_not(None) & Item.use.is_(None) & Item.clearanc
 """A condition on `Annotation`, joined with its `Item`."""
 
 _COUNTED = (
-    select(Annotation.item_id, Person.role, Person.id, Annotation.answers)
+    select(Annotation.item_id, Person.role, Person.id, Annotation.answers, Slot.proposed)
     .join_from(Annotation, Item)
     .join_from(Annotation, Person)
+    .outerjoin(Slot, Slot.id == Annotation.slot_id)
     .where(COUNTS, Annotation.task == bindparam("task"))
     .order_by(Annotation.counted_at, Annotation.id)
 )
@@ -66,9 +67,10 @@ def counted_answers(
         return found
     query = _COUNTED if among is None else _COUNTED_AMONG
     asked = {"task": kind.question.task_id, "among": list(among or ())}
-    for item_id, role, person_id, answers in session.execute(query, asked):
+    for item_id, role, person_id, answers, proposed in session.execute(query, asked):
         if question in answers:
-            found[item_id].append(Answer(pseudonym(role, person_id), kind.load(answers[question])))
+            value = kind.load(answers[question])
+            found[item_id].append(Answer(pseudonym(role, person_id), value, bool(proposed)))
     return found
 
 

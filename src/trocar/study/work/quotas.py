@@ -207,6 +207,7 @@ def _demands(
     """By item and graded question. Under a fixed quota, only a full item has anything to tell.
 
     A question that depends on another is settled among those who were asked it, if most were.
+    Answers that began from a proposal never stop an item early.
     """
     if not (items and task.graded_questions and (most := task.workers_per_item)):
         return {}
@@ -219,7 +220,9 @@ def _demands(
             unasked = counts[at] - len(given) if kind.question.asked_if else 0
             if unasked < min(len(given), most):
                 demand = kind.demand(given, items[at].size, most - unasked)
-                found[at][name] = Demand(demand.wanted + unasked, demand.disputed)
+                is_independent = not any(answer.from_proposal for answer in given)
+                wanted = demand.wanted + unasked if is_independent else most
+                found[at][name] = Demand(wanted, demand.disputed)
     return found
 
 

@@ -129,9 +129,9 @@ def _test_places(
 ) -> list[tuple[Subject, Item | None]]:
     """An item for each place in the test, unseen ones first.
 
-    The places of one question get different items. A frame with two instruments can stand for
-    either, which makes this a matching problem. One screen asks all of a task's questions, so an
-    item that is in the test already is the first choice for the next.
+    The places of one question get different items, unless their topics share them. A frame with
+    two instruments can stand for either, which makes this a matching problem. One screen asks all
+    of a task's questions, so an item that is in the test already is the first choice for the next.
     """
     items = set_aside(session, Use.QUALIFICATION)
     filled: list[tuple[Subject, Item | None]] = []
@@ -142,9 +142,13 @@ def _test_places(
         is_in = any(other is item and subject.task == place.task for subject, other in filled)
         return 0 if is_in else 1 + 2 * (item.id in seen) + rng.random()
 
-    for _, own in groupby(subjects(session), lambda subject: subject.question):
+    for _, own in groupby(
+        subjects(session), lambda s: (s.question, s.topic.shares_items and s.topic)
+    ):
         places = [subject for subject in own for _ in range(subject.topic.test_items)]
-        costs = np.array([[cost(place, item) for item in items] for place in places])
+        costs = np.reshape(
+            [cost(p, item) for p in places for item in items], (len(places), len(items))
+        )
         matched = zip(*linear_sum_assignment(costs), strict=True)
         chosen = {int(row): items[int(at)] for row, at in matched if costs[row, at] < _UNFIT}
         filled += [(place, chosen.get(row)) for row, place in enumerate(places)]

@@ -13,9 +13,9 @@ from trocar.study.media.frames import Frame
 from trocar.study.monitoring import alerts
 from trocar.study.review import drafts, instructions, opinions, references
 from trocar.study.review.coverage import coverage
-from trocar.study.work import pairs, readiness
+from trocar.study.work import pairs, readiness, starting_points
 from trocar.web.access import ExpertId, Number, StaffId, TheStudy
-from trocar.web.bodies import Body, ReferenceAnswers, RowId
+from trocar.web.bodies import Body, ReferenceAnswers, RowId, proposing
 from trocar.web.files import WhichSide, file_response, part_asked
 from trocar.web.pages import render
 from trocar.web.staff.menu import PageNumber, render_staff, staff_frame
@@ -79,7 +79,9 @@ def marking_page(
         return render_staff(request, "staff/unseen.html", frame=frame, following=following)
     questions = [each for each in protocol.staff_questions if each.task_id in frame.tasks]
     answers = _answers_to_edit(frame, questions, staff_id, is_student)
-    shown = staff_frame(frame, list(answers), **answers)
+    shown = staff_frame(
+        frame, list(answers), **answers, **proposing(starting_points.for_staff(study, frame_id))
+    )
     ways_back = {
         "disputes": f"/expert/disputes?after={frame_id}&last=/staff/frames/{frame_id}",
         "new-gold": f"/expert/new-gold?after={frame_id}&last=/staff/frames/{frame_id}",

@@ -13,7 +13,7 @@ from trocar.study.folder import Study
 from trocar.study.media import clearing
 from trocar.study.media.frames import Frame
 from trocar.study.media.views import Side, View
-from trocar.study.review import disputes, drafts, instructions
+from trocar.study.review import derived_masks, disputes, drafts, instructions
 from trocar.study.work import readiness
 from trocar.web.bodies import FrameToAnswer, to_answer
 from trocar.web.pages import render
@@ -64,6 +64,8 @@ def _menu(study: Study, role: Role) -> dict[str, str]:
         menu["/expert/disputes"] = _counted("Disputed", disputes.count(study))
         if any(task.gold_per_assignment for task in protocol.crowd_tasks):
             menu["/expert/new-gold"] = "New gold"
+        if derived_masks.has_any(study):
+            menu["/expert/masks"] = _counted("Masks", len(derived_masks.waiting(study)))
         if spoken := len(instructions.waiting(study)):
             menu["/expert/instructions"] = _counted("Instructions", spoken)
         if asks_screened(protocol):

@@ -8,10 +8,11 @@ import { Editors } from "./editors.js";
 import { Gestures } from "./gestures.js";
 import { loadImage } from "./images.js";
 import { listenToKeys } from "./keys.js";
+import { answerStorage } from "./answer_storage.js";
+import { Store } from "./store.js";
 import { Magnifier } from "./magnifier.js";
 import { Media, mediaOf, picturesOf } from "./media.js";
 import { Stage } from "./stage.js";
-import { Store } from "./store.js";
 
 const PAN_PX = 60;
 const SLOW_MS = 3000;
@@ -39,7 +40,7 @@ export class Annotator {
   #image;
   #keys = { once: {}, repeating: {} };
   root = find("#annotator");
-  drafts = new Store("draft");
+  drafts = new Store("draft", answerStorage);
   stage = new Stage();
   #magnifier = new Magnifier(this.stage);
   #display = new Display(() => this.#magnifier.hide());
@@ -79,7 +80,9 @@ export class Annotator {
     this.#awaited = frame;
     const [image] = await this.whileBusy(loadPictures(frame));
     if (this.#awaited !== frame) return;
-    const answers = this.unsaved(frame) ?? frame;
+    const proposed = !isAnswered(frame) && frame["proposed-answers"];
+    const answers = this.unsaved(frame) ?? (proposed || frame);
+    find("#proposed").hidden = !proposed;
     this.frame = frame;
     this.#image = image;
     this.root.hidden = false;
@@ -157,8 +160,9 @@ export class Annotator {
     new Gestures(this.stage, {
       aim: (xy) => this.#gestures?.aim(xy),
       // Answers are about the frame itself, so a click on another moment only leads back to it.
-      click: (xy, point) =>
-        this.strip.away ? this.strip.stopAt(0) : this.#gestures?.click(xy, point),
+      click: (...what) => (this.strip.away ? this.strip.stopAt(0) : this.#gestures?.click(...what)),
+      doubleClick: () => this.#gestures?.doubleClick(),
+      stroke: (xy, event) => !this.strip.away && !this.busy && this.#gestures?.stroke(xy, event),
       grab: (...what) => !this.strip.away && !this.busy && this.#gestures?.grab(...what),
       drag: (xy) => this.#gestures?.drag(xy),
     });

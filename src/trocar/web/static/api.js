@@ -5,6 +5,9 @@ import { html } from "./dom.js";
 const TIMEOUT_MS = 30_000;
 const FIRST_WAIT_MS = 400;
 const LONGEST_WAIT_MS = 10_000;
+const TOO_LARGE =
+  "A proxy in front of the study has refused this, because of its size limit. Your work is kept " +
+  "here. Ask the study's owner to raise that limit, then reload.";
 
 /** `status` is the server's, and undefined if no whole reply came. `url` leads to a remedy.
  * `forget` says that the worker has withdrawn. */
@@ -41,7 +44,8 @@ export async function call(method, url, body = {}) {
     throw new Failure("The server can't be reached. Stay here and try again.");
   }
   if (response.ok) return reply;
-  throw new Failure(reply?.detail ?? `The server answered ${response.status}.`, response, reply);
+  const reason = response.status === 413 ? TOO_LARGE : `The server answered ${response.status}.`;
+  throw new Failure(reply?.detail ?? reason, response, reply);
 }
 
 /** Repeat a request that is safe to repeat, until the server takes it or refuses it for good. */

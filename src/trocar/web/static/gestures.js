@@ -1,4 +1,4 @@
-// What a mouse, a pen and fingers mean on the stage: a click, a drag, a pan or a pinch.
+// What a mouse, a pen and fingers mean on the stage: a click, a drag, a stroke, a pan or a pinch.
 
 const DOUBLE_TAP_MS = 350;
 const MOUSE = { slipPx: 4, reachPx: 10 };
@@ -16,8 +16,10 @@ export class Gestures {
   #lastTap = null;
 
   /**
-   * Calls `on.click(xy, point)` with any point that lies there; `on.grab(point, byFinger)`, which may
-   * say no, then `on.drag(xy)`; and `on.aim(xy)` with the place that is pointed at, or null.
+   * Calls `on.click(xy, point, event)` with any point that lies there, and `on.doubleClick()`;
+   * `on.grab(point, byFinger)`, which may say no, then `on.drag(xy)`; and `on.aim(xy)` with the place
+   * that is pointed at, or null. `on.stroke(xy, event)` may give a stroke that begins there, with
+   * `to(xy)`, `end()` and `cancel()`.
    */
   constructor(stage, on) {
     this.stage = stage;
@@ -34,14 +36,16 @@ export class Gestures {
   }
 
   #start(event) {
-    if (event.button !== 0) return;
+    if (event.button > 2 || (event.button > 0 && this.#down.size)) return;
     this.stage.node.setPointerCapture(event.pointerId);
     this.#down.set(event.pointerId, event);
+    this.#press?.stroke?.cancel();
     const hand = event.pointerType === "touch" ? FINGER : MOUSE;
     const xy = this.stage.toFrame(event);
     const point = this.stage.pointNear(xy, hand.reachPx);
     // A second finger ends the press, so that a pinch places nothing.
-    this.#press = this.#down.size === 1 ? { event, hand, xy, point, doing: "click" } : null;
+    const doing = event.button === 0 ? "click" : "pan";
+    this.#press = this.#down.size === 1 ? { event, hand, xy, point, doing } : null;
     this.on.aim(this.#press && xy);
     const tap = hand === FINGER && this.#lastTap;
     if (tap && event.timeStamp - tap.timeStamp < DOUBLE_TAP_MS && apart(event, tap) < hand.slipPx) {
@@ -64,20 +68,30 @@ export class Gestures {
 
   #slide(press, last, event) {
     if (press.doing === "click" && apart(event, press.event) >= press.hand.slipPx) {
-      // With nothing to drag or pan, sliding only takes aim.
-      if (press.point && this.on.grab(press.point, press.hand === FINGER)) press.doing = "drag";
-      else if (this.stage.zoom > 1) press.doing = "pan";
+      press.doing = this.#beginSliding(press);
     }
     const xy = this.stage.toFrame(event);
     if (press.doing === "drag") {
       const moved = press.point.xy.map((at, axis) => at + xy[axis] - press.xy[axis]);
       this.on.drag(this.stage.inside(moved));
+    } else if (press.doing === "stroke") {
+      const steps = event.getCoalescedEvents?.() ?? [];
+      for (const step of steps.length ? steps : [event]) press.stroke.to(this.stage.toFrame(step));
+      this.on.aim(xy);
     } else if (press.doing === "pan") {
       this.#pan(last, event);
       this.on.aim(null);
     } else {
       this.on.aim(xy);
     }
+  }
+
+  /** With nothing to drag, draw or pan, sliding only takes aim. */
+  #beginSliding(press) {
+    if (press.point && this.on.grab(press.point, press.hand === FINGER)) return "drag";
+    press.stroke = this.on.stroke(press.xy, press.event) || null;
+    if (press.stroke) return "stroke";
+    return this.stage.zoom > 1 ? "pan" : "click";
   }
 
   #pinch(last, event) {
@@ -94,12 +108,17 @@ export class Gestures {
   #end(event) {
     if (this.#press?.doing === "click" && !this.#press.isRepeat) {
       this.#lastTap = event;
-      this.on.click(this.stage.inside(this.stage.toFrame(event)), this.#press.point);
+      this.on.click(this.stage.inside(this.stage.toFrame(event)), this.#press.point, event);
+    } else if (this.#press?.doing === "click") {
+      this.on.doubleClick();
     }
+    this.#press?.stroke?.end();
+    this.#press = null;
     this.#forget(event);
   }
 
   #forget(event) {
+    this.#press?.stroke?.cancel();
     this.#down.delete(event.pointerId);
     this.#press = null;
   }

@@ -1,12 +1,13 @@
 // Answers on their way to the server. Each stays in the browser until the server has stored it.
 
 import { call, insist } from "./api.js";
+import { answerStorage } from "./answer_storage.js";
 import { Store } from "./store.js";
 
 export class Outbox {
   #refused = new Set();
   #sending = Promise.resolve();
-  answers = new Store("outbox");
+  answers = new Store("outbox", answerStorage);
   stalled = false;
 
   /** Calls `on.change()` as it fills and empties, and `on.refusal(url, error)`. */

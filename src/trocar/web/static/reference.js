@@ -14,7 +14,7 @@ const chosenUse = () => find("[name=use]:checked");
 const goOn = () => location.assign(find("#skip").href);
 
 /** The server may refuse a use, so unlike a worker's page this one waits for its word. */
-async function save() {
+async function store() {
   const answer = { ...annotator.answers({ required: false }), use: chosenUse()?.value || null };
   if (explanation) answer.about = explanation.value;
   const url = find("#frame").dataset.save + (find("#keep")?.checked ? "&keep=1" : "");
@@ -25,7 +25,23 @@ async function save() {
   });
   annotator.settle();
   forgetChanges();
+}
+
+async function save() {
+  await store();
   goOn();
+}
+
+async function follow() {
+  const [{ frame: id }, seconds] = [find("#follow").dataset, find("#seconds")];
+  if (!seconds.reportValidity()) return;
+  if (!(annotator.editors.values.marks ?? []).some((mark) => mark.box || mark.mask)) {
+    throw new Error("Draw a box or a mask to follow.");
+  }
+  await store();
+  const query = `?seconds=${seconds.value}`;
+  await annotator.whileBusy(callPatiently("POST", `/api/frames/${id}/follow${query}`));
+  location.assign(`/expert/followed/${id}${query}`);
 }
 
 function forgetChanges() {
@@ -53,6 +69,8 @@ function reportSaving() {
   const explained = explanation && explanation.value !== explanation.defaultValue;
   if (annotator.changed || explained || chosenUse()?.defaultChecked === false) {
     showSaved("pending", "Your changes are kept here until you save them.");
+  } else if ("undecided" in find("#frame").dataset) {
+    showSaved("pending", "Nobody has accepted this yet.");
   } else if (frame.questions.some((question) => (frame[question] ?? null) !== null)) {
     showSaved("saved", "This is the saved answer.");
   } else {
@@ -78,7 +96,7 @@ if (explanation) {
     reportSaving();
   });
 }
-for (const [id, handler] of Object.entries({ save, reject, refuse })) {
+for (const [id, handler] of Object.entries({ save, follow, reject, refuse })) {
   find(`#${id}`)?.addEventListener("click", action(handler));
 }
 addEventListener("pageshow", (event) => event.persisted && location.reload());

@@ -1,14 +1,16 @@
-// The frame and its points. The SVG's own units are the frame's pixels, so the browser's matrix
+// The frame and its marks. The SVG's own units are the frame's pixels, so the browser's matrix
 // turns a click into frame coordinates at any zoom, scroll position or pixel ratio.
 
 import { clamp, find, svg } from "./dom.js";
-import { pointSymbol, targetSymbol } from "./symbols.js";
+import { pointSymbol, shapeSymbol, sketchSymbols, targetSymbol } from "./symbols.js";
 
 const MARGIN = 0.03; // Room around the frame, so that a point on its edge is easy to click.
 const MAX_ZOOM = 16;
 
 export class Stage {
   #points = [];
+  #shapes = [];
+  #sketch = {};
   #targets = [];
   node = find("#stage");
 
@@ -29,10 +31,17 @@ export class Stage {
     this.fit();
   }
 
-  /** Draw points of the form {xy, label, markIndex, keypoint, held}. */
-  draw(points) {
+  /** Draw points of the form {xy, label, markIndex, keypoint, held}, over shapes. */
+  draw(points, shapes = []) {
     this.#points = points;
+    this.#shapes = shapes;
     this.#redraw();
+  }
+
+  /** Draw what a tool is in the middle of. */
+  sketch(sketch) {
+    this.#sketch = sketch;
+    find("#sketch").replaceChildren(...sketchSymbols(sketch, 1 / this.scale));
   }
 
   /** Draw the reference of a practice frame. */
@@ -103,6 +112,9 @@ export class Stage {
   #redraw() {
     const scale = 1 / this.scale;
     find("#points").replaceChildren(...this.#points.map((point) => pointSymbol(point, scale)));
-    find("#targets").replaceChildren(...this.#targets.map((ring) => targetSymbol(ring, scale)));
+    find("#shapes").replaceChildren(...this.#shapes.map((shape) => shapeSymbol(shape, scale)));
+    const symbolOf = (target) => (target.edge ? shapeSymbol : targetSymbol)(target, scale);
+    find("#targets").replaceChildren(...this.#targets.map(symbolOf));
+    this.sketch(this.#sketch);
   }
 }

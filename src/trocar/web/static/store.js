@@ -2,37 +2,47 @@
 
 import { find } from "./dom.js";
 
-const scope = () => `trocar ${find("[data-scope]").dataset.scope} `;
+export const scope = () => `trocar ${find("[data-scope]").dataset.scope} `;
 
-export function forgetAll() {
-  for (const key of Object.keys(localStorage)) {
-    if (key.startsWith(scope())) localStorage.removeItem(key);
+const local = {
+  keys: () => Object.keys(localStorage),
+  get: (key) => localStorage.getItem(key),
+  set: (key, text) => localStorage.setItem(key, text),
+  delete: (key) => localStorage.removeItem(key),
+};
+
+/** From local storage, and from this other one. */
+export function forgetAll(other) {
+  for (const storage of [local, other]) {
+    for (const key of storage.keys()) if (key.startsWith(scope())) storage.delete(key);
   }
 }
 
+/** Each value has its own entry in `storage`, so that two tabs don't overwrite each other's. */
 export class Store {
   #prefix;
+  #storage;
 
-  /** Each value has its own entry, so that two tabs don't overwrite each other's. */
-  constructor(name) {
+  constructor(name, storage = local) {
     this.#prefix = `${scope()}${name} `;
+    this.#storage = storage;
   }
 
   keys() {
-    const own = Object.keys(localStorage).filter((key) => key.startsWith(this.#prefix));
+    const own = this.#storage.keys().filter((key) => key.startsWith(this.#prefix));
     return own.map((key) => key.slice(this.#prefix.length));
   }
 
   get(key) {
-    return JSON.parse(localStorage.getItem(this.#prefix + key));
+    return JSON.parse(this.#storage.get(this.#prefix + key) ?? null);
   }
 
   set(key, value) {
-    localStorage.setItem(this.#prefix + key, JSON.stringify(value));
+    this.#storage.set(this.#prefix + key, JSON.stringify(value));
   }
 
   delete(key) {
-    localStorage.removeItem(this.#prefix + key);
+    this.#storage.delete(this.#prefix + key);
   }
 
   keepOnly(keys) {

@@ -4,6 +4,7 @@ import { Annotator, isAnswered, typeOf } from "./annotator.js";
 import { action, callPatiently, showProblem } from "./api.js";
 import { find, showSaved } from "./dom.js";
 import { preload } from "./images.js";
+import { answerStorage } from "./answer_storage.js";
 import { picturesOf } from "./media.js";
 import { Outbox } from "./outbox.js";
 import { forgetAll, Store } from "./store.js";
@@ -82,14 +83,14 @@ function stop({ message, forget }) {
   annotator.root.hidden = true;
   find("#why").textContent = message;
   find("#stopped").hidden = false;
-  if (forget) forgetAll();
+  if (forget) forgetAll(answerStorage);
 }
 
 async function recover(url, error) {
   if (error.status === 403) return stop(error);
   const index = assignment.frames.findIndex((frame) => frame.url === url);
   try {
-    if (error.status === 422) await goTo(index);
+    if ([413, 422].includes(error.status)) await goTo(index);
     await rejoinIfGone(error);
   } catch ({ message }) {
     const type = typeOf(assignment.frames[index]).replace(/./, (first) => first.toUpperCase());

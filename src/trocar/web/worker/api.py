@@ -15,7 +15,15 @@ from trocar.protocol.questions import QUALIFICATION
 from trocar.study.people import workers
 from trocar.study.work import assignments, claims, practice, saving
 from trocar.web.access import Number, TheStudy, WorkerId
-from trocar.web.bodies import Agreed, Answered, AssignmentToDo, FrameToAnswer, Payee, to_answer
+from trocar.web.bodies import (
+    Agreed,
+    Answered,
+    AssignmentToDo,
+    FrameToAnswer,
+    Payee,
+    proposing,
+    to_answer,
+)
 from trocar.web.files import WhichSide, file_response, part_asked
 
 router = APIRouter(prefix="/api")
@@ -82,7 +90,7 @@ def claim(study: TheStudy, worker_id: WorkerId) -> AssignmentToDo | None:
             place.view,
             about=place.about,
             questions=place.questions,
-            **{**unanswered, **place.answers},
+            **{**unanswered, **place.answers, **proposing(place.proposal)},
         )
         for place in assignment.places
     ]

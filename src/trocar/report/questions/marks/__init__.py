@@ -1,6 +1,10 @@
-"""The analysis of Kim et al.: how well workers name the instruments, and place their points."""
+"""How well workers name what they see, and place its points (Kim et al.) or draw its shape."""
 
+import pandas as pd
+
+from trocar.crowd.analysis.shapes import ShapeAnalysis
 from trocar.protocol.questions import Question
+from trocar.report.blocks import Section
 from trocar.report.questions.findings import Findings, Part
 from trocar.report.questions.marks.disputes import disputes_section
 from trocar.report.questions.marks.instruments import confusion_section, instruments_section
@@ -8,12 +12,43 @@ from trocar.report.questions.marks.inter_expert import experts_section
 from trocar.report.questions.marks.keypoints import keypoints_section
 from trocar.report.questions.marks.overview import headline_section, savings_section
 from trocar.report.questions.marks.replication import replication_section
+from trocar.report.questions.marks.shapes import (
+    disputed_shapes_section,
+    objects_section,
+    shape_figures,
+)
+from trocar.report.wording import counted
 
 
 def part(_: Question, findings: Findings) -> Part:
+    return _of_shapes(findings, findings.shapes) if findings.shapes else _of_keypoints(findings)
+
+
+def _of_shapes(findings: Findings, shapes: ShapeAnalysis) -> Part:
+    protocol, of_points = findings.protocol, _of_keypoints(findings)
+    sections = [objects_section(shapes, protocol), _proposals_section(findings)]
+    tables: dict[str, pd.DataFrame | None] = dict.fromkeys(of_points.tables)
+    if protocol.has_keypoints:
+        sections += [keypoints_section(findings.analysis), experts_section(findings.inter_expert)]
+        tables |= {name: of_points.tables[name] for name in ("keypoints", "experts")}
+    sections.append(disputed_shapes_section(shapes, protocol))
+    return Part(sections, tables | {"shapes": shapes.figures}, shape_figures(shapes))
+
+
+def _proposals_section(findings: Findings) -> Section:
+    count = sum(each.from_proposal for record in findings.records for each in record.annotations)
+    text = (
+        f"Workers began {counted(count, 'annotation')} from a proposal. These count in the labels. "
+        "They are left out of the figures of agreement, which a shared start would flatter."
+    )
+    return Section("Proposals", [text] if count else [])
+
+
+def _of_keypoints(findings: Findings) -> Part:
     analysis, compared = findings.analysis, findings.compared
     sections = [
         headline_section(analysis),
+        _proposals_section(findings),
         *([replication_section(analysis, *compared)] if compared else []),
         savings_section(analysis),
         instruments_section(analysis),
@@ -23,6 +58,7 @@ def part(_: Question, findings: Findings) -> Part:
         disputes_section(analysis),
     ]
     tables = {
+        "shapes": None,
         "headline": analysis.headline.reset_index(),
         "overall": analysis.overall,
         "instruments": analysis.instruments,

@@ -16,7 +16,7 @@ from trocar.report.questions.marks.titles import answer
 from trocar.report.wording import counted
 
 SHOWN = 8
-_LONGEST_PX = 800
+LONGEST_PX = 800
 
 
 def disputes_section(analysis: Analysis) -> Section:
@@ -44,13 +44,13 @@ def _votes(record: Record) -> list[tuple[str, int]]:
     return sorted(votes.items(), key=lambda vote: (-vote[1], vote[0]))
 
 
-def _where(record: Record) -> str:
+def place_in_words(record: Record) -> str:
     time = None if record.time_s is None else "{}:{:02}".format(*divmod(int(record.time_s), 60))
     return ", ".join(filter(None, (record.procedure, record.phase, time))) or record.image.name
 
 
 def _picture(record: Record, row: dict[Any, Any], protocol: Protocol) -> Picture | None:
-    if record.withheld or (image := inline_image(record.image, _LONGEST_PX)) is None:
+    if record.withheld or (image := inline_image(record.image, LONGEST_PX)) is None:
         return None
     votes = _votes(record)
     styles = {label: style for style, (label, _) in enumerate(votes)}
@@ -71,7 +71,9 @@ def _picture(record: Record, row: dict[Any, Any], protocol: Protocol) -> Picture
         "Decided": row["state"] == Outcome.DECIDED,
         counted(row["stray_tips"], "stray tip"): row["stray_tips"],
     }
-    return Picture(*image, lines, _where(record), [flag for flag in flags if flags[flag]], dots)
+    return Picture(
+        *image, lines, place_in_words(record), [flag for flag in flags if flags[flag]], dots
+    )
 
 
 def _dots(marks: Marks, who: str, style: int | str, protocol: Protocol) -> Iterator[Dot]:
@@ -87,7 +89,7 @@ def _ties(analysis: Analysis, places: pd.Index) -> Table:
     for place, consensus in zip(places, analysis.frames["leading"][places], strict=True):
         record = analysis.records[place]
         votes = "; ".join(f"{answer(label, protocol)}: {n}" for label, n in _votes(record))
-        rows.append((_where(record), votes, answer(consensus, protocol)))
+        rows.append((place_in_words(record), votes, answer(consensus, protocol)))
     return Table(
         "Ties",
         pd.DataFrame(rows, columns=["Frame", "Votes", "Likeliest"]),

@@ -87,7 +87,7 @@ def _error_plot(analysis: Analysis) -> list[Plot]:
     errors, protocol = analysis.errors.dropna(), analysis.protocol
     errors = errors[~errors["wrong_instrument"] & (errors["against"] == analysis.against)]
     measured = set(errors["instrument"].unique())
-    names = {i.id: i.name for i in protocol.instruments if i.id in measured}
+    names = {i.id: i.name for i in protocol.classes if i.id in measured}
     if not names:
         return []
     return [

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trocar.study.db.schema.base import Base, Numbered, OptionalJson, Versioned, now
 from trocar.study.db.schema.people import Person
-from trocar.study.enums import Origin, Use
+from trocar.study.enums import MaskState, Origin, Use
 
 
 class Reference(Versioned, Base):
@@ -86,3 +86,21 @@ class Proposal(Versioned, Numbered):
     value: Mapped[Any] = mapped_column(JSON)
     confidence: Mapped[float | None]
     saved_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class DerivedMask(Numbered):
+    """A model's mask for one mark of an item. `review.derived_masks` says for how long it holds."""
+
+    __tablename__ = "derived_masks"
+
+    item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), index=True)
+    prompt: Mapped[Any] = mapped_column(JSON)
+    """The key points or the box that it was made from."""
+    votes: Mapped[str | None]
+    """A digest of the answers whose consensus that was. None if it was a reference."""
+    counts: Mapped[str]
+    model: Mapped[str]
+    confidence: Mapped[float]
+    state: Mapped[MaskState]
+    reviewer_id: Mapped[int | None] = mapped_column(ForeignKey("people.id"))
+    version: Mapped[int] = mapped_column(default=0)

@@ -75,6 +75,8 @@ class Slot(Numbered):
     """It holds one of the item's `taken`."""
     swapped: Mapped[bool] = mapped_column(default=False)
     """Its worker sees the pair's right item on the left. Answers are stored as if they did not."""
+    proposed: Mapped[bool] = mapped_column(default=False)
+    """Its worker gets a proposal to begin from."""
     passed: Mapped[bool | None]
     """The grade, once the assignment is finished."""
 

@@ -13,6 +13,8 @@ export class Guide {
   keypointsOf = Object.fromEntries(
     [...this.#sections].map(([id, node]) => [id, all("li", node).map((li) => li.dataset.keypoint)]),
   );
+  shapeOf = Object.fromEntries([...this.#sections].map(([id, node]) => [id, node.dataset.shape]));
+  maxMarks = Number(find("#guide").dataset.maxMarks);
 
   /** `edit(change)` applies a change to the draft. */
   constructor(edit) {
@@ -85,7 +87,11 @@ export class Guide {
     if (keypoint) return `Click point ${this.numberOf(mark.instrument, keypoint)} on the frame.`;
     if (!complete) return `Another ${words.one} still has points to click.`;
     if (marks.length === 0) return `No ${words.one} in this frame.`;
-    if (mark === marks.at(-1) && this.keypointsOf[mark.instrument].length === 0) {
+    if (
+      mark === marks.at(-1) &&
+      this.shapeOf[mark.instrument] === "keypoints" &&
+      this.keypointsOf[mark.instrument].length === 0
+    ) {
       return `Done. Choosing another ${words.one} replaces this one, so add this one last.`;
     }
     return marks.length < maxMarks ? `Done. If there is another ${words.one}, choose it.` : "Done.";

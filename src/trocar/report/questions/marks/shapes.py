@@ -1,0 +1,116 @@
+"""Boxes and masks: agreement on objects and on their shapes, and the frames in dispute."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import cast
+
+import pandas as pd
+
+from trocar import masks
+from trocar.crowd.analysis.shapes import BETWEEN_WORKERS, ShapeAnalysis
+from trocar.dataset import Marks, Outcome, Record
+from trocar.protocol import Protocol
+from trocar.protocol.questions import MARKS
+from trocar.questions import kinds_of
+from trocar.questions.marks.shapes import ShapesKind
+from trocar.report.blocks import (
+    Block,
+    Edge,
+    Gallery,
+    Line,
+    Note,
+    Picture,
+    Section,
+    Table,
+    inline_image,
+)
+from trocar.report.questions.figures import TITLES, Figure, lead
+from trocar.report.questions.marks.disputes import LONGEST_PX, SHOWN, place_in_words
+from trocar.report.wording import counted, number, what_intervals_cover, with_interval
+
+_MEANING = (
+    "Two answers' marks are matched by their overlap. F1 is the share of one answer's objects that "
+    "the other has too, with the same class. Dice is how far two matched shapes overlap, where 1 is "
+    "pixel for pixel. Kappa is agreement beyond luck on what each object is, if it is there at all."
+)
+
+
+def shape_figures(analysis: ShapeAnalysis) -> list[Figure]:
+    rows = analysis.figures.astype(object).where(analysis.figures.notna(), None).to_dict("records")
+    return [
+        Figure(
+            MARKS,
+            r["compared"],
+            r["figure"],
+            r["frames"],
+            r["value"],
+            r["low"],
+            r["high"],
+            r["class"],
+        )
+        for r in rows
+    ]
+
+
+def objects_section(analysis: ShapeAnalysis, protocol: Protocol) -> Section:
+    figures = analysis.figures
+    answers = [record.answers[MARKS] for record in analysis.records if MARKS in record.answers]
+    blocks = lead(answers, "frame")
+    if not figures.empty:
+        whole = figures[figures["class"].isna()]
+        cells = _side_by_side(whole.assign(row=whole["compared"].str.capitalize()), "")
+        drawn = figures.dropna(subset="low")["resampled"]
+        cover = f" In brackets are 95% intervals. {what_intervals_cover(drawn)}" * bool(len(drawn))
+        blocks.append(Table("All classes", cells, _MEANING + cover, csv="shapes"))
+    for compared, own in figures.dropna(subset="class").groupby("compared", sort=False):
+        names = own["class"].map(lambda name: protocol.instrument(name).name)
+        caption = f"By class: {compared}"
+        blocks.append(Table(caption, _side_by_side(own.assign(row=names), "Class"), csv="shapes"))
+    if protocol.adaptive.enabled and BETWEEN_WORKERS in {*figures["compared"]}:
+        first = counted(protocol.adaptive.first, "annotation")
+        blocks.append(Note(f"Agreement between workers uses only each frame's first {first}."))
+    return Section("Objects and their shapes", blocks)
+
+
+def disputed_shapes_section(analysis: ShapeAnalysis, protocol: Protocol) -> Section:
+    states = Outcome.DISPUTED, Outcome.DECIDED
+    disputed = [r for state in states for r in analysis.records if r.outcome is state]
+    pictures = filter(None, (_picture(record, protocol) for record in disputed))
+    blocks: list[Block] = [
+        f"On {counted(len(disputed), 'frame')}, the workers did not settle some object or its "
+        "shape. Each line is one worker's, in the colour of those who agree with them.",
+        Gallery(list(islice(pictures, SHOWN))),
+    ]
+    return Section("Disputed frames", blocks if disputed else [])
+
+
+def _side_by_side(figures: pd.DataFrame, heading: str) -> pd.DataFrame:
+    cells: dict[str, dict[str, str]] = {}
+    for each in figures.to_dict("records"):
+        row = cells.setdefault(each["row"], {heading: each["row"], "Frames": f"{each['frames']:,}"})
+        title, form = TITLES[each["figure"]]
+        row[title] = with_interval(each["value"], each["low"], each["high"], form)
+    return pd.DataFrame(list(cells.values()), dtype=object).fillna(number(None))
+
+
+def _picture(record: Record, protocol: Protocol) -> Picture | None:
+    if record.withheld or (image := inline_image(record.image, LONGEST_PX)) is None:
+        return None
+    kind, lines, edges = cast("ShapesKind", kinds_of(protocol)[MARKS]), [], []
+    for style, camp in enumerate(kind.camps(kind.answers_in(record).given, record.size)):
+        lines.append(Line(counted(len(camp.given), "worker"), kind.describe(camp.answer), style))
+        edges += [edge for a in camp.given for edge in _edges(a.value, a.worker, style, protocol)]
+    if record.reference is not None:
+        lines.append(Line("Reference", kind.describe(record.reference), "reference"))
+        edges += _edges(record.reference, "Reference", "reference", protocol)
+    flag = "Needs an expert" if record.outcome is Outcome.DISPUTED else "Decided"
+    return Picture(*image, lines, place_in_words(record), [flag], edges=edges)
+
+
+def _edges(marks: Marks, who: str, style: int | str, protocol: Protocol) -> Iterator[Edge]:
+    for mark in marks:
+        title = f"{who}: {protocol.instrument(mark.instrument).name}"
+        if mark.box:
+            yield Edge("M{0:.1f},{1:.1f}H{2:.1f}V{3:.1f}H{0:.1f}z".format(*mark.box), style, title)
+        elif mark.mask:
+            yield Edge(masks.svg_path(mark.mask), style, title)

@@ -1,0 +1,62 @@
+"""The proposals that workers begin from.
+
+A gold item gets one as often as the items around it do, so that it does not stand out. That one is
+its reference, spoiled, so whoever confirms everything fails.
+"""
+
+import random
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import select
+
+from trocar.questions.kind import Json
+from trocar.study.db.schema.review import Proposal
+from trocar.study.db.schema.work import Slot
+from trocar.study.db.session import StudySession
+from trocar.study.folder import Study
+
+
+def to_propose(
+    session: StudySession, task: str, work: Sequence[int], gold: Sequence[int], rng: random.Random
+) -> set[int]:
+    """Those of an assignment's items that get a proposal."""
+    if not (proposed := set(latest(session, task, work))):
+        return set()
+    return proposed | {at for at in gold if rng.random() < len(proposed) / len(work)}
+
+
+def proposals_for(study: Study, session: StudySession, slots: Sequence[Slot]) -> dict[int, Json]:
+    """By the item of each slot that has one, its answers by question."""
+    if not (own := [slot for slot in slots if slot.proposed]):
+        return {}
+    found = latest(session, own[0].task, [slot.item_id for slot in own if not slot.graded])
+    for slot in (slot for slot in own if slot.graded):
+        rng, references = study.rng("proposal", slot.id), slot.item.in_force
+        kinds = {n: session.graded[n] for n in session.tasks[slot.task].graded_questions}
+        spoiled = {
+            name: kind.spoiled(kind.load(references[name].value), slot.item.size, rng)
+            for name, kind in kinds.items()
+            if name in references
+        }
+        found[slot.item_id] = {
+            n: kinds[n].dump(kinds[n].to_correct(v)) for n, v in spoiled.items() if v is not None
+        }
+    return found
+
+
+def for_staff(study: Study, item_id: int) -> dict[str, Json]:
+    """By question, whatever is proposed for the item."""
+    with study.db.reading() as session:
+        found = (latest(session, task, [item_id]).get(item_id, {}) for task in session.tasks)
+        return {name: answer for own in found for name, answer in own.items()}
+
+
+def latest(session: StudySession, task: str, item_ids: Collection[int]) -> dict[int, Json]:
+    questions = [question.id for question in session.tasks[task].questions]
+    rows = select(Proposal).where(Proposal.item_id.in_(item_ids), Proposal.question.in_(questions))
+    found: dict[int, Json] = {}
+    for row in session.scalars(rows.order_by(Proposal.saved_at)):
+        kind = session.kinds[row.question]
+        answer = kind.dump(kind.to_correct(kind.load(row.value)))
+        found.setdefault(row.item_id, {})[row.question] = answer
+    return found
