@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.postgresql import Cluster, find_programs
+from tests.support.shapes import write_sam
 from tests.support.studies import make_study
 from trocar.formats.documents import read_toml
 from trocar.presets import preset_folder
@@ -54,6 +55,12 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def sam(tmp_path_factory):
+    """The folder of a tiny SAM 2."""
+    return write_sam(tmp_path_factory.mktemp("sam"))
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Taking a public function's arguments as people write them in a notebook."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any, overload
@@ -11,12 +11,12 @@ from trocar.errors import InputError
 @overload
 def as_list(items: str | Iterable[str]) -> list[str]: ...
 @overload
+def as_list(items: str | Path | Iterable[str | Path]) -> list[str | Path]: ...
+@overload
 def as_list(items: int | Iterable[int]) -> list[int]: ...
 @overload
-def as_list(items: str | Path | Iterable[str | Path]) -> Sequence[str | Path]: ...
-@overload
-def as_list(items: str | float | Iterable[str | float]) -> Sequence[str | float]: ...
-def as_list(items: object) -> Sequence[Any]:
+def as_list(items: object) -> list[Any]: ...
+def as_list(items: object) -> list[Any]:
     """A string, a path or a number where a list is wanted is one item.
 
     >>> as_list("alice"), as_list(("alice", "bob")), as_list(7)

@@ -19,7 +19,10 @@ AUDIENCES = {
     r"/owner": {Role.OWNER},
     r"(/api)?/panel": {Role.PANELIST},
     r"/expert|/api/(references|disputes|approvals|opinions|sentences)": {Role.EXPERT, Role.OWNER},
-    r"/api/(new-gold|instructions)|/staff/frames/1/reveal": {Role.EXPERT, Role.OWNER},
+    r"/api/(new-gold|instructions|masks|frames/1/follow)|/staff/frames/1/reveal": {
+        Role.EXPERT,
+        Role.OWNER,
+    },
     r"/staff|/api/(frames|drafts|clearing|procedures|pairs)": {
         Role.STUDENT,
         Role.EXPERT,

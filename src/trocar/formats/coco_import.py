@@ -72,7 +72,7 @@ def locate(image: ImageEntry, find: ImageFinder) -> Path:
     if video == image.file_name or (video and not image.file_name):
         return find_video(video, find)
     try:
-        return find(image.file_name, image.split)
+        return find(image.file_name, image.split, image.size)
     except MissingImageError:
         if video:
             return find_video(video, find)

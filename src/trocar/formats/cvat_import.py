@@ -39,7 +39,7 @@ def read_cvat(path: Path, dialect: Dialect, images: Path | None = None) -> list[
             facts = FrameFacts.model_validate(image.attrib)
             found = [_read_mark(own, size, dialect, declared, where) for own in _objects(image)]
             reference = dialect.reference(found, facts, where)
-            file = find(image.attrib["name"], image.get("subset"))
+            file = find(image.attrib["name"], image.get("subset"), size)
             records.append(facts.record(file, size, reference))
         except InputError:
             raise

@@ -10,8 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from trocar.dataset import Size
 from trocar.errors import InputError, Remedy
-from trocar.formats.images import is_image
+from trocar.formats.images import is_image, open_image
 
 MAX_DEPTH = 6
 """Folders below the one that is searched."""
@@ -46,15 +47,15 @@ class ImageFinder:
         self._listing, self._folder = listing, folder
         self._named: dict[Path, tuple[str, _Parts]] = {}
 
-    def __call__(self, name: str, subset: str | None = None) -> Path:
-        """`subset` is the image's split in the file. It chooses among a folder for each split."""
+    def __call__(self, name: str, subset: str | None = None, size: Size | None = None) -> Path:
+        """The image's split in the file, and its size there, choose among namesakes."""
         path = self.place_of(name)
         inside = not self._folder or absolute(path).is_relative_to(self._root)
         if _is_file(path) and inside:
             found = path
         else:
             try:
-                found = self._search(name, subset)
+                found = self._search(name, subset, size)
             except MissingImageError:
                 if _is_file(path):
                     return path
@@ -86,7 +87,7 @@ class ImageFinder:
         parents = {image.parent for images in self._images.values() for image in images}
         return {_plain(parent.name) for parent in parents if parent != self._root}
 
-    def _search(self, name: str, subset: str | None) -> Path:
+    def _search(self, name: str, subset: str | None, size: Size | None) -> Path:
         *folders, file_name = _parts(name)
         namesakes = self._images.get(file_name, [])
         shared = {image: self._shared_folders(image, folders) for image in namesakes}
@@ -94,7 +95,10 @@ class ImageFinder:
         if not fitting:
             raise self._missing(name, namesakes)
         most = max(shared[image] for image in fitting)
-        first, *others = self._in_subset([i for i in fitting if shared[i] == most], subset)
+        likeliest = self._in_subset([i for i in fitting if shared[i] == most], subset)
+        if size and len(likeliest) > 1:
+            likeliest = [i for i in likeliest if open_image(i).size == size] or likeliest
+        first, *others = likeliest
         if other := next((o for o in others if not filecmp.cmp(first, o, shallow=False)), None):
             raise InputError(
                 f"{self._listing} lists the image '{name}', which could be {first} or {other}.",

@@ -35,8 +35,8 @@ def read_voc(path: Path, dialect: Dialect, images: Path | None = None) -> list[R
     dialect.require((named for root in roots.values() for named in _classes(root)), path)
     find, records = ImageFinder(path / "*.xml" if path.is_dir() else path, images), []
     for file, root in roots.items():
-        image = _image_of(file, root, find)
-        size = _listed_size(root, file) or read_image(image).size
+        image = _image_of(file, root, find, listed := _listed_size(root, file))
+        size = listed or read_image(image).size
         found = [_read_mark(each, size, dialect, str(file)) for each in root.iterfind("object")]
         try:
             facts = FrameFacts.model_validate(root.attrib)
@@ -82,12 +82,12 @@ def _classes(root: Element) -> Iterator[Named]:
     return (Named(each.findtext("name", "").strip(), "box") for each in root.iterfind("object"))
 
 
-def _image_of(file: Path, root: Element, find: ImageFinder) -> Path:
+def _image_of(file: Path, root: Element, find: ImageFinder, size: Size | None) -> Path:
     """By the XML file's own name first, since `filename` goes stale when both are renamed."""
     try:
-        return find(f"{file.parent.name}/{file.stem}")
+        return find(f"{file.parent.name}/{file.stem}", size=size)
     except MissingImageError:
-        return find(root.findtext("filename", "").strip() or file.stem)
+        return find(root.findtext("filename", "").strip() or file.stem, size=size)
 
 
 def _listed_size(root: Element, file: Path) -> Size | None:

@@ -59,6 +59,10 @@ def _seen(protocol: Protocol) -> list[Block]:
     ]
     if names := ", ".join(instrument.name for instrument in protocol.taught):
         blocks.append(f"They also see pictures of these {protocol.words.plural}: {names}.")
+    if protocol.assistance.enabled:
+        blocks.append(
+            "A model helps them draw. It runs on the study's server, and no frame leaves it."
+        )
     if protocol.context.enabled:
         seconds = protocol.context.seconds
         blocks.append(

@@ -67,7 +67,7 @@ def workers_section(workers: pd.DataFrame, protocol: Protocol) -> Section:
         cells.insert(5, "Dice", [number(row["dice"]) for row in rows])
         cells = cells.drop(columns=[] if protocol.has_keypoints else ["Tip error, pixels"])
         meaning = (
-            "Reliability is the estimated share of objects that a worker names rightly. Accuracy is "
+            "Reliability is the estimated share of objects that a worker gets right. Accuracy is "
             "the share of their answers that would pass against a reference, and Dice their mean "
             "overlap with its shapes. Gold frames are hidden checks. Failing one revokes the "
             "qualification, and that assignment's answers are left out. Seconds are a median."

@@ -37,7 +37,7 @@ def choose_layout(
 
 
 def export_file(path: Path, layout: Layout) -> Path:
-    """A path is a folder's unless it ends as an export does. Some formats have a fixed file name."""
+    """A path is a folder's unless it ends as an export does. Some formats fix the file's name."""
     own, suffixes = Path(layout.file_name), {Path(other.file_name).suffix for other in LAYOUTS}
     if path.is_dir() or not (path.exists() or path.suffix.lower() in {*suffixes, ".xlsx", ".zip"}):
         return path.resolve() / own

@@ -65,7 +65,7 @@ def analyse_shapes(
             instances_of([*map(_by_panel, records)], protocol), protocol
         ),
     }
-    procedures = dict.fromkeys(comparisons, [record.procedure for record in records])
+    procedures = {name: [record.procedure for record in records] for name in comparisons}
     comparisons[BETWEEN_EXPERTS] = _with_references(opinions, protocol)
     procedures[BETWEEN_EXPERTS] = [record.procedure for record in opinions]
     rows = [

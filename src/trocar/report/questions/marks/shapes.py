@@ -30,8 +30,8 @@ from trocar.report.wording import counted, number, what_intervals_cover, with_in
 
 _MEANING = (
     "Two answers' marks are matched by their overlap. F1 is the share of one answer's objects that "
-    "the other has too, with the same class. Dice is how far two matched shapes overlap, where 1 is "
-    "pixel for pixel. Kappa is agreement beyond luck on what each object is, if it is there at all."
+    "the other has too, with the same class. Dice is how far two matched shapes overlap: 1 is "
+    "pixel for pixel. Kappa is agreement beyond luck on what each object is, if it is there."
 )
 
 

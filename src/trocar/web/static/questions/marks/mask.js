@@ -86,7 +86,7 @@ export class Mask {
     );
   }
 
-  /** SVG paths of its `area` and its `edge`, and a place that it is thick `at`. */
+  /** SVG paths of its `area` and its `edge`, and the place that its middle is `at`. */
   get paths() {
     this.#paths ??= trace(this.#columns());
     return this.#paths;
@@ -139,12 +139,14 @@ function combine(one, other, keeps) {
 function trace(columns) {
   const found = { area: "", edge: "", at: [0, 0] };
   const spans = (rows) => rows.flatMap((top, at) => (at % 2 ? [] : [[top, rows[at + 1]]]));
-  let tallest = 0;
+  const pixels = columns.flatMap(spans).reduce((sum, [top, bottom]) => sum + bottom - top, 0);
+  let passed = 0;
   columns.forEach((rows, x) => {
     for (const [top, bottom] of spans(rows)) {
       found.area += `M${x} ${top}h1V${bottom}h-1z`;
       found.edge += `M${x} ${top}h1M${x} ${bottom}h1`;
-      if (bottom - top > tallest) [tallest, found.at] = [bottom - top, [x, (top + bottom) / 2]];
+      if (passed < pixels / 2) found.at = [x, (top + bottom) / 2];
+      passed += bottom - top;
     }
     for (const [top, bottom] of spans(combine(rows, columns[x - 1] ?? [], (a, b) => a !== b))) {
       found.edge += `M${x} ${top}V${bottom}`;
