@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 BIOME := npx --yes @biomejs/biome@2.6.11
 
-QUICK := labels labels_speed ratings stopping clicks marks_speed outlines scoring triage
+QUICK := labels labels_speed ratings stopping clicks marks_speed outlines scoring triage \
+	mask_consensus
 SLOWER := video_filter video_speed expert_effort serving quality ablation supervision sensitivity \
-	abstention model_speed instruct_speed random_study pairs intervals
+	abstention model_speed instruct_speed random_study pairs intervals deriving propagation assistance
 
 .PHONY: demo test lint format bench
 

@@ -1,6 +1,7 @@
 """Using the annotation page with a mouse or fingers, as a person does."""
 
 import io
+import json
 import os
 from pathlib import Path
 
@@ -29,6 +30,15 @@ def click_marks(page, protocol, marks):
                 page.keyboard.press("h")
             else:
                 page.mouse.click(*on_screen(page, *point))
+
+
+def kept_answers(page):
+    """What the browser has in IndexedDB, by key."""
+    script = """async () => {
+      const { createStore, entries } = await import("/static/vendor/idb-keyval/index.js");
+      return entries(createStore("trocar", "answers"));
+    }"""
+    return {key: json.loads(text) for key, text in page.evaluate(script)}
 
 
 def photograph(page, name):

@@ -25,8 +25,10 @@ def set_settings(folder, settings):
 
 
 def every_key():
+    """A structure has the keys of an instrument."""
     own = (key for kind in QUESTION_TYPES.values() for key in _keys(kind, "questions."))
-    return {*_keys(Protocol), *own} - {"questions"}
+    keys = {"structures" if key.startswith("structures.") else key for key in _keys(Protocol)}
+    return {*keys, *own} - {"questions"}
 
 
 def _keys(model, prefix=""):

@@ -1,12 +1,10 @@
 """The worker's page and the report on a phone, held either way."""
 
-import json
-
 import pytest
 from playwright.sync_api import expect
 
 import trocar
-from tests.support.pages import on_screen, photograph, touch
+from tests.support.pages import kept_answers, on_screen, photograph, touch
 from tests.support.studies import Worker, mark_of, marks_of
 from trocar.study.enums import Role
 from trocar.study.people import links
@@ -54,8 +52,8 @@ def test_sliding_to_aim_leaves_the_last_point_where_it_is(work_on):
     page = work_on("upright")
     touch(page, [on_screen(page, 100, 100)])
     touch(page, *([on_screen(page, x, 100)] for x in (130, 160, 200)))
-    [draft] = page.evaluate("Object.entries(localStorage).filter(([key]) => /draft/.test(key))")
-    [mark] = json.loads(draft[1])["answers"]["marks"]
+    [draft] = kept_answers(page).values()
+    [mark] = draft["answers"]["marks"]
     assert [round(x, -1) for x, _ in mark["points"].values()] == [100, 200]
 
 

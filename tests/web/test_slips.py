@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import trocar
-from tests.support.pages import click_marks, on_screen, photograph, press
+from tests.support.pages import click_marks, kept_answers, on_screen, photograph, press
 from tests.support.protocols import set_settings
 from tests.support.studies import Worker, client_for, make_study, mark_of, marks_of
 from trocar.study.enums import Clearance, Role, Use
@@ -36,7 +36,8 @@ def chosen(page):
 
 
 def stored(page):
-    return page.evaluate("Object.keys(localStorage).filter((key) => key.includes('worker'))")
+    keys = [*page.evaluate("Object.keys(localStorage)"), *kept_answers(page)]
+    return [key for key in keys if "worker" in key]
 
 
 def go(page, *keys):

@@ -114,6 +114,13 @@ EDITS = [
     {f"{LAST}.outline.arms": True},
     {f"{LAST}.outline.arms": False, f"{LAST}.outline.sections.1.handle": 0.5},
     {f"{LAST}.outline.reaches_edge": False},
+    {f"{LAST}.taught": False, f"{LAST}.shape": "keypoints"},
+    {"label_names.rename": {"needle": "cystotome"}, "label_names.ignore": ["pupil"]},
+    {"label_names.unannotated": "empty"},
+    {"assistance.enabled": False, "assistance.model": "a-folder", "assistance.cache_gb": 1},
+    {"structures": [{"id": "lens", "name": "Lens", "taught": False}], f"{LAST}.min_iou": 0.5},
+    {"rules.max_marks": 9, "rules.min_iou": 0.6, "rules.edge_tolerance_px": 2},
+    {"rules.share_to_pass": 1},
     {"consent.text": "I agree."},
 ]
 AT_ONCE = 4

@@ -11,8 +11,8 @@ from trocar.crowd.labels import infer_labels
 from trocar.crowd.matching import check_instruments, match_marks
 from trocar.crowd.shapes import staple
 from trocar.crowd.shapes.instances import Instance, match_instances
-from trocar.crowd.shapes.votes import middle
-from trocar.dataset import NO_INSTRUMENT, Annotation, Consensus, Mark, MaskOrigin, Point, Record
+from trocar.crowd.shapes.votes import middle, origin_of
+from trocar.dataset import NO_INSTRUMENT, Annotation, Consensus, Mark, Point, Record
 from trocar.progress import track
 from trocar.protocol import Protocol
 
@@ -97,17 +97,14 @@ def _merged_marks(
     clicks = merge_clicks(pd.DataFrame(rows, columns=["item", "keypoint", "worker", "x", "y"]))
     points = {(at, name): (x, y) for at, name, x, y, _ in clicks.points.itertuples(index=False)}
     marks = [
-        Mark(each.label, mask=staple.fuse(drawn[at], reliability), mask_origin=_origin(each))
+        Mark(
+            each.label, mask=staple.fuse(drawn[at], reliability), mask_origin=origin_of(each.named)
+        )
         if at in drawn
         else _at_points(middle(each.named, protocol), at, points)
         for at, each in enumerate(track(objects, "Merging marks"))
     ]
     return marks, clicks.precision_px
-
-
-def _origin(found: _Object) -> MaskOrigin | None:
-    """A proposed mask that nobody changed was only accepted."""
-    return MaskOrigin.ACCEPTED if all(mark.mask_origin for mark in found.named.values()) else None
 
 
 def _clicks(found: _Object, protocol: Protocol) -> Iterator[tuple[str, str, Point]]:

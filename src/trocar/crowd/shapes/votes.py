@@ -12,7 +12,7 @@ from trocar.crowd.shapes import staple
 from trocar.crowd.shapes.instances import Instance, match_instances
 from trocar.crowd.shapes.overlap import is_close
 from trocar.crowd.stopping import Demand, labels_wanted
-from trocar.dataset import NO_INSTRUMENT, Annotation, Mark, Size
+from trocar.dataset import NO_INSTRUMENT, Annotation, Mark, MaskOrigin, Size
 from trocar.protocol import Protocol
 
 ALIKE_IOU = 0.5
@@ -68,7 +68,8 @@ def middle(named: Mapping[str, Mark], protocol: Protocol) -> Mark:
     label = next(iter(named.values())).instrument
     match protocol.instrument(label).shape:
         case "mask":
-            return Mark(label, mask=staple.fuse({w: m.mask for w, m in named.items() if m.mask}))
+            mask = staple.fuse({w: m.mask for w, m in named.items() if m.mask})
+            return Mark(label, mask=mask, mask_origin=origin_of(named))
         case "box":
             return Mark(
                 label, box=tuple(np.median([m.box or () for m in named.values()], 0).tolist())
@@ -76,6 +77,11 @@ def middle(named: Mapping[str, Mark], protocol: Protocol) -> Mark:
         case _:
             annotations = [Annotation(worker, (mark,)) for worker, mark in named.items()]
             return match_marks(annotations, label, protocol)[0].median()
+
+
+def origin_of(named: Mapping[str, Mark]) -> MaskOrigin | None:
+    """Of their merged mask. A proposed one that nobody changed was only accepted."""
+    return MaskOrigin.ACCEPTED if all(mark.mask_origin for mark in named.values()) else None
 
 
 def _alike_groups(
