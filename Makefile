@@ -5,7 +5,8 @@ BIOME := npx --yes @biomejs/biome@2.6.11
 QUICK := labels labels_speed ratings stopping clicks marks_speed outlines scoring triage \
 	mask_consensus
 SLOWER := video_filter video_speed expert_effort serving quality ablation supervision sensitivity \
-	abstention model_speed instruct_speed random_study pairs intervals deriving propagation assistance
+	abstention model_speed instruct_speed random_study pairs intervals deriving propagation assistance \
+	detecting tracking proposals uncertain
 
 .PHONY: demo test lint format bench
 
@@ -38,5 +39,5 @@ bench-%: .venv/bench-installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[train,metrics,postgres,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[train,metrics,postgres,cluster,dev]'
 	touch $@

@@ -50,7 +50,10 @@ def models_alone():
     image, sam, plain = read_image(IMAGE), Sam(SAM), load_network(transformers.Sam2Model, SAM)
     pixels = to_pixels([image], sam.side_px, MEAN, DEVIATION).contiguous()
     ours, theirs = sam.embed(image), plain.get_image_embeddings(pixels)
-    click = {"input_points": torch.tensor([[[[720.0, 550]]]]), "input_labels": torch.tensor([[[1]]])}
+    click = {
+        "input_points": torch.tensor([[[[720.0, 550]]]]),
+        "input_labels": torch.tensor([[[1]]]),
+    }
     return {
         "encode": median_s(lambda: sam.embed(image), 3),
         "encode, plain fp32": median_s(lambda: plain.get_image_embeddings(pixels), 3),

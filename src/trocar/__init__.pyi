@@ -8,10 +8,13 @@ from .workflows.clips import sample_clips as sample_clips
 from .workflows.exporting import export_dataset as export_dataset
 from .workflows.importing import import_frames as import_frames
 from .workflows.instructing import write_instructions as write_instructions
+from .workflows.measuring_motion import measure_motion as measure_motion
+from .workflows.model_proposals import propose_marks as propose_marks
 from .workflows.models import evaluate as evaluate
 from .workflows.models import train as train
 from .workflows.pay_plan import plan_payments as plan_payments
 from .workflows.paying import pay as pay
+from .workflows.predicting import predict_marks as predict_marks
 from .workflows.propagating import propagate_masks as propagate_masks
 from .workflows.reports import write_ethics_sheet as write_ethics_sheet
 from .workflows.reports import write_report as write_report
@@ -25,6 +28,7 @@ from .workflows.studies import invite as invite
 from .workflows.studies import study_status as study_status
 from .workflows.tables import find_consensus as find_consensus
 from .workflows.tables import measure_agreement as measure_agreement
+from .workflows.tracking import track_instruments as track_instruments
 from .workflows.transcripts import import_transcript as import_transcript
 from .workflows.videos import add_videos as add_videos
 

@@ -71,6 +71,17 @@ Marks = tuple[Mark, ...]
 
 
 @dataclass(frozen=True, slots=True)
+class Found:
+    """A model's mark. With a `score` of `SURE` or more, it is more likely right than wrong."""
+
+    mark: Mark
+    score: float
+
+
+SURE = 0.5
+
+
+@dataclass(frozen=True, slots=True)
 class Answer(Generic[A]):
     """One person's reply to one question about one item. The question's kind gives its type.
 

@@ -13,7 +13,7 @@ from trocar.models.instruct.cleaning import clean, is_slide
 from trocar.models.instruct.metrics import is_right, score_sentences
 from trocar.models.instruct.predictor import Answer
 from trocar.models.instruct.recipe import load_recipe
-from trocar.models.instruct.splits import split_examples
+from trocar.models.splits import split_examples
 from trocar.workflows.holdout import split_by_procedure
 
 EXAMPLES = [

@@ -4,7 +4,7 @@ import pytest
 
 from trocar.errors import InputError
 from trocar.models.instruct.recipe import load_recipe
-from trocar.models.instruct.schedule import learning_rate
+from trocar.models.schedule import learning_rate
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from trocar.cli import (
     check,
     demo,
     export,
+    finding,
     importing,
     labels,
     masks,
@@ -55,6 +56,7 @@ for commands in (
     labels,
     captions,
     model,
+    finding,
 ):
     app.add_typer(commands.app)
 

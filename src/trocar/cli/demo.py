@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from trocar.cli.finding import print_measures
 from trocar.cli.model import print_instructions
 from trocar.cli.output import Seed
 
@@ -28,6 +29,9 @@ def demo(
     if done.instructions:
         typer.echo("\nInstructions for a rendered video that the model has not seen:")
         print_instructions(done.instructions)
+    if done.motion:
+        typer.echo("\nHow its instruments move, by a detector that has had seconds to learn:")
+        print_measures(done.motion.measures)
     program = "trocar" if shutil.which("trocar") == sys.argv[0] else sys.argv[0]
     typer.echo(f"\nThe report on the simulated workers: {done.report}")
     typer.echo("Some frames are still open. To try the worker's and the expert's pages, run:\n")

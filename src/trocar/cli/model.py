@@ -12,11 +12,13 @@ from trocar.cli.output import AsJson, RealNames, Seed, StudyFolder, print_json, 
 
 if TYPE_CHECKING:
     from trocar.formats.instructions import Instruction
-    from trocar.workflows.evaluating import Evaluated
+    from trocar.workflows.held_out import Evaluated
 
 app = typer.Typer()
 
-Dataset = Annotated[Path, typer.Argument(help="A study, a caption file or table, or CholecT50.")]
+Dataset = Annotated[
+    Path, typer.Argument(help="A study, a file of captions or marks, or CholecT50.")
+]
 Run = Annotated[Path, typer.Argument(help="The folder that `train` wrote.")]
 Metrics = Annotated[
     str | None,
@@ -31,7 +33,14 @@ DropCopies = Annotated[
     typer.Option("--drop-copies", help="Leave out held-out images that an earlier split has too."),
 ]
 Recipe = Annotated[
-    str, typer.Option(help="fast, sigformer, lstm, soft-attention, bi-rnn, or a TOML file.")
+    str,
+    typer.Option(
+        help="fast, sigformer, lstm, soft-attention, bi-rnn; for marks detect, segment, "
+        "detect-large, segment-large; or a TOML file."
+    ),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask cluster that shares these folders.")
 ]
 Split = Annotated[
     Literal["given", "procedure", "within", "random"] | None,
@@ -55,7 +64,7 @@ def train(
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Train a model on instructions, phases and instruments. The same command resumes it."""
+    """Train a model to write instructions, or to find things. The same command resumes it."""
     from trocar.workflows import models
 
     if done := models.train(
@@ -120,6 +129,7 @@ def instruct(
     abstain: Annotated[
         bool, typer.Option(help="Say nothing of a picture unlike those trained on.")
     ] = True,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Write instructions for images or videos, with the phase and instruments if it has heads."""
@@ -128,7 +138,9 @@ def instruct(
 
     if output is None and any(path.is_file() and not is_image(path) for path in sources):
         output = Path("instructions")
-    instructions = write_instructions(run, sources, every_s=every, output=output, abstain=abstain)
+    instructions = write_instructions(
+        run, sources, every_s=every, output=output, abstain=abstain, scheduler=scheduler
+    )
     if as_json:
         print_json([asdict(instruction) for instruction in instructions])
     else:
@@ -238,7 +250,11 @@ def _print_scores(done: "Evaluated", as_json: bool) -> None:
     typer.echo(f"Scores{of} on {done.measured_on}. {MEANINGS[done.measured_on]}")
     if done.labels:
         _print_systems(done.split, **done.labels)
-    if done.scores:
+    if by_class := done.scores.get("classes"):
+        keys = [key for key, value in done.scores.items() if isinstance(value, float)]
+        rows = {"all classes": done.scores, **by_class}.items()
+        print_table([done.split, *keys], ([name, *map(own.get, keys)] for name, own in rows))
+    elif "signature" in done.scores:
         _print_systems(done.split, done.scores, **done.baselines)
         count, scope = done.scores["items"], SCOPES[done.scores["resampled"]]
         typer.echo(f"Images scored: {count}. The intervals are 95%. {scope}")

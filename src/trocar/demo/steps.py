@@ -20,6 +20,7 @@ from trocar.study.media.frames import list_frames
 from trocar.study.opening import open_study
 from trocar.web.server import serving
 from trocar.workflows.exporting import export_dataset
+from trocar.workflows.measuring_motion import Motion, measure_motion
 from trocar.workflows.reports import write_report
 from trocar.workflows.sampling import sample_frames
 from trocar.workflows.studies import init_study, invite
@@ -33,6 +34,14 @@ WORKERS = 19
 EVERY_S = 0.25
 """A step of the phantom lasts a second, and an instruction must hold for a few moments."""
 NOTICE = f"The video is rendered, and the expert and the first {WORKERS} workers are simulated."
+DETECTOR = """\
+# Small, so that the demo is quick. For real video, use the recipe "detect" as it is.
+base = "detect"
+features = { image_px = 150, trained_share = 0 }
+model = { width = 32 }
+augmentation = { degrees = 5, shift = 0.05, zoom = 0.1, colour = 0.1 }
+training = { epochs = 6, min_steps = 0, learning_rate = 0.005, warmup_steps = 10 }
+"""
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +51,7 @@ class Demo:
     study: Path
     report: Path
     instructions: "list[Instruction]"
+    motion: Motion | None = None
 
 
 def run_demo(folder: str | Path, *, seed: int = 0) -> Demo:
@@ -51,31 +61,34 @@ def run_demo(folder: str | Path, *, seed: int = 0) -> Demo:
         raise InputError(f"{folder} is not empty. Name a new folder.")
     study, phases = _make_study(folder / "study", seed), folder / "phases.csv"
 
-    log.info("1/6 Rendering %d videos of a phantom eye.", VIDEOS + 1)
+    log.info("1/7 Rendering %d videos of a phantom eye.", VIDEOS + 1)
     phantoms = _render(folder / "videos", phases, seed)
     *videos, unseen = phantoms
 
-    log.info("2/6 Sampling steady frames from each phase.")
+    log.info("2/7 Sampling steady frames from each phase.")
     sample_frames(study, videos, phases=phases, per_phase=PER_PHASE, min_change=0, seed=seed)
 
-    log.info("3/6 A simulated expert and %d simulated workers use the server.", WORKERS)
+    log.info("3/7 A simulated expert and %d simulated workers use the server.", WORKERS)
     _run_crowd(study, {video.stem: phantoms[video] for video in videos}, random.Random(seed))
 
-    log.info("4/6 Writing the report and the data set.")
+    log.info("4/7 Writing the report and the data set.")
     report = write_report(study, seed=seed).path
     export_dataset(study, folder / "dataset")
 
-    log.info("5/6 Training a model on the study's instructions, phases and instruments.")
+    log.info("5/7 Training a model on the study's instructions, phases and instruments.")
     instructions = _train_and_instruct(study, folder / "run", unseen, seed)
 
-    log.info("6/6 Giving the crowd the frames of a new video that the model is least sure of.")
+    log.info("6/7 Training a small detector, and following the instruments of a new video.")
+    motion = _track_and_measure(study, folder, unseen, phases, seed) if instructions else None
+
+    log.info("7/7 Giving the crowd the frames of a new video that the model is least sure of.")
     run = folder / "run" if instructions else None
     sample_frames(
         study, [unseen], phases=phases, per_phase=1, min_change=0, uncertain=run, seed=seed
     )
     with open_study(study) as opened, serving(opened) as address, _expert(study, address) as expert:
         clear_frames(expert, list_frames(opened))
-    return Demo(study, report, instructions)
+    return Demo(study, report, instructions, motion)
 
 
 def _make_study(folder: Path, seed: int) -> Path:
@@ -155,3 +168,27 @@ def _train_and_instruct(study: Path, run: Path, video: Path, seed: int) -> "list
         log.warning("The demo goes on without a model. %s", error)
         return []
     return write_instructions(run, [video], every_s=EVERY_S, output=run.with_name("instructions"))
+
+
+def _track_and_measure(
+    study: Path, folder: Path, video: Path, phases: Path, seed: int
+) -> Motion | None:
+    from trocar.models.instruct.recipe import load_recipe
+    from trocar.workflows.models import train
+    from trocar.workflows.tracking import track_instruments
+
+    (recipe := folder / "small-detector.toml").write_text(DETECTOR, encoding="utf-8")
+    train(
+        study,
+        folder / "detector",
+        recipe=recipe,
+        backbone=load_recipe("fast").features.backbone,
+        seed=seed,
+    )
+    [tracked] = track_instruments(folder / "detector", video, folder / "tracks")
+    log.info("See %s", tracked.page)
+    return (
+        measure_motion(tracked.table, folder / "motion.csv", phases=phases)
+        if tracked.tracks
+        else None
+    )

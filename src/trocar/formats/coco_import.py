@@ -139,7 +139,8 @@ def _read_mark(found: _Object, size: Size, dialect: Dialect, is_exported: bool) 
             dialect.pass_over(found.names[at], instrument, where)
         return drawn_mark(instrument, region, size, dialect, where)
     mark = _with_keypoints(found, instrument, dialect, is_exported)
-    if is_exported and not region.masks:  # The study draws such an outline for itself.
+    is_own_outline = is_exported and not region.masks  # A study draws that for itself.
+    if is_own_outline and (entry.iscrowd or not dialect.keeps_boxes):
         return mark
     return beside(mark, instrument, region, size, dialect, where)
 

@@ -45,7 +45,8 @@ class Dialect:
 
     `rename` takes the file's names to the study's, and `ignore` has names to leave out. They add to
     the protocol's `label_names`. In both, one instrument's own key point is `instrument.point`.
-    Only `proposals` may be a model's. It counts what is `left_out`, and what is `changed`.
+    Only `proposals` may be a model's. Where it `keeps_boxes`, key points may have a box beside
+    them, as they never do in a study. It counts what is `left_out`, and what is `changed`.
     """
 
     def __init__(
@@ -56,7 +57,9 @@ class Dialect:
         unannotated: Unannotated | None = None,
         *,
         proposals: bool = False,
+        keeps_boxes: bool = False,
     ) -> None:
+        self.keeps_boxes = keeps_boxes
         self.protocol, self.unannotated, self.proposals = protocol, unannotated, proposals
         self.left_out: Counter[str] = Counter()
         self.changed: Counter[str] = Counter()

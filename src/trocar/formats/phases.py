@@ -20,6 +20,7 @@ from trocar.formats.table import as_csv
 from trocar.protocol import Protocol
 from trocar.protocol.fields import plain_name
 
+LONGEST_S = 24 * 3600
 MOST_FPS = 1000
 _STEPS_OF_CATARACTS = 19, "Toric Marking"
 """How many there are, and the one numbered 1."""
@@ -68,6 +69,29 @@ def read_phases(
             procedures[0] if len(procedures) == 1 else f"{len(procedures)} procedures",
             name,
         )
+    return stretches
+
+
+def read_phases_as_named(
+    path: Path, procedures: Sequence[str], fps: float | None
+) -> dict[str, list[Stretch]]:
+    """With no protocol and no video: every name is a phase, and frames are counted at `fps`."""
+    read, folder = cache(PhaseFile), files_in(path) if path.is_dir() else None
+    stretches = {}
+    for procedure in procedures:
+        file = read(path) if folder is None else file_of(procedure, path, folder, read)
+        if fps is None and file.layout is not TIMED:
+            remedy = Remedy("Give its frames a second", argument="fps")
+            raise InputError(f"{file.path} counts frames, and the tracks have only times.", remedy)
+        is_its_own = len(procedures) == 1 or bool(folder and is_named_after(file.path, procedure))
+        edges_s = np.arange(0, LONGEST_S, 1 / fps) if fps else np.array([0.0, LONGEST_S])
+        rows = file.layout.rows(file.path, rows_of(procedure, file, is_its_own), edges_s)
+        rows = sorted(rows, key=lambda row: row.start_s)
+        _refuse_overlaps(file.path, rows)
+        names = {plain_name(row.name): row.name for row in reversed(rows)}
+        stretches[procedure] = [
+            Stretch(names[plain_name(r.name)], r.start_s, r.end_s) for r in rows
+        ]
     return stretches
 
 
@@ -148,13 +172,17 @@ def _stretches(path: Path, rows: list[Row], protocol: Protocol) -> list[Stretch]
             phase = phases[min(occurrences[name := plain_name(name)], len(phases) - 1)]
             occurrences[name] += 1
             kept.append((row, _own_phase(phase, protocol, f"{path}, row {row.number}")))
-    for (earlier, _), (later, _) in pairwise(kept):
+    _refuse_overlaps(path, [row for row, _ in kept])
+    return [Stretch(phase, row.start_s, row.end_s) for row, phase in kept]
+
+
+def _refuse_overlaps(path: Path, rows: Sequence[Row]) -> None:
+    for earlier, later in pairwise(rows):
         if later.start_s < earlier.end_s:
             raise InputError(
                 f"{path}, row {later.number}: it starts before row {earlier.number} ends. "
                 "Phases may not overlap, so change one of the times."
             )
-    return [Stretch(phase, row.start_s, row.end_s) for row, phase in kept]
 
 
 def _rules(protocol: Protocol) -> dict[str, tuple[str, ...]]:

@@ -116,9 +116,13 @@ def beside(
     where: str,
 ) -> Mark | NoMark:
     """For any other class. It keeps a mask that comes with it, and has no place for a box."""
+    if mark is NoMark.BOX_ONLY and dialect.keeps_boxes:
+        mark = Mark(instrument.id, dict.fromkeys(point.id for point in instrument.keypoints))
     if isinstance(mark, NoMark):
         return mark
-    if region.shape == "box" and not instrument.keypoints:
+    if dialect.keeps_boxes and (box := region.upright_box):
+        mark = replace(mark, box=_clipped(box, size, dialect, where))
+    elif region.shape == "box" and not instrument.keypoints:
         dialect.left_out[f"Boxes of '{instrument.id}', which this study only names"] += 1
     return _with_mask(mark, region, size, dialect, where)
 

@@ -10,20 +10,21 @@ from typing import Any, Literal, get_args
 from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel, TypeAdapter
 
-from trocar.dataset import Point
+from trocar.dataset import Marks, Point, Size
 from trocar.errors import Action, InputError, Remedy
 from trocar.formats.documents import read_json, write_json
 from trocar.formats.evaluation import Evaluation, MeasuredOn, measured_on
 from trocar.formats.images import digest_of
+from trocar.protocol.instruments import Instrument
 from trocar.protocol.sections import Privacy
 
 FORMAT = 1
-ModelKind = Literal["instruct"]
+ModelKind = Literal["instruct", "detect"]
 """The package of `trocar.models` that wrote a run, and can load it."""
 STUDY_SPLIT = "study"
 """The name of the split that a study stores."""
 PARTS = ("train", "val", "test")
-Stage = Literal["cross-entropy", "self-critical"]
+Stage = Literal["cross-entropy", "self-critical", "fine-tuning"]
 
 
 class Tip(BaseModel, frozen=True):
@@ -34,7 +35,10 @@ class Tip(BaseModel, frozen=True):
 
 
 class Example(BaseModel, frozen=True):
-    """An image with its normalised sentences. `tips` is None where nobody has marked it."""
+    """An image with its normalised sentences. `tips` is None where nobody has marked it.
+
+    For a model that finds things it has `marks` instead, in the pixels of its `size`.
+    """
 
     image: Path
     digest: str
@@ -45,11 +49,13 @@ class Example(BaseModel, frozen=True):
     time_s: float | None = None
     phase: str | None = None
     tips: tuple[Tip, ...] | None = None
+    marks: Marks | None = None
+    size: Size = (0, 0)
 
     @property
     def fullness(self) -> int:
         """How much is said of it: 2 for a sentence, else 1 for marks, else 0 for only a phase."""
-        return 2 if self.sentences else int(self.tips is not None)
+        return 2 if self.sentences else int(self.tips is not None or self.marks is not None)
 
     def is_intact(self) -> bool:
         """Whether its file is still there, and still that image."""
@@ -99,6 +105,26 @@ class Labels(BaseModel, frozen=True):
     located: list[str]
 
 
+class Finding(BaseModel, frozen=True):
+    """What a model that finds things is made of. It sees every image at `size`.
+
+    Results call each of its `classes` as its data did: by `category_ids`, `names` and
+    `keypoint_names`. Those that come `several` to a frame have a mask for each separate part.
+    `backbone` is the configuration of its network, whose input has this `mean` and `deviation`.
+    """
+
+    classes: list[Instrument]
+    category_ids: list[int]
+    names: list[str]
+    keypoint_names: list[list[str]]
+    several: list[str]
+    has_boxes: bool
+    size: Size
+    backbone: dict[str, Any]
+    mean: list[float]
+    deviation: list[float]
+
+
 class Setup(BaseModel, frozen=True):
     """All that is fixed before the first step. A run with no vocabulary has only heads.
 
@@ -112,8 +138,9 @@ class Setup(BaseModel, frozen=True):
     seed: int
     split: str
     backbone_digest: str
-    feature_width: int
-    vocabulary: list[str]
+    feature_width: int = 0
+    vocabulary: list[str] = []
+    finding: Finding | None = None
     labels: Labels | None = None
     privacy: Privacy = Privacy()
     notice: str = ""
@@ -124,6 +151,7 @@ class Epoch(BaseModel, frozen=True):
     """`loss` is the cross-entropy of a word or, in the self-critical stage, minus the reward.
 
     `validation` is CIDEr-D. With no sentences, both are the heads': their loss and their accuracy.
+    For a model that finds things, `validation` is its `merit`.
     """
 
     stage: Stage

@@ -45,8 +45,11 @@ def video_size(path: Path) -> Size:
 
 
 @contextmanager
-def as_images(records: Sequence[Record]) -> Iterator[list[Record]]:
-    """Where a record's `image` is a video, frame `index` of it takes its place during the block."""
+def as_images(records: Sequence[Record], keep_in: Path | None = None) -> Iterator[list[Record]]:
+    """Where a record's `image` is a video, frame `index` of it takes its place.
+
+    Those images last for the block, unless there is a folder to `keep_in`.
+    """
     wanted, found = defaultdict(list), list(records)
     for at, record in enumerate(records):
         if names_video(record.image.name):
@@ -54,7 +57,7 @@ def as_images(records: Sequence[Record]) -> Iterator[list[Record]]:
     with scratch_folder() as scratch:
         for number, (path, own) in enumerate(wanted.items()):
             recording = Recording([Video(path)], Privacy())
-            (folder := scratch / str(number)).mkdir()
+            (folder := (keep_in or scratch) / str(number)).mkdir(0o700, parents=True, exist_ok=True)
             with RecordingReader(recording, [i for i, _ in own if i < len(recording)]) as reader:
                 for index, at in track(sorted(own), f"Reading {path.name}"):
                     found[at] = _still(records[at], index, reader, folder)

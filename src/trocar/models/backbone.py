@@ -28,7 +28,7 @@ class Backbone:
     def __init__(self, settings: Features, precision: Precision, device: torch.device) -> None:
         self.settings, self.device = settings, device
         self.dtype = torch.bfloat16 if uses_bf16(precision, device) else torch.float32
-        network, self._mean, self._deviation = _load(settings.backbone)
+        network, self._mean, self._deviation = load_backbone(settings.backbone)
         self.digest = weights_digest(network)
         self.key = "-".join(
             map(str, (self.digest, settings.image_px, settings.pooling, settings.grid, self.dtype))
@@ -71,7 +71,7 @@ class Backbone:
         return pooled.flatten(2).transpose(1, 2)
 
 
-def _load(name: str) -> tuple[torch.nn.Module, Tensor, Tensor]:
+def load_backbone(name: str) -> tuple[torch.nn.Module, Tensor, Tensor]:
     """The network, with the mean and the deviation of the pixels that it was trained on."""
     try:
         with no_loading_bar():

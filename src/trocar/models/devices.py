@@ -29,6 +29,11 @@ def thread_a_core() -> Iterator[ThreadPoolExecutor]:
         torch.set_num_threads(cores)
 
 
+def one_thread() -> None:
+    """For a cluster's worker. Its results are then those of `thread_a_core`, bit for bit."""
+    torch.set_num_threads(1)
+
+
 def uses_bf16(precision: Precision, device: torch.device) -> bool:
     """Only where the processor has bf16 instructions: emulated, it is slower than fp32."""
     if precision == "fp32":

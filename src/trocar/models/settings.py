@@ -1,9 +1,13 @@
 """The settings that recipes for every kind of model share."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
+from trocar.errors import InputError, explain
+from trocar.formats.documents import read_toml
 from trocar.protocol.fields import Section
 
 Precision = Literal["auto", "fp32"]
@@ -14,3 +18,41 @@ class Features(Section):
     image_px: Annotated[int, Field(ge=16, le=2048)] = 448
     pooling: Literal["max", "mean", "head"] = "max"
     grid: Annotated[int, Field(ge=1, le=64)] = 14
+
+
+class Schedule(Section):
+    epochs: PositiveInt = 50
+    min_steps: NonNegativeInt = 0
+    batch: PositiveInt = 16
+    learning_rate: PositiveFloat = 3e-4
+    warmup_steps: NonNegativeInt = 20_000
+    decay: Literal["inverse-sqrt", "cosine", "none"] = "inverse-sqrt"
+
+
+class AnyRecipe(Section):
+    name: str
+    precision: Precision = "auto"
+
+    def changed(self, changes: Mapping[str, Any], source: object = "The recipe") -> Self:
+        """This recipe with some settings replaced. `source` says in an error whose they are."""
+        settings = self.model_dump()
+        for key, value in changes.items():
+            is_table = isinstance(settings.get(key), dict) and isinstance(value, dict)
+            settings[key] = settings[key] | value if is_table else value
+        try:
+            return self.model_validate(settings)
+        except ValidationError as error:
+            raise InputError(f"{source}: {explain(error)}.") from None
+
+
+def read_recipe(name_or_file: str | Path) -> tuple[str, dict[str, Any]]:
+    """The name of a recipe, and what a TOML file changes of it."""
+    path = Path(name_or_file)
+    if path.suffix.lower() != ".toml":
+        return str(name_or_file), {}
+    changes = read_toml(path, dict[str, Any])
+    if "base" not in changes:
+        raise InputError(
+            f'{path} must start with the recipe that it changes, such as base = "fast".'
+        )
+    return str(changes.pop("base")), {"name": path.stem} | changes

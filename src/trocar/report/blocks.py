@@ -2,13 +2,14 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from trocar.dataset import Point, Size
+from trocar import masks
+from trocar.dataset import Mark, Point, Size
 from trocar.errors import InputError
 from trocar.formats.images import read_image
 
@@ -129,3 +130,12 @@ def inline_image(path: Path, longest_px: int) -> tuple[str, Size] | None:
     image.info.clear()
     image.save(buffer, "JPEG", quality=85)
     return data_uri(buffer.getvalue(), "image/jpeg"), size
+
+
+def edges_of(marks: Iterable[Mark], who: str, style: int | str) -> Iterator[Edge]:
+    for mark in marks:
+        title = f"{who}: {mark.instrument}"
+        if mark.box:
+            yield Edge("M{0:.1f},{1:.1f}H{2:.1f}V{3:.1f}H{0:.1f}z".format(*mark.box), style, title)
+        elif mark.mask:
+            yield Edge(masks.svg_path(mark.mask), style, title)

@@ -20,7 +20,7 @@ from trocar.models.instruct.ablation import (
     train_configurations,
 )
 from trocar.models.instruct.metrics import score_sentences
-from trocar.models.instruct.splits import SPLITS, default_split
+from trocar.models.splits import SPLITS, default_split
 from trocar.report.ablation import AblationSection, Sample, write_ablation_report
 from trocar.report.page import check_page
 from trocar.scoring import Scores

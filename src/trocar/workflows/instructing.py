@@ -1,25 +1,26 @@
 """Having a trained model describe images and whole videos. This needs the extra `train`."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from trocar.arguments import as_list
 from trocar.dataset import Size
 from trocar.errors import InputError, Remedy
 from trocar.formats import videos
-from trocar.formats.files import drafting, write_atomically
+from trocar.formats.files import write_atomically
 from trocar.formats.images import encode_jpeg, images_under, is_image, read_image
 from trocar.formats.instructions import Detection, Instruction, write_timed
 from trocar.formats.outputs import adding
+from trocar.formats.sources import files_named, refuse_namesakes
+from trocar.models.devices import one_thread
 from trocar.models.instruct.smoothing import smooth
 from trocar.models.instruct.trained_run import Prediction, TrainedRun
 from trocar.progress import track
@@ -27,9 +28,10 @@ from trocar.report.overlay import draw_instruction
 from trocar.report.player import write_player
 from trocar.scoring.scripts import join_characters
 from trocar.video.picture import masked
-from trocar.video.proxy import write_silent_copy
 from trocar.video.reader import Video
 from trocar.video.recording import SLACK_S, Recording, RecordingReader
+from trocar.workflows.playable import write_playable
+from trocar.workflows.spreading import UnreadableError, Work, readable, reading, spread
 
 log = logging.getLogger(__name__)
 
@@ -41,21 +43,28 @@ def write_instructions(
     every_s: float = 1.0,
     output: str | Path | None = None,
     abstain: bool = True,
+    scheduler: str | None = None,
 ) -> list[Instruction]:
     """An instruction for each image, and for each video every `every_s` seconds. Folders too.
 
     The folder `output` gets each image with its answer drawn on it, and for each video WebVTT,
-    JSON, CSV and a page that plays it. Without `abstain`, unfamiliar pictures get an answer too.
-    A file that can't be read is named in a warning, and the others are described.
+    JSON, CSV and a page that plays it. Without `abstain`, unfamiliar pictures get an answer too. A
+    file that can't be read is named in a warning, and the others are described. `scheduler` is the
+    address of a Dask cluster that shares these folders. It skips what is finished.
     """
     if not 0 < every_s < np.inf:
         raise InputError(f"The time between a video's instructions must be above 0, not {every_s}.")
-    paths = list(dict.fromkeys(file for given in as_list(sources) for file in _files(Path(given))))
-    if not paths:
-        raise InputError("No image or video is named, so there is nothing to describe.")
-    trained = TrainedRun(Path(run))
-    with _drafts(trained, paths, Path(output)) if output else nullcontext() as draft:
-        instructions = _describe_all(_Describer(trained, draft, abstain, every_s), paths)
+    paths = files_named(sources, _under, "images or videos")
+    if scheduler and not output:
+        raise InputError(
+            "A cluster needs a folder that it shares.", Remedy("Name it", argument="output")
+        )
+    if scheduler and output:
+        instructions = _on_a_cluster(Path(run), paths, Path(output), scheduler, abstain, every_s)
+    else:
+        trained = TrainedRun(Path(run))
+        with _drafts(trained, paths, Path(output)) if output else nullcontext() as draft:
+            instructions = _describe_all(_Describer(trained, draft, abstain, every_s), paths)
     for video in dict.fromkeys(each.source for each in instructions if each.time_s is not None):
         if output:
             log.info("See %s.html", Path(output, _stem(video)))
@@ -68,15 +77,9 @@ def write_instructions(
     return instructions
 
 
-def _files(source: Path) -> list[Path]:
-    if not source.exists():
-        raise InputError(f"{source} does not exist.")
-    if not source.is_dir():
-        return [source]
-    found = [*images_under(source), *videos.videos_under(source)]
-    if not (files := [path for path in found if not path.stem.endswith(".instructions")]):
-        raise InputError(f"{source} has no images or videos in it.")
-    return files
+def _under(folder: Path) -> list[Path]:
+    found = [*images_under(folder), *videos.videos_under(folder)]
+    return [path for path in found if not path.stem.endswith((".instructions", ".tracks"))]
 
 
 def _stem(source: Path) -> str:
@@ -84,29 +87,47 @@ def _stem(source: Path) -> str:
     return f"{source.stem}.instructions"
 
 
+def _names(has_heads: bool, path: Path) -> list[str]:
+    of_video = [".vtt", ".json", ".html", ".mp4", *[".csv"] * has_heads]
+    return [_stem(path) + suffix for suffix in ([".jpg"] if is_image(path) else of_video)]
+
+
 def _drafts(run: TrainedRun, paths: Sequence[Path], folder: Path) -> AbstractContextManager[Path]:
-    for stem, count in Counter(path.stem.casefold() for path in paths).items():
-        if count > 1:
-            raise InputError(
-                f"{count} files are called '{stem}', so their results would have one name in "
-                f"{folder}.",
-                Remedy("Describe them apart, giving each a folder of its own", argument="output"),
-            )
-    of_video = [".vtt", ".json", ".html", ".mp4", *[".csv"] * bool(run.setup.labels)]
-    names = [_stem(p) + suffix for p in paths for suffix in ([".jpg"] if is_image(p) else of_video)]
+    refuse_namesakes(paths, folder)
+    names = [name for path in paths for name in _names(bool(run.setup.labels), path)]
     return adding(folder, names, source=run.folder.identity(), inputs=paths)
 
 
-class _UnreadableError(InputError):
-    """An image or a video can't be decoded."""
+def _on_a_cluster(
+    run: Path, paths: Sequence[Path], folder: Path, scheduler: str, *settings: Any
+) -> list[Instruction]:
+    refuse_namesakes(paths, folder)
+    trained = TrainedRun(run)
+    identity, names = trained.folder.identity(), partial(_names, bool(trained.setup.labels))
+    describe = partial(_on_a_worker, run.resolve(), identity, folder.resolve(), settings)
+    results = spread(
+        Work(describe, list[Instruction], folder.resolve(), (identity, settings), names),
+        paths,
+        scheduler,
+    )
+    as_named = [
+        own if isinstance(own, InputError) else [replace(each, source=path) for each in own]
+        for path, own in zip(paths, results, strict=True)
+    ]
+    return [instruction for own in readable(as_named) for instruction in own]
 
 
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise _UnreadableError(error.cause, error.remedy) from None
+def _on_a_worker(
+    run: Path, identity: str, folder: Path, settings: Any, path: Path
+) -> list[Instruction]:
+    one_thread()
+    with _drafts(trained := _kept_loaded(run, identity), [path], folder) as draft:
+        return _Describer(trained, draft, *settings).any_file(path)
+
+
+@lru_cache(1)
+def _kept_loaded(run: Path, _identity: str) -> TrainedRun:
+    return TrainedRun(run)
 
 
 @dataclass(frozen=True)
@@ -122,8 +143,11 @@ class _Describer:
     def run_name(self) -> str:
         return f"{self.run.folder.path.resolve().name} ({self.run.folder.identity()})"
 
+    def any_file(self, path: Path) -> list[Instruction]:
+        return self.image(path) if is_image(path) else self.video(path)
+
     def image(self, path: Path) -> list[Instruction]:
-        with _reading():
+        with reading():
             image = masked(read_image(path), self.run.setup.privacy)
         instruction = _instruction(path, self.run.look(image), image.size, self.abstain)
         if self.folder:
@@ -133,7 +157,7 @@ class _Describer:
 
     def video(self, path: Path) -> list[Instruction]:
         moments, size = [], (0, 0)
-        with _reading():
+        with reading():
             recording = Recording([Video(path)], self.run.setup.privacy)
             _, at = np.unique((recording.edges_s[:-1] + SLACK_S) // self.every_s, return_index=True)
             for time_s, size, prediction in self.run.watch(_pictures(recording, at.tolist())):
@@ -143,26 +167,19 @@ class _Describer:
         if self.folder:
             stem, notice = self.folder / _stem(path), self.run.setup.notice
             write_timed(stem, moments, size, end_s, self.run_name)
-            shown = _playable(recording, Path(f"{stem}.mp4"))
+            shown = write_playable(recording, Path(f"{stem}.mp4"))
             write_player(Path(f"{stem}.html"), shown, moments, size, end_s, notice, self.run_name)
         return moments
 
 
 def _describe_all(describer: _Describer, paths: Sequence[Path]) -> list[Instruction]:
-    """A file that can't be read is named and passed over, unless none can be."""
-    instructions, unread = [], []
+    results: list[list[Instruction] | InputError] = []
     for path in track(paths, "Describing images") if all(map(is_image, paths)) else paths:
         try:
-            instructions += describer.image(path) if is_image(path) else describer.video(path)
-        except _UnreadableError as error:
-            unread.append(error)
-    if not instructions:
-        raise unread[0]
-    for unreadable in unread:
-        log.warning(unreadable)
-    if unread:
-        log.warning("Passed over %d of %d files, which can't be read.", len(unread), len(paths))
-    return instructions
+            results.append(describer.any_file(path))
+        except UnreadableError as error:
+            results.append(error)
+    return [instruction for own in readable(results) for instruction in own]
 
 
 def _pictures(recording: Recording, indices: list[int]) -> Iterator[tuple[float, Image.Image]]:
@@ -174,15 +191,6 @@ def _pictures(recording: Recording, indices: list[int]) -> Iterator[tuple[float,
                 yield float(recording.edges_s[index]), picture.image
     if not decoded:
         raise InputError(f"{path} has no frame that can be decoded.")
-
-
-def _playable(recording: Recording, copy: Path) -> Path:
-    """Never the file itself, whose sound and tags can name the patient."""
-    with drafting(copy) as draft:
-        copying = write_silent_copy(recording, draft)
-        for _ in track(copying, "Making a copy for the page", len(recording)):
-            pass
-    return copy
 
 
 def _instruction(source: Path, prediction: Prediction, size: Size, abstain: bool) -> Instruction:

@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
-from trocar.errors import Remedy
+from trocar.errors import InputError, Remedy
 from trocar.models.backbone import MissingBackboneError
-from trocar.models.instruct.recipe import load_recipe
+from trocar.models.detect.recipe import find_recipe
+from trocar.models.instruct.recipe import Recipe, load_recipe
 from trocar.models.instruct.runs import train_run
 from trocar.models.instruct.trained_run import TrainedRun
 from trocar.workflows.datasets import read_dataset
-from trocar.workflows.evaluating import Evaluated, evaluate, evaluate_own
+from trocar.workflows.detecting import train_to_find
+from trocar.workflows.evaluating import evaluate, evaluate_own
+from trocar.workflows.held_out import Evaluated
 
 __all__ = ["evaluate", "train"]
 
@@ -30,26 +33,38 @@ def train(
 ) -> Evaluated | None:
     """Train on a study, a caption file or CholecT50, or resume, and score the validation split.
 
+    The recipes "detect" and "segment" learn marks, from a study or from a file such as COCO.
+
     `recipe` is a name or a TOML file. `split` is given, procedure, within or random: by default
     the study's or the file's own, else procedure. `labels` is a folder of CholecT50's label files,
     to go with a caption file. A study's procedures go by pseudonyms, unless `real_names` is set.
     A picture that is in two splits is an error, unless `drop_copies` keeps it in the first alone.
     Under torchrun, every process but the first gets None.
     """
-    settings, folder = load_recipe(recipe), Path(run)
+    settings, folder = find_recipe(recipe) or load_recipe(recipe), Path(run)
     if backbone:
         located = str(Path(backbone).resolve()) if Path(backbone).is_dir() else backbone
         settings = settings.changed({"features": {"backbone": located}})
-    found = read_dataset(dataset, images, labels, real_names=real_names)
     try:
+        if not isinstance(settings, Recipe):
+            if labels:
+                raise InputError(
+                    "CholecT50's labels go with captions. For its boxes, name its folder."
+                )
+            return train_to_find(
+                dataset,
+                folder,
+                settings,
+                split=split,
+                images=Path(images) if images else None,
+                real_names=real_names,
+                drop_copies=drop_copies,
+                seed=seed,
+            )
+        found = read_dataset(dataset, images, labels, real_names=real_names)
+        how = found.split_for(split)
         writes = train_run(
-            found.records,
-            folder,
-            settings,
-            found.split_for(split),
-            seed,
-            found.protocol,
-            drop_copies=drop_copies,
+            found.records, folder, settings, how, seed, found.protocol, drop_copies=drop_copies
         )
     except MissingBackboneError as error:
         advice = "Check the name and the connection, or name another model or a folder"

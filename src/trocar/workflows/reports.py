@@ -24,6 +24,7 @@ from trocar.report.page import check_page, write_page
 from trocar.report.questions.findings import Findings
 from trocar.report.study import write_study_report
 from trocar.study.folder import REPORT, Study
+from trocar.study.monitoring.proposal_effects import proposal_effects
 from trocar.study.monitoring.summary import summarise
 from trocar.study.opening import StudyLike, use_study
 from trocar.study.results.outgoing import outgoing
@@ -72,6 +73,7 @@ def write_report(
         records, summary = _records(opened, real_names), summarise(opened)
         by_experts, by_crowd = _opinions(opened, records) if protocol.classes else ([], [])
         opinions = {q.id: read_opinions(opened, q.id)[0] for q in protocol.questions if q.graded}
+        effects = proposal_effects(opened)
         in_doubt = Counter(each.question for each in list_screened(opened) if each.doubt)
     shapes, frames = None, [record for record in records if record.is_frame]
     if protocol.has_shapes:
@@ -94,7 +96,9 @@ def write_report(
         if by_experts and protocol.has_keypoints
         else None
     )
-    findings = Findings(analysis, compared, inter_expert, in_doubt, records, opinions, shapes)
+    findings = Findings(
+        analysis, compared, inter_expert, in_doubt, records, opinions, shapes, effects
+    )
     tables = write_study_report(output, findings, summary)
     tip_error_px = analysis.headline["value"].dropna().to_dict().get(TIP_ERROR)
     return StudyReport(

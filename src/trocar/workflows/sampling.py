@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from trocar.errors import InputError, Remedy
+from trocar.formats.run import RunFolder
 from trocar.progress import track
 from trocar.study.folder import Study
 from trocar.study.media import clearing
@@ -157,9 +158,11 @@ def _check_numbers(per_phase: int, jobs: int, limits: Limits) -> None:
 
 def _doubt_of(run: Path) -> Doubt:
     """It imports torch only now, since sampling must work without."""
+    from trocar.models.detect.detector import Detector
     from trocar.models.instruct.trained_run import TrainedRun
 
-    return TrainedRun(run).doubt
+    finds_things = RunFolder(run).read_setup().kind == "detect"
+    return Detector.load(run).doubt if finds_things else TrainedRun(run).doubt
 
 
 def _add_doubtful(

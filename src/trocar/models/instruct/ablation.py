@@ -9,8 +9,9 @@ from trocar.errors import InputError, Remedy
 from trocar.formats.run import Data, RunFolder, Stage
 from trocar.models.instruct.preprocessing import prepare
 from trocar.models.instruct.recipe import Recipe, load_recipe
-from trocar.models.instruct.runs import require_free, train_run
+from trocar.models.instruct.runs import train_run
 from trocar.models.instruct.trained_run import TrainedRun
+from trocar.models.runs import require_free
 from trocar.protocol import Protocol
 
 

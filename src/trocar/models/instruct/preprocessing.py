@@ -10,8 +10,8 @@ from trocar.formats.run import PARTS, Data, Example, Labels
 from trocar.models.copies import find_copies, kept_apart
 from trocar.models.instruct.cleaning import clean
 from trocar.models.instruct.recipe import MOST_WORDS, Recipe
-from trocar.models.instruct.splits import default_split, require_enough, split_examples
 from trocar.models.instruct.vocabulary import Vocabulary
+from trocar.models.splits import default_split, require_enough, split_examples
 
 SPLIT_SEED = 0
 """A run's seed leaves the split alone, so that runs with different seeds can be compared."""

@@ -1,6 +1,5 @@
 """The settings of a model and its training. The defaults are SIG-Former's (Zhang et al.)."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -10,13 +9,12 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
     model_validator,
 )
 
-from trocar.errors import InputError, explain
+from trocar.errors import InputError
 from trocar.formats.documents import read_toml
-from trocar.models.settings import Features, Precision
+from trocar.models.settings import AnyRecipe, Features, Schedule, read_recipe
 from trocar.protocol.fields import Section
 
 RECIPES = Path(__file__).with_name("recipes")
@@ -61,15 +59,6 @@ class Past(Section):
     seconds: PositiveFloat = 60
 
 
-class CrossEntropy(Section):
-    epochs: PositiveInt = 50
-    min_steps: NonNegativeInt = 0
-    batch: PositiveInt = 16
-    learning_rate: PositiveFloat = 3e-4
-    warmup_steps: NonNegativeInt = 20_000
-    decay: Literal["inverse-sqrt", "cosine", "none"] = "inverse-sqrt"
-
-
 class SelfCritical(Section):
     epochs: NonNegativeInt = 10
     batch: PositiveInt = 5
@@ -84,9 +73,7 @@ class SelfCritical(Section):
         return self
 
 
-class Recipe(Section):
-    name: str
-    precision: Precision = "auto"
+class Recipe(AnyRecipe):
     beams: Annotated[int, Field(ge=1, le=32)] = 1
     drop_cells: Probability = 0
     text: Text = Text()
@@ -95,7 +82,7 @@ class Recipe(Section):
     model: Model = Model()
     auxiliary: Auxiliary = Auxiliary()
     past: Past = Past()
-    cross_entropy: CrossEntropy = CrossEntropy()
+    cross_entropy: Schedule = Schedule()
     self_critical: SelfCritical = SelfCritical()
 
     @model_validator(mode="after")
@@ -104,35 +91,18 @@ class Recipe(Section):
             raise ValueError("only the transformer has an encoder, so set auxiliary.weight = 0")
         return self
 
-    def changed(self, changes: Mapping[str, Any], source: object = "The recipe") -> "Recipe":
-        """This recipe with some settings replaced. `source` says in an error whose they are."""
-        settings = self.model_dump()
-        for key, value in changes.items():
-            is_table = isinstance(settings.get(key), dict) and isinstance(value, dict)
-            settings[key] = settings[key] | value if is_table else value
-        try:
-            return Recipe.model_validate(settings)
-        except ValidationError as error:
-            raise InputError(f"{source}: {explain(error)}.") from None
-
 
 def load_recipe(name_or_file: str | Path) -> Recipe:
     """A named recipe, or a TOML file that changes the one which it names as `base`."""
-    path = Path(name_or_file)
-    if path.suffix.lower() != ".toml":
-        return _named(str(name_or_file))
-    changes = read_toml(path, dict[str, Any])
-    if "base" not in changes:
-        raise InputError(
-            f'{path} must start with the recipe that it changes, such as base = "fast".'
-        )
-    return _named(str(changes.pop("base"))).changed({"name": path.stem} | changes, path)
+    base, changes = read_recipe(name_or_file)
+    return _named(base).changed(changes, name_or_file)
 
 
 def _named(name: str) -> Recipe:
     files = {path.stem: path for path in RECIPES.glob("*.toml")}
     if name not in files:
         raise InputError(
-            f"There is no recipe '{name}'. Choose from {', '.join(sorted(files))}, or a .toml file."
+            f"There is no recipe '{name}'. Choose from {', '.join(sorted(files))}, or a .toml "
+            "file. For marks, `train` also takes detect and segment."
         )
     return Recipe(name=name).changed(read_toml(files[name], dict[str, Any]))

@@ -1,16 +1,13 @@
 """Starting or resuming a run: prepare the data, extract its features, train, and calibrate."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from accelerate import Accelerator
-from filelock import Timeout
 
 from trocar import __version__
 from trocar.dataset import Record
-from trocar.errors import InputError
-from trocar.formats.files import make_private
 from trocar.formats.run import Data, RunFolder, Setup
 from trocar.models.backbone import Backbone
 from trocar.models.checkpoint import load_weights
@@ -23,6 +20,7 @@ from trocar.models.instruct.predictor import Predictor
 from trocar.models.instruct.preprocessing import labels_of, prepare, with_room_for, words_of
 from trocar.models.instruct.recipe import Recipe
 from trocar.models.instruct.training import Trainer
+from trocar.models.runs import alone_in, require_free, require_same
 from trocar.protocol import Protocol
 from trocar.protocol.sections import Privacy
 
@@ -60,32 +58,11 @@ def train_run(
         from_study=protocol is not None,
         notice=protocol.notice if protocol else "",
     )
-    with _alone_in(run) if accelerator.is_main_process else nullcontext():
+    with alone_in(run) if accelerator.is_main_process else nullcontext():
         if run.begun and run.has_learnt:
-            _require_same(run, setup, data)
+            require_same(run, setup, data, recipe)
         _fit(run, setup, data, FeatureCache(backbone), accelerator)
     return bool(accelerator.is_main_process)
-
-
-def require_free(run: RunFolder) -> None:
-    """A run's folder is new, or empty but for hidden files, or already that run's."""
-    if run.begun:
-        run.read_setup()
-    elif run.path.is_file() or any(not p.name.startswith(".") for p in run.path.glob("*")):
-        raise InputError(f"{run.path} is in use and is not a run. Name a new folder.")
-
-
-@contextmanager
-def _alone_in(run: RunFolder) -> Iterator[None]:
-    make_private(run.path)
-    try:
-        held = run.lock().acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"Another process is training in {run.path}. Wait for it to end, or name a new folder."
-        ) from None
-    with held:
-        yield
 
 
 def _fit(
@@ -115,18 +92,3 @@ def _calibrate(predictor: Predictor, data: Data, cache: FeatureCache, seed: int)
         [answer.log_probability for answer in answers], list(map(is_right, judged, answers))
     )
     return Calibration(*scaling, *fit_novelty(data.split("train"), data.split("val"), cache, seed))
-
-
-def _require_same(run: RunFolder, setup: Setup, data: Data) -> None:
-    def content(of: Data) -> list[object]:
-        return [example.model_dump(exclude={"image"}) for example in of.examples]
-
-    stored = run.read_setup()
-    same = {
-        "recipe": Recipe.model_validate(stored.recipe) == Recipe.model_validate(setup.recipe),
-        "seed": stored.seed == setup.seed,
-        "backbone": stored.backbone_digest == setup.backbone_digest,
-        "data set or split": content(run.read_data()) == content(data),
-    }
-    if different := [name for name in same if not same[name]]:
-        raise InputError(f"{run.path} holds a run with another {different[0]}. Name a new folder.")

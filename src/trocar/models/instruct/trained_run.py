@@ -48,6 +48,10 @@ class TrainedRun:
     def __init__(self, folder: Path, stage: Stage | None = None) -> None:
         self.folder = RunFolder(folder)
         self.setup = self.folder.read_setup()
+        if self.setup.kind != "instruct":
+            raise InputError(
+                f"{folder} finds things, and writes no instructions. Name another run."
+            )
         if not self.folder.finished:
             raise self.folder.unfinished()
         self.predictor = Predictor.untrained(self.setup, find_accelerator().device)

@@ -20,9 +20,9 @@ from torch.optim import Adam
 
 from trocar.errors import TrocarError
 from trocar.formats.run import Data, Epoch, Example, RunFolder, Stage
+from trocar.models import schedule
 from trocar.models.checkpoint import Checkpoint, write_tensors
 from trocar.models.feature_cache import FeatureCache
-from trocar.models.instruct import schedule
 from trocar.models.instruct.batch import BatchLoader
 from trocar.models.instruct.metrics import merit
 from trocar.models.instruct.objectives import CrossEntropy, Objective, References, SelfCritical

@@ -1,10 +1,12 @@
 """Which instruments a frame shows, and where their key points are (Kim et al.)."""
 
+import cmath
 import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 
+import numpy as np
 from pydantic import ConfigDict, TypeAdapter
 
 from trocar.crowd import grading
@@ -19,6 +21,7 @@ from trocar.dataset import (
     Mark,
     Marks,
     MaskOrigin,
+    Point,
     Record,
     Size,
     category,
@@ -105,10 +108,16 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
         return asdict(feedback_on(answer, reference, self.protocol, size))
 
     def spoiled(self, reference: Marks, size: Size, rng: random.Random) -> Marks:
-        """One mark after another is left out or given another class, until it would fail."""
+        """One mark after another is left out, moved or given another class, until it would fail."""
         marks: list[Mark | None] = list(reference)
         for at in rng.sample(range(len(marks)), len(marks)):
-            marks[at] = rng.choice([None, rng.choice(self._mistaken_for(reference[at]) or [None])])
+            marks[at] = rng.choice(
+                [
+                    None,
+                    self._moved(reference[at], size, rng),
+                    rng.choice(self._mistaken_for(reference[at]) or [None]),
+                ]
+            )
             if self.mistakes(tuple(filter(None, marks)), reference, size, gold=True):
                 break
         return tuple(filter(None, marks))
@@ -165,6 +174,21 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
         keypoints = self.protocol.instrument(mark.instrument).keypoints
         visible = [point for point in keypoints if mark.points[point.id] is not None]
         return not visible or any(point.tip for point in visible)
+
+    def _moved(self, mark: Mark, size: Size, rng: random.Random) -> Mark | None:
+        """Its key points, a few tolerances toward the middle of the frame."""
+        if not (seen := [complex(*point) for point in mark.points.values() if point]):
+            return None
+        inward = cmath.phase(complex(*size) / 2 - seen[0]) + rng.uniform(-1, 1)
+        keypoints = self.protocol.instrument(mark.instrument).keypoints
+        reach_px = max(self.protocol.tolerance_px(keypoint, size) for keypoint in keypoints)
+        shift = cmath.rect(rng.uniform(2.2, 3) * reach_px, inward)
+
+        def moved(x: float, y: float) -> Point:
+            x, y = np.clip([x + shift.real, y + shift.imag], 0, size).round(2).tolist()
+            return x, y
+
+        return replace(mark, points={name: p and moved(*p) for name, p in mark.points.items()})
 
     def _mistaken_for(self, mark: Mark) -> Sequence[Mark | None]:
         own = self.protocol.instrument(mark.instrument)

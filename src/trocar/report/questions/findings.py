@@ -12,6 +12,7 @@ from trocar.protocol import Protocol
 from trocar.protocol.questions import Question
 from trocar.report.blocks import Section
 from trocar.report.questions.figures import Figure
+from trocar.study.monitoring.proposal_effects import Effect
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Findings:
     records: Sequence[Record] = ()
     opinions: Mapping[str, Sequence[Record]] = field(default_factory=dict)
     shapes: ShapeAnalysis | None = None
+    proposals: Sequence[Effect] = ()
 
     @property
     def protocol(self) -> Protocol:

@@ -16,7 +16,7 @@ _LOSSES = {
     "cross-entropy": "The loss is how surprised the model is by each word of a reference.",
     "self-critical": "The loss is minus the CIDEr-D that the model's own sentences earn.",
 }
-_LABELS_LOSS = "The loss is how surprised the heads are by an image's labels."
+_LABELS_LOSS = "The loss is how surprised the model is by an image's labels."
 
 
 def training_section(
@@ -25,7 +25,7 @@ def training_section(
     if not history:
         return Section("Training", [])
     kept = max(reversed(history), key=lambda epoch: epoch.validation)
-    measure = "CIDEr-D" if has_words else "accuracy"
+    measure = "score" if kept.stage == "fine-tuning" else "CIDEr-D" if has_words else "accuracy"
     minutes = sum(epoch.seconds for epoch in history) / 60
     blocks: list[Block] = [
         f"Training took {counted(len(history), 'epoch')}, or passes over the training images, in "

@@ -25,13 +25,14 @@ FOLLOWED = "propagation"
 
 @dataclass(frozen=True)
 class Proposed:
-    """`source` names the run or the file."""
+    """`source` names the run or the file. One that is `withheld` is shown to nobody."""
 
     item: int
     question: str
     value: Any
     source: str
     confidence: float | None = None
+    withheld: bool = False
 
 
 def propose(study: Study, proposals: Iterable[Proposed]) -> None:
@@ -45,7 +46,10 @@ def list_proposals(study: Study, question: str) -> list[Proposed]:
         own = select(Proposal).filter_by(question=question).join(Item).order_by(Proposal.id)
         rows = session.scalars(own.where(shown_to(Audience.QUEUES, session.protocol)))
         load = session.kinds[question].load
-        return [Proposed(r.item_id, question, load(r.value), r.source, r.confidence) for r in rows]
+        return [
+            Proposed(r.item_id, question, load(r.value), r.source, r.confidence, r.withheld)
+            for r in rows
+        ]
 
 
 def followable(frame: Frame, protocol: Protocol) -> list[Mark]:
@@ -78,6 +82,6 @@ def _store(session: StudySession, proposed: Proposed) -> None:
     value = read_answer(session, question, proposed.value, item.size)
     key = {"item_id": item.id, "question": question, "source": proposed.source}
     row = session.scalar(select(Proposal).filter_by(**key)) or Proposal(**key)
-    row.value, row.confidence = value, proposed.confidence
+    row.value, row.confidence, row.withheld = value, proposed.confidence, proposed.withheld
     row.saved_at, row.protocol_version = now(), session.in_force.number
     session.add(row)

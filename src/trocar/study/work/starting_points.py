@@ -1,7 +1,8 @@
 """The proposals that workers begin from.
 
 A gold item gets one as often as the items around it do, so that it does not stand out. That one is
-its reference, spoiled, so whoever confirms everything fails.
+the model's own or, if it has none, the reference. If it would pass, a mistake is put in, so whoever
+confirms everything fails.
 """
 
 import random
@@ -29,19 +30,24 @@ def proposals_for(study: Study, session: StudySession, slots: Sequence[Slot]) ->
     """By the item of each slot that has one, its answers by question."""
     if not (own := [slot for slot in slots if slot.proposed]):
         return {}
-    found = latest(session, own[0].task, [slot.item_id for slot in own if not slot.graded])
+    found = latest(session, own[0].task, [slot.item_id for slot in own])
     for slot in (slot for slot in own if slot.graded):
-        rng, references = study.rng("proposal", slot.id), slot.item.in_force
-        kinds = {n: session.graded[n] for n in session.tasks[slot.task].graded_questions}
-        spoiled = {
-            name: kind.spoiled(kind.load(references[name].value), slot.item.size, rng)
-            for name, kind in kinds.items()
-            if name in references
-        }
-        found[slot.item_id] = {
-            n: kinds[n].dump(kinds[n].to_correct(v)) for n, v in spoiled.items() if v is not None
-        }
+        found[slot.item_id] = _for_gold(study, session, slot, found.get(slot.item_id, {}))
     return found
+
+
+def _for_gold(study: Study, session: StudySession, slot: Slot, proposed: Json) -> Json:
+    rng, size, answers = study.rng("proposal", slot.id), slot.item.size, {}
+    for name in session.tasks[slot.task].graded_questions:
+        if name in slot.item.in_force:
+            kind = session.graded[name]
+            reference = kind.load(slot.item.in_force[name].value)
+            answer = kind.load(proposed[name]) if name in proposed else reference
+            if not kind.mistakes(answer, reference, size, gold=True):
+                answer = kind.spoiled(answer, size, rng)
+            if answer is not None:
+                answers[name] = kind.dump(kind.to_correct(answer))
+    return answers
 
 
 def for_staff(study: Study, item_id: int) -> dict[str, Json]:
@@ -58,5 +64,5 @@ def latest(session: StudySession, task: str, item_ids: Collection[int]) -> dict[
     for row in session.scalars(rows.order_by(Proposal.saved_at)):
         kind = session.kinds[row.question]
         answer = kind.dump(kind.to_correct(kind.load(row.value)))
-        found.setdefault(row.item_id, {})[row.question] = answer
-    return found
+        found.setdefault(row.item_id, {})[row.question] = None if row.withheld else answer
+    return {at: own for at, own in found.items() if None not in own.values()}

@@ -4,20 +4,19 @@ import pandas as pd
 
 from trocar.crowd.analysis.shapes import ShapeAnalysis
 from trocar.protocol.questions import Question
-from trocar.report.blocks import Section
 from trocar.report.questions.findings import Findings, Part
 from trocar.report.questions.marks.disputes import disputes_section
 from trocar.report.questions.marks.instruments import confusion_section, instruments_section
 from trocar.report.questions.marks.inter_expert import experts_section
 from trocar.report.questions.marks.keypoints import keypoints_section
 from trocar.report.questions.marks.overview import headline_section, savings_section
+from trocar.report.questions.marks.proposals import proposals_section, proposals_table
 from trocar.report.questions.marks.replication import replication_section
 from trocar.report.questions.marks.shapes import (
     disputed_shapes_section,
     objects_section,
     shape_figures,
 )
-from trocar.report.wording import counted
 
 
 def part(_: Question, findings: Findings) -> Part:
@@ -26,29 +25,24 @@ def part(_: Question, findings: Findings) -> Part:
 
 def _of_shapes(findings: Findings, shapes: ShapeAnalysis) -> Part:
     protocol, of_points = findings.protocol, _of_keypoints(findings)
-    sections = [objects_section(shapes, protocol), _proposals_section(findings)]
+    sections = [objects_section(shapes, protocol), proposals_section(findings)]
     tables: dict[str, pd.DataFrame | None] = dict.fromkeys(of_points.tables)
     if protocol.has_keypoints:
         sections += [keypoints_section(findings.analysis), experts_section(findings.inter_expert)]
         tables |= {name: of_points.tables[name] for name in ("keypoints", "experts")}
     sections.append(disputed_shapes_section(shapes, protocol))
-    return Part(sections, tables | {"shapes": shapes.figures}, shape_figures(shapes))
-
-
-def _proposals_section(findings: Findings) -> Section:
-    count = sum(each.from_proposal for record in findings.records for each in record.annotations)
-    text = (
-        f"Workers began {counted(count, 'annotation')} from a proposal. These count in the labels. "
-        "They are left out of the figures of agreement, which a shared start would flatter."
+    return Part(
+        sections,
+        tables | {"shapes": shapes.figures, "proposals": proposals_table(findings)},
+        shape_figures(shapes),
     )
-    return Section("Proposals", [text] if count else [])
 
 
 def _of_keypoints(findings: Findings) -> Part:
     analysis, compared = findings.analysis, findings.compared
     sections = [
         headline_section(analysis),
-        _proposals_section(findings),
+        proposals_section(findings),
         *([replication_section(analysis, *compared)] if compared else []),
         savings_section(analysis),
         instruments_section(analysis),
@@ -59,6 +53,7 @@ def _of_keypoints(findings: Findings) -> Part:
     ]
     tables = {
         "shapes": None,
+        "proposals": proposals_table(findings),
         "headline": analysis.headline.reset_index(),
         "overall": analysis.overall,
         "instruments": analysis.instruments,

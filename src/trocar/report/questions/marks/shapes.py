@@ -1,27 +1,25 @@
 """Boxes and masks: agreement on objects and on their shapes, and the frames in dispute."""
 
-from collections.abc import Iterator
 from itertools import islice
 from typing import cast
 
 import pandas as pd
 
-from trocar import masks
 from trocar.crowd.analysis.shapes import BETWEEN_WORKERS, ShapeAnalysis
-from trocar.dataset import Marks, Outcome, Record
+from trocar.dataset import Outcome, Record
 from trocar.protocol import Protocol
 from trocar.protocol.questions import MARKS
 from trocar.questions import kinds_of
 from trocar.questions.marks.shapes import ShapesKind
 from trocar.report.blocks import (
     Block,
-    Edge,
     Gallery,
     Line,
     Note,
     Picture,
     Section,
     Table,
+    edges_of,
     inline_image,
 )
 from trocar.report.questions.figures import TITLES, Figure, lead
@@ -99,18 +97,9 @@ def _picture(record: Record, protocol: Protocol) -> Picture | None:
     kind, lines, edges = cast("ShapesKind", kinds_of(protocol)[MARKS]), [], []
     for style, camp in enumerate(kind.camps(kind.answers_in(record).given, record.size)):
         lines.append(Line(counted(len(camp.given), "worker"), kind.describe(camp.answer), style))
-        edges += [edge for a in camp.given for edge in _edges(a.value, a.worker, style, protocol)]
+        edges += [edge for a in camp.given for edge in edges_of(a.value, a.worker, style)]
     if record.reference is not None:
         lines.append(Line("Reference", kind.describe(record.reference), "reference"))
-        edges += _edges(record.reference, "Reference", "reference", protocol)
+        edges += edges_of(record.reference, "Reference", "reference")
     flag = "Needs an expert" if record.outcome is Outcome.DISPUTED else "Decided"
     return Picture(*image, lines, place_in_words(record), [flag], edges=edges)
-
-
-def _edges(marks: Marks, who: str, style: int | str, protocol: Protocol) -> Iterator[Edge]:
-    for mark in marks:
-        title = f"{who}: {protocol.instrument(mark.instrument).name}"
-        if mark.box:
-            yield Edge("M{0:.1f},{1:.1f}H{2:.1f}V{3:.1f}H{0:.1f}z".format(*mark.box), style, title)
-        elif mark.mask:
-            yield Edge(masks.svg_path(mark.mask), style, title)

@@ -85,6 +85,8 @@ class Proposal(Versioned, Numbered):
     """The run or the file that proposed it."""
     value: Mapped[Any] = mapped_column(JSON)
     confidence: Mapped[float | None]
+    withheld: Mapped[bool] = mapped_column(default=False)
+    """Workers answer without it, to compare with those who have one."""
     saved_at: Mapped[datetime] = mapped_column(default=now)
 
 

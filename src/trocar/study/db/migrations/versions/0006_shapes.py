@@ -1,4 +1,4 @@
-"""Masks that a model derives, and whether a worker begins from a proposal."""
+"""Masks that a model derives, and who begins from a proposal."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,8 @@ down_revision = "0005"
 def upgrade() -> None:
     proposed = sa.Column("proposed", sa.Boolean, nullable=False, server_default=sa.false())
     op.add_column("slots", proposed)
+    withheld = sa.Column("withheld", sa.Boolean, nullable=False, server_default=sa.false())
+    op.add_column("proposals", withheld)
     op.create_table(
         "derived_masks",
         sa.Column("id", sa.Integer, primary_key=True),

@@ -1,0 +1,151 @@
+"""Commands that use a model which finds things, and that measure motion."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from trocar.cli.model import Run, Scheduler
+from trocar.cli.output import AsJson, StudyFolder, print_json, print_table
+from trocar.notices import RESEARCH_MEASURES
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+app = typer.Typer()
+
+MOST_ROWS = 20
+
+
+@app.command()
+def predict(
+    run: Run,
+    images: Annotated[list[Path], typer.Argument(help="Images, or folders of them.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The COCO file to write.")],
+    min_score: Annotated[
+        float, typer.Option(min=0, max=1, help="Leave out less likely marks.")
+    ] = 0.3,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Mark new images with a model of the recipe detect or segment."""
+    from trocar.workflows.predicting import predict_marks
+
+    done = predict_marks(run, images, output, min_score=min_score, scheduler=scheduler)
+    if as_json:
+        print_json(asdict(done))
+    else:
+        typer.echo(f"Wrote {done.marks} marks of {done.images} images to {done.path}.")
+
+
+@app.command()
+def propose(
+    run: Run,
+    study: StudyFolder,
+    without: Annotated[
+        float,
+        typer.Option(min=0, max=1, help="The share of frames that get none, to compare with."),
+    ] = 0.1,
+    as_json: AsJson = False,
+) -> None:
+    """Store a model's marks, for workers to confirm or correct."""
+    from trocar.workflows.model_proposals import propose_marks
+
+    done = propose_marks(run, study, without=without)
+    if as_json:
+        print_json(asdict(done))
+    else:
+        typer.echo(
+            f"Proposed {done.marks} marks on {done.frames} frames. Frames that workers will get "
+            f"without theirs, to compare with: {done.without}."
+        )
+
+
+@app.command()
+def track(
+    run: Run,
+    videos: Annotated[list[Path], typer.Argument(help="Videos, or folders of them.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A folder for tables and pages.")],
+    every: Annotated[
+        int | None,
+        typer.Option(min=1, help="The model sees one frame in this many; else three a second."),
+    ] = None,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Follow each instrument through videos."""
+    from trocar.workflows.tracking import track_instruments
+
+    done = track_instruments(run, videos, output, every=every, scheduler=scheduler)
+    if as_json:
+        print_json([asdict(each) for each in done])
+    else:
+        rows = ([each.video.name, each.frames, each.tracks, str(each.page)] for each in done)
+        print_table(["video", "frames", "tracks", "page"], rows)
+
+
+@app.command()
+def motion(
+    tracks: Annotated[
+        list[Path], typer.Argument(help="Tables of tracks, or the folder of `track`.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")],
+    phases: Annotated[Path | None, typer.Option(help="A phase file, or a folder of them.")] = None,
+    study: Annotated[
+        Path | None, typer.Option(help="A study: its timelines give phases, and its clips ratings.")
+    ] = None,
+    fps: Annotated[float | None, typer.Option(help="For a table that counts frames.")] = None,
+    video: Annotated[
+        Path | None, typer.Option(help="The table's video, to take the camera's motion out.")
+    ] = None,
+    smooth: Annotated[
+        float, typer.Option(min=0, help="Seconds over which paths are smoothed.")
+    ] = 0.3,
+    idle_speed: Annotated[
+        float | None, typer.Option(min=0, help="Up to this speed, a point is idle.")
+    ] = None,
+    min_confidence: Annotated[
+        float | None,
+        typer.Option(min=0, help="A less certain point is out of view. DeepLabCut: 0.6."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure path length, speed, idle time, smoothness and more, for each track and phase."""
+    from trocar.workflows.measuring_motion import measure_motion
+
+    done = measure_motion(
+        tracks,
+        output,
+        phases=phases,
+        study=study,
+        fps=fps,
+        video=video,
+        smooth_s=smooth,
+        idle_speed=idle_speed,
+        min_confidence=min_confidence,
+    )
+    if as_json:
+        rows = done.measures.astype(object).where(done.measures.notna(), None).to_dict("records")
+        print_json(
+            {"path": done.path, "report": done.report, "notes": done.notes, "measures": rows}
+        )
+        return
+    print_measures(done.measures)
+    typer.echo("\n".join([*done.notes, f"Wrote {len(done.measures)} rows to {done.path}."]))
+    if done.report:
+        typer.echo(f"The measures against the ratings: {done.report}")
+
+
+def print_measures(table: "pd.DataFrame") -> None:
+    """The rows that are longest in view."""
+    names = [
+        n
+        for n in ("procedure", "phase", "instrument", "track", "keypoint")
+        if n == "instrument" or table[n].nunique() > 1
+    ]
+    shown = table.nlargest(MOST_ROWS, "duration_s").sort_index()
+    shown = shown[[*names, "duration_s", "path_length", "mean_speed", "movements", "smoothness"]]
+    print_table([*shown], shown.astype(object).where(shown.notna(), None).to_numpy().tolist())
+    unit = "pixels" if table["unit"].iloc[0] == "px" else "the table's own unit"
+    typer.echo(f"Lengths are in {unit}, and times in seconds. {RESEARCH_MEASURES}")

@@ -1,0 +1,72 @@
+"""How points, and the camera, move from one frame to the next."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Grey = NDArray[np.uint8]
+Places = NDArray[np.complex128]
+"""A place is x + iy, in the frame's pixels. NaN is none."""
+
+ROUND_TRIP_PX = 1.0
+"""A point that is followed there and back must come home this closely."""
+GRID = 12, 9
+DARK = 25
+"""The black border around a scope's picture does not move with the scene."""
+LEAST_POINTS = 12
+LEAST_SHARE = 0.35
+"""Of the picture, that must move as one for it to be the camera's motion."""
+
+
+@dataclass(frozen=True)
+class CameraStep:
+    """What stood still at the place z is at `turn` * z + `shift` in the next frame."""
+
+    turn: complex
+    shift: complex
+
+
+def follow(before: Grey, after: Grey, places: Places, steps: Places | None = None) -> Places:
+    """Where each has gone, by pyramidal Lucas-Kanade.
+
+    With the `steps` that they are expected to take, it looks near there only. A wider look at a
+    small instrument would see mostly the tissue behind it.
+    """
+    if not len(places):
+        return places
+    start, step = (
+        np.column_stack([z.real, z.imag]).astype(np.float32)
+        for z in (places, 0 * places if steps is None else steps)
+    )
+    settings: dict[str, Any] = {
+        "winSize": (17, 17),
+        "flags": cv2.OPTFLOW_USE_INITIAL_FLOW,
+        "maxLevel": 3 if steps is None else 1,
+    }
+    there, found, _ = cv2.calcOpticalFlowPyrLK(before, after, start, start + step, **settings)
+    back, found_back, _ = cv2.calcOpticalFlowPyrLK(after, before, there, there - step, **settings)
+    is_sure = np.logical_and(found, found_back).ravel() & (
+        np.hypot(*(back - start).T) < ROUND_TRIP_PX
+    )
+    return np.where(is_sure, there[:, 0] + 1j * there[:, 1], np.nan).astype(np.complex128)
+
+
+def camera_step(before: Grey, after: Grey, scale: float = 1) -> CameraStep | None:
+    """The shift, turn and zoom that most of the picture shares, in pixels times `scale`.
+
+    None at a cut, in smoke or blur, and where the tissue moves in several ways.
+    """
+    sides = zip(before.shape[::-1], GRID, strict=True)
+    x, y = np.meshgrid(*((np.arange(count) + 0.5) * side / count for side, count in sides))
+    is_lit = cv2.erode(before, np.ones((9, 9), np.uint8))[y.astype(int), x.astype(int)] > DARK
+    moved = follow(before, after, places := (x + 1j * y)[is_lit])
+    if (known := ~np.isnan(moved)).sum() < LEAST_POINTS:
+        return None
+    one, other = (np.column_stack([own[known].real, own[known].imag]) for own in (places, moved))
+    matrix, fits = cv2.estimateAffinePartial2D(one, other, ransacReprojThreshold=1)
+    if matrix is None or fits.sum() < max(LEAST_POINTS, LEAST_SHARE * len(places)):
+        return None
+    return CameraStep(complex(*matrix[:, 0]), scale * complex(*matrix[:, 2]))
