@@ -56,6 +56,7 @@ def test_only_the_owner_of_outputs_deletes_outside_a_studys_or_a_models_own_stor
     assert {name for name in deleting if not name.startswith(("study/", "models/"))} == {
         *("formats/outputs.py", "formats/output_listing.py"),
         *("formats/files.py", "formats/scratch.py"),  # Their own drafts.
+        "workflows/assistant.py",  # Its own socket.
     }
 
 
@@ -69,7 +70,8 @@ def test_whatever_writes_a_file_for_the_user_asks_the_owner_of_outputs():
     unasked = writing - files_with(r"\.replacing\(|\badding\(")
     assert {name for name in unasked if name.startswith(callers)} == {
         *("workflows/jobs.py", "workflows/paying.py"),  # A study's own logs and payout sheets.
-        "report/player.py",  # It is handed a draft.
+        *("report/player.py", "workflows/playable.py"),  # They are handed a draft.
+        *("workflows/detecting.py", "workflows/spreading.py"),  # A run's scores; what is finished.
     }
 
 
@@ -116,7 +118,7 @@ def test_instruct_and_sample_find_the_same_videos(tmp_path):
         (tmp_path / name).touch()
     sampled = [file for files in find_procedures([tmp_path]).values() for file in files]
     assert (
-        instructing._files(tmp_path)
+        instructing._under(tmp_path)
         == sampled
         == [tmp_path / "a.MP4", tmp_path / "folder.mp4/d.avi"]
     )

@@ -1,5 +1,4 @@
 import json
-from functools import partial
 
 import pytest
 
@@ -8,6 +7,7 @@ from tests.support.studies import Worker
 from trocar.demo import steps
 from trocar.demo.phantom import FRAMES, SIZE, Phantom
 from trocar.errors import InputError, MissingDependencyError
+from trocar.models.instruct import recipe
 from trocar.questions.marks.checks import check_marks
 from trocar.study.enums import Clearance
 from trocar.study.media.clearing import counts
@@ -27,13 +27,14 @@ def test_the_phantoms_answers_fit_the_preset(protocol, seed):
 
 def test_the_demo_runs_a_study_and_leaves_it_open(tmp_path, monkeypatch):
     """With fewer videos and workers, and a tiny model."""
-    recipe = write_recipe(tmp_path / "tiny.toml", write_backbone(tmp_path / "backbone"), epochs=2)
-    monkeypatch.setattr(models, "train", partial(models.train, recipe=recipe))
+    tiny = write_recipe(tmp_path / "tiny.toml", write_backbone(tmp_path / "backbone"), epochs=2)
+    monkeypatch.setattr(recipe, "_named", lambda _, fast=recipe.load_recipe(tiny): fast)
     monkeypatch.setattr(steps, "VIDEOS", 3)
     monkeypatch.setattr(steps, "WORKERS", 4)
     done = steps.run_demo(tmp_path / "demo")
     assert {moment.source.name for moment in done.instructions} == {"phantom-4.mp4"}
-    for page in (done.report, "run/report.html", "instructions/phantom-4.instructions.html"):
+    played = "instructions/phantom-4.instructions.html", "tracks/phantom-4.tracks.html"
+    for page in (done.report, "run/report.html", "detector/report.html", *played):
         assert steps.NOTICE in (tmp_path / "demo" / page).read_text()
     exported = json.loads((tmp_path / "demo/dataset/annotations.json").read_text())
     assert "simulated" in exported["info"]["description"]

@@ -60,7 +60,7 @@ def test_points_may_be_numbered_as_cvat_numbers_them(path, protocol):
     [
         ("</annotations>", "", "not valid XML"),
         ("</annotations>", "<track/></annotations>", "CVAT for images"),
-        ("skeleton", "polygon", "only a box, an outline or a tag"),
+        ("skeleton", "tag", "only a box, an outline or a tag"),
         ("skeleton", "polyline", "must be a skeleton"),
         ('"exit"', '"handle"', "no key point 'handle'"),
         ("100.25,", "", "image 'a.jpg': an attribute"),

@@ -44,7 +44,7 @@ def test_a_table_that_a_person_typed(tmp_path, protocol):
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        ("a,w,drill,tip,1,2", "row 2: study.toml has no instrument 'drill'"),
+        ("a,w,drill,tip,1,2", "study.toml has no instrument 'drill'"),
         ("a,w,keratome,,,", "row 2: the key point is empty"),
         ("a,w,unlisted,tip,1,2", "row 2: 'unlisted' has no key point 'tip'"),
         ("a,w,none,tip,1,2", "row 2: this row has a point, but no instrument"),

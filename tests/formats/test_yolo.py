@@ -105,7 +105,7 @@ def test_two_arms_are_one_segment_with_the_gap_left_open(written, protocol, tmp_
     [
         ("labels/train/a.txt", "0 0.5 0.5 0.1 0.1", "a.txt, line 1: expected"),
         ("data.yaml", "names: [phaco]\nkpt_shape: [17, 3]", "expected a class from data.yaml"),
-        ("data.yaml", "names: [phaco]", "'kpt_shape' is missing"),
+        ("data.yaml", "names: [phaco]", "need 'kpt_shape'"),
         ("data.yaml", "names: [", "not valid YAML"),
     ],
 )

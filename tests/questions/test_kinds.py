@@ -123,7 +123,8 @@ def test_several_options_are_voted_on_one_by_one():
     answers = given(*(tuple("abcde".replace(left_out, "")) for left_out in "abcde"))
     records = [Record("1.jpg", answers={"seen": Answers(answers)}), Record("2.jpg")]
     assert not kind.demand(answers, SIZE, most=5).disputed
-    assert kind.merge(records, "majority") == [tuple("abcde"), None]
+    merged, unanswered = kind.merge(records, "majority")
+    assert (merged.value, unanswered) == (tuple("abcde"), None)
 
 
 def test_no_rule_asks_for_more_than_the_most_or_fewer_than_there_are():

@@ -31,9 +31,10 @@ def test_saves_that_share_a_commit_are_each_judged_alone(study):
     errors = [done.exception(timeout=60) for done in waiting]
     kinds = [None, InputError, None, NotFoundError, NotFoundError, None]
     assert [error and type(error) for error in errors] == kinds
+    points = {name: [*point] for name, point in phaco[0].points.items()}
     with study.db.reading() as session:
         stored = session.execute(select(Annotation.worker_id, Annotation.answers).order_by("id"))
         assert stored.all()[2 * 7 :] == [
-            (ada, {"marks": json.loads(json.dumps([asdict(*phaco)]))}),
+            (ada, {"marks": [{"instrument": "phaco", "points": points}]}),
             (ben, {"marks": []}),
         ]

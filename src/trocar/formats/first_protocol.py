@@ -17,7 +17,7 @@ from trocar.protocol.instruments import IGNORE
 MOST_ID_LETTERS = 36
 
 _HEAD = '''\
-# Written from a data set's classes. Edit anything here, then run `trocar apply`.
+# Written from a data set's classes. Edit anything here, and then apply it.
 # The manual's page on the protocol has every setting.
 
 format = 1

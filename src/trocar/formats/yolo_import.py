@@ -148,10 +148,9 @@ def _lines(file: Path, data: _Data, size: Size) -> Iterator[_Line]:
                 yield _line(cells, data, size, where)
         except ValueError:
             rest = f"a box, and {count} key points of {width} numbers each"
-            raise InputError(
-                f"{where}: expected a class from data.yaml, "
-                f"{rest if count else 'and a box or an outline in fractions of the image'}."
-            ) from None
+            if not count:
+                rest = "and a box or an outline. Key points need 'kpt_shape' there"
+            raise InputError(f"{where}: expected a class from data.yaml, {rest}.") from None
 
 
 def _line(cells: list[str], data: _Data, size: Size, where: str) -> _Line:
