@@ -48,6 +48,10 @@ def errors_px(truth, table):
     return both.groupby(["frame", "instrument"])["error"].min().fillna(np.inf)
 
 
+def in_words(errors):
+    return f"median {errors.median():.1f} px, {(errors <= WITHIN_PX).mean():.1%} within 15 px"
+
+
 def switches(truth, table):
     counter, names = motmetrics.MOTAccumulator(), [*truth["instrument"].unique()]
     for frame, own in truth.groupby("frame"):
@@ -74,12 +78,9 @@ def accuracy(table, frames):
     truth = hinges().query("@frames.start <= frame < @frames.stop")
     table = table.query("@frames.start <= frame < @frames.stop")
     errors = errors_px(truth, table)
-    print(
-        f"median {errors.median():.1f} px, {(errors <= WITHIN_PX).mean():.1%} within {WITHIN_PX} px"
-    )
-    print(
-        f"identity switches: {switches(truth, table)}; points with no label: {len(table) - np.isfinite(errors).sum()}"
-    )
+    print(in_words(errors))
+    print(f"identity switches: {switches(truth, table)}")
+    print(f"points with no label: {len(table) - np.isfinite(errors).sum()}")
     off = path_lengths(table, frames) / path_lengths(truth.assign(track=0), frames) - 1
     print(f"path length, off by:\n{off.unstack().map('{:+.0%}'.format).to_string()}")
 
@@ -93,17 +94,14 @@ def speed(detector, folder):
             frame=table["frame"] + frames.start, x=table["x"] * 0.3, y=table["y"] * 0.4
         )
         errors = errors_px(hinges().query("@frames.start <= frame < @frames.stop"), table)
-        print(
-            f"{name}: {took_s[name]:.1f} CPU s, median {errors.median():.1f} px, {(errors <= WITHIN_PX).mean():.1%} within"
-        )
+        print(f"{name}: {took_s[name]:.1f} CPU s, {in_words(errors)}")
     print(f"{took_s['every frame'] / took_s['default']:.1f} times as fast")
     for length in (200, 800):
         video = part_of_video(folder / "720p.mp4", range(200, 200 + length), (1280, 720))
         tracemalloc.start()
         tracked(detector, video)
-        print(
-            f"{length} frames: at most {tracemalloc.get_traced_memory()[1] / 2**20:.0f} MB besides the model"
-        )
+        most_mb = tracemalloc.get_traced_memory()[1] / 2**20
+        print(f"{length} frames: at most {most_mb:.0f} MB besides the model")
         tracemalloc.stop()
 
 

@@ -22,8 +22,13 @@ IMAGES = DATA / "m2cai16/images"
 RECIPE = """
 base = "detect"
 model.width = 32
-features = { backbone = "microsoft/resnet-18", image_px = 190, trained_share = 0.5, rate_share = 0.2 }
 training = { epochs = 1, min_steps = 400 }
+
+[features]
+backbone = "microsoft/resnet-18"
+image_px = 190
+trained_share = 0.5
+rate_share = 0.2
 """
 
 

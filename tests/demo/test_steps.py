@@ -28,7 +28,8 @@ def test_the_phantoms_answers_fit_the_preset(protocol, seed):
 def test_the_demo_runs_a_study_and_leaves_it_open(tmp_path, monkeypatch):
     """With fewer videos and workers, and a tiny model."""
     tiny = write_recipe(tmp_path / "tiny.toml", write_backbone(tmp_path / "backbone"), epochs=2)
-    monkeypatch.setattr(recipe, "_named", lambda _, fast=recipe.load_recipe(tiny): fast)
+    fast = recipe.load_recipe(tiny)
+    monkeypatch.setattr(recipe, "_named", lambda _: fast)
     monkeypatch.setattr(steps, "VIDEOS", 3)
     monkeypatch.setattr(steps, "WORKERS", 4)
     done = steps.run_demo(tmp_path / "demo")

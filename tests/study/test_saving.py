@@ -1,6 +1,3 @@
-import json
-from dataclasses import asdict
-
 import pytest
 from sqlalchemy import select
 

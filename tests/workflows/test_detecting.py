@@ -108,9 +108,10 @@ def test_a_run_that_is_interrupted_ends_as_one_that_was_not(marked, tmp_path, mo
         write(*arguments)
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch:
         patch.setattr(Checkpoint, "write", interrupt)
-        trocar.train(marked, tmp_path / "resumed", recipe=recipe)
+        with pytest.raises(KeyboardInterrupt):
+            trocar.train(marked, tmp_path / "resumed", recipe=recipe)
     with pytest.raises(InputError, match="another seed"):
         trocar.train(marked, tmp_path / "resumed", recipe=recipe, seed=1)
     trocar.train(marked, tmp_path / "resumed", recipe=recipe)

@@ -1,5 +1,6 @@
 // The annotation page: an item, and an editor for each question that is asked of it.
 
+import { answerStorage } from "./answer_storage.js";
 import { showProblem } from "./api.js";
 import { ContextStrip } from "./context_strip.js";
 import { Display } from "./display.js";
@@ -8,11 +9,10 @@ import { Editors } from "./editors.js";
 import { Gestures } from "./gestures.js";
 import { loadImage } from "./images.js";
 import { listenToKeys } from "./keys.js";
-import { answerStorage } from "./answer_storage.js";
-import { Store } from "./store.js";
 import { Magnifier } from "./magnifier.js";
 import { Media, mediaOf, picturesOf } from "./media.js";
 import { Stage } from "./stage.js";
+import { Store } from "./store.js";
 
 const PAN_PX = 60;
 const SLOW_MS = 3000;

@@ -1,7 +1,7 @@
 // Answers on their way to the server. Each stays in the browser until the server has stored it.
 
-import { call, insist } from "./api.js";
 import { answerStorage } from "./answer_storage.js";
+import { call, insist } from "./api.js";
 import { Store } from "./store.js";
 
 export class Outbox {

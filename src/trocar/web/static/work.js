@@ -1,10 +1,10 @@
 // A worker's sitting: claim an assignment, hand each frame's answer to the outbox, finish.
 
 import { Annotator, isAnswered, typeOf } from "./annotator.js";
+import { answerStorage } from "./answer_storage.js";
 import { action, callPatiently, showProblem } from "./api.js";
 import { find, showSaved } from "./dom.js";
 import { preload } from "./images.js";
-import { answerStorage } from "./answer_storage.js";
 import { picturesOf } from "./media.js";
 import { Outbox } from "./outbox.js";
 import { forgetAll, Store } from "./store.js";
