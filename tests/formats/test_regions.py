@@ -170,6 +170,7 @@ TWO_CLASSES = [(Mark("duct", mask=SQUARE), Mark("gallbladder", mask=block(0, 0, 
         (BY_INDEX, "L"),
         ({"classes.csv": "name;color\nduct;#FF0000\ngallbladder;(0, 255, 0)"}, "P"),
         ({"class_dict.csv": "name,r,g,b\nduct,255,0,0\ngallbladder,0,255,0"}, "RGB"),
+        ({"classes.csv": "name,r,g,b\nduct,255.0,0.0,0.0\ngallbladder,0.0,255.0,0.0"}, "RGB"),
         ({"labelmap.txt": "# label:color_rgb\nduct:255,0,0::\ngallbladder:0,255,0::"}, "RGB"),
     ],
 )

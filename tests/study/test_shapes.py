@@ -1,6 +1,7 @@
 """A study of boxes and masks, from the qualification to the report."""
 
 import json
+import re
 from dataclasses import asdict, replace
 
 import pytest
@@ -77,7 +78,9 @@ def test_the_crowd_gives_labels_disputes_and_a_report(study, tmp_path):
         assert Worker(study).sit(lambda f, own=answers: own.get(f.id, marks_of(f)))["passed"]
     assert disputes.following(study, 0, "") == (hard.id, "marks")
     page = client_for(study, Role.EXPERT, "expert").get("/expert/disputes")
-    assert "Gallbladder \N{MULTIPLICATION SIGN}2, Grasper" in page.text
+    assert "drawn in white: Gallbladder, Grasper." in page.text
+    offered = re.findall(r"<kbd>\d</kbd> (.+)", page.text)
+    assert offered == ["Duct", "Nothing more", "Gallbladder"]
 
     done = trocar.export_dataset(study, tmp_path / "out")
     coco = json.loads(done.path.read_text())

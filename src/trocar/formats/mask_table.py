@@ -46,7 +46,8 @@ def read_mask_table(path: Path) -> list[MaskClass] | None:
     except MissingColumnError:
         return None
     if {"r", "g", "b"} <= {*table}:
-        table["colour"] = table["r"] + "," + table["g"] + "," + table["b"]
+        r, g, b = (table[name].str.replace(r"[.,]0+$", "", regex=True) for name in "rgb")
+        table["colour"] = r + "," + g + "," + b
     if "item" in table or not ("index" in table or "colour" in table):
         return None
     require_filled(table, [name for name in ("name", "index", "colour") if name in table], path)

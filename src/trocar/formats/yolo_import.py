@@ -149,7 +149,7 @@ def _lines(file: Path, data: _Data, size: Size) -> Iterator[_Line]:
         except ValueError:
             rest = f"a box, and {count} key points of {width} numbers each"
             if not count:
-                rest = "and a box or an outline. Key points need 'kpt_shape' there"
+                rest = "and a box or outline in fractions of the image. Key points need 'kpt_shape'"
             raise InputError(f"{where}: expected a class from data.yaml, {rest}.") from None
 
 

@@ -93,6 +93,10 @@ class GradedKind(Kind[Q, A]):
             by_label.setdefault(self.label(answer.value), []).append(answer)
         return [Camp(own, own[0].value) for own in sorted(by_label.values(), key=len, reverse=True)]
 
+    def contrast(self, camps: Sequence[Camp[A]], size: Size) -> tuple[A | None, list[Camp[A]]]:
+        """The part of an answer that is not in dispute, if any, and the camps without it."""
+        return None, list(camps)
+
     def agreed(self, given: Sequence[Answer[A]], size: Size) -> A | None:
         """The answer of a panel that has nothing to settle, or of workers who all agree."""
         camps = self.camps(given, size)

@@ -90,14 +90,14 @@ def _alike_groups(
     """Largest first. Each gathers round a mark that most of the rest are like."""
 
     @cache
-    def are_alike(a: str, b: str) -> bool:
-        return a == b or _are_alike(marks[a], marks[b], size, protocol)
+    def is_like(a: str, b: str) -> bool:
+        return a == b or are_alike(marks[a], marks[b], size, protocol)
 
     groups, left = [], sorted(marks)
     while left:
         members: list[str] = []
         for centre in left:
-            members = max(members, [w for w in left if are_alike(*sorted((w, centre)))], key=len)
+            members = max(members, [w for w in left if is_like(*sorted((w, centre)))], key=len)
             if 2 * len(members) > len(left):
                 break
         groups.append({worker: marks[worker] for worker in members})
@@ -105,7 +105,7 @@ def _alike_groups(
     return groups
 
 
-def _are_alike(one: Mark, other: Mark, size: Size, protocol: Protocol) -> bool:
+def are_alike(one: Mark, other: Mark, size: Size, protocol: Protocol) -> bool:
     if one.instrument != other.instrument:
         return False
     if protocol.instrument(one.instrument).is_drawn:

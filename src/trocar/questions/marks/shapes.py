@@ -64,6 +64,27 @@ class ShapesKind(MarksKind):
             for camp in votes.camps(as_annotations(given), size, self.protocol)
         ]
 
+    def contrast(
+        self, camps: Sequence[Camp[Marks]], size: Size
+    ) -> tuple[Marks | None, list[Camp[Marks]]]:
+        marks = camps[0].answer if len(camps) > 1 else ()
+        settled = tuple(mark for mark in marks if all(mark in camp.answer for camp in camps))
+
+        def unsettled(own: Marks) -> Marks:
+            return tuple(
+                mark
+                for mark in own
+                if not any(votes.are_alike(mark, other, size, self.protocol) for other in settled)
+            )
+
+        return settled or None, [
+            Camp(
+                [replace(each, value=unsettled(each.value)) for each in camp.given],
+                tuple(mark for mark in camp.answer if mark not in settled),
+            )
+            for camp in camps
+        ]
+
     def agreed(self, given: Sequence[Answer[Marks]], size: Size) -> Marks | None:
         """One camp may hold people who were outvoted on an object, and these don't agree."""
         if (merged := super().agreed(given, size)) is None:

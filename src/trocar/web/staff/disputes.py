@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from fastapi import APIRouter, Request, Response
 
 from trocar.questions import kinds_of
+from trocar.questions.graded import GradedKind
 from trocar.study.review import disputes, opinions
 from trocar.study.review.disputes import Dispute
 from trocar.web.access import ExpertId, Number, TheStudy
@@ -62,5 +63,8 @@ def render_camps(
     opinions.reveal(study, expert_id, dispute.frame.id)
     kinds = kinds_of(study.protocol)
     to_send = [{name: kinds[name].dump(own[name]) for name in own} for own in choices]
+    kind = kinds[dispute.question]
+    assert isinstance(kind, GradedKind)
+    settled, camps = kind.contrast(dispute.camps, dispute.frame.size)
     offered = {"dispute": dispute, "choices": choices, "to_send": to_send}
-    return render_staff(request, template, last=last, **offered)
+    return render_staff(request, template, last=last, settled=settled, camps=camps, **offered)
