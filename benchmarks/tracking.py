@@ -60,7 +60,7 @@ def switches(truth, table):
             own[["x", "y"]], ours[["x", "y"]], (2 * WITHIN_PX) ** 2
         )
         counter.update(own["instrument"].map(names.index), ours["track"], distances, frame)
-    return int(motmetrics.metrics.create().compute(counter, ["num_switches"]).iloc[0, 0])
+    return int((counter.mot_events["Type"] == "SWITCH").sum())
 
 
 def path_lengths(rows, frames):
@@ -74,6 +74,16 @@ def path_lengths(rows, frames):
     return pd.DataFrame(lengths).groupby([0, 1])[2].sum()
 
 
+def only_jitter(truth):
+    """White noise as large as the labels', whose second differences are mostly noise."""
+    rng, still = np.random.default_rng(0), truth.copy()
+    for axis in "xy":
+        bends = truth.groupby("instrument")[axis].transform(lambda own: own.diff().diff().abs())
+        spread = bends.groupby(truth["instrument"]).transform("mean") * np.sqrt(np.pi / 12)
+        still[axis] = rng.normal(0, spread)
+    return still
+
+
 def accuracy(table, frames):
     truth = hinges().query("@frames.start <= frame < @frames.stop")
     table = table.query("@frames.start <= frame < @frames.stop")
@@ -81,8 +91,12 @@ def accuracy(table, frames):
     print(in_words(errors))
     print(f"identity switches: {switches(truth, table)}")
     print(f"points with no label: {len(table) - np.isfinite(errors).sum()}")
-    off = path_lengths(table, frames) / path_lengths(truth.assign(track=0), frames) - 1
-    print(f"path length, off by:\n{off.unstack().map('{:+.0%}'.format).to_string()}")
+    labelled = path_lengths(truth.assign(track=0), frames)
+    off = path_lengths(table, frames) / labelled - 1
+    print(f"path length of the labels:\n{labelled.unstack().round().to_string()}")
+    print(f"the tracks are off by:\n{off.unstack().map('{:+.0%}'.format).to_string()}")
+    still = path_lengths(only_jitter(truth).assign(track=0), frames).groupby(level=0).mean()
+    print(f"a still point with the labels' jitter, in a block:\n{still.round().to_string()}")
 
 
 def speed(detector, folder):

@@ -30,6 +30,8 @@ from trocar.models.checkpoint import Checkpoint, read_tensors
 from trocar.models.detect import metrics
 from trocar.models.detect.augmentation import Augmenter
 from trocar.models.detect.data import can_be_mirrored
+from trocar.models.detect.decoding import find_objects
+from trocar.models.detect.network import Maps
 from trocar.models.detect.recipe import find_recipe
 from trocar.protocol.instruments import Instrument
 from trocar.study.enums import Use
@@ -98,6 +100,17 @@ def test_it_learns_masks_from_a_study_on_that_studys_split(marked, tmp_path):
     done = trocar.evaluate(tmp_path / "run")
     assert (done.scores["items"], done.measured_on) == (8, "unseen operations")
     assert done.scores["mask_iou"] > 0.75
+
+
+@pytest.mark.parametrize(
+    ("several", "second", "count"), [([], 0.6, 1), ([], 0.88, 2), (["red_disc"], 0.6, 2)]
+)
+def test_a_faint_second_counts_only_where_training_showed_two(run, several, second, count):
+    finding = RunFolder(run).read_setup().finding.model_copy(update={"several": several})
+    maps = Maps(*(torch.full((depth, 12, 16), -9.0) for depth in (2, 4, 2, 1, 1)))
+    maps.edges.fill_(1)
+    maps.heat[0, 5, [3, 11]] = torch.tensor([0.9, second]).logit()
+    assert len(metrics.sure(find_objects(maps, finding, (112, 84)))) == count
 
 
 def test_a_run_that_is_interrupted_ends_as_one_that_was_not(marked, tmp_path, monkeypatch):

@@ -109,7 +109,7 @@ class Finding(BaseModel, frozen=True):
     """What a model that finds things is made of. It sees every image at `size`.
 
     Results call each of its `classes` as its data did: by `category_ids`, `names` and
-    `keypoint_names`. Those that come `several` to a frame have a mask for each separate part.
+    `keypoint_names`. Training showed some of them `several` to a frame.
     `backbone` is the configuration of its network, whose input has this `mean` and `deviation`.
     """
 

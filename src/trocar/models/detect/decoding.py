@@ -1,6 +1,7 @@
 """From the maps of one image to marks with scores."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -50,7 +51,20 @@ def find_objects(maps: Maps, finding: Finding, size: Size) -> list[Found]:
             np.clip((box * to_frame.repeat(2)).tolist(), 0, size * 2).round(2).tolist()
         )
         found.append(Found(Mark(own.id, points, (left, top, right, bottom)), score))
-    return without_repeats(found, across_classes=False)
+    return _with_doubt_of_seconds(without_repeats(found, across_classes=False), finding.several)
+
+
+def _with_doubt_of_seconds(found: Sequence[Found], several: Sequence[str]) -> list[Found]:
+    """Where training never showed two of a class at once, a fainter second is mostly another part
+    of the first. One that is as clear as the first keeps its score."""
+    firsts = {each.mark.instrument: each.score for each in reversed(found)}
+    doubted = (
+        each
+        if each.mark.instrument in several
+        else replace(each, score=each.score * (each.score / firsts[each.mark.instrument]) ** 2)
+        for each in found
+    )
+    return sorted(doubted, key=lambda each: -each.score)
 
 
 def without_repeats(found: Sequence[Found], *, across_classes: bool) -> list[Found]:
@@ -71,7 +85,10 @@ def without_repeats(found: Sequence[Found], *, across_classes: bool) -> list[Fou
 
 
 def find_masks(maps: Maps, finding: Finding, size: Size) -> list[Found]:
-    """A mask's score is the mean chance of its pixels."""
+    """A class that comes several to a frame has a mask for each separate part.
+
+    A mask's score is the mean chance of its pixels.
+    """
     found = []
     for own, logits in zip(finding.classes, maps.heat, strict=True):
         if logits.max() > 0:
