@@ -5,9 +5,12 @@ from .workflows.backups import backup as backup
 from .workflows.checks import check_study as check_study
 from .workflows.clip_import import import_clips as import_clips
 from .workflows.clips import sample_clips as sample_clips
+from .workflows.comparing import compare_runs as compare_runs
 from .workflows.exporting import export_dataset as export_dataset
 from .workflows.importing import import_frames as import_frames
 from .workflows.instructing import write_instructions as write_instructions
+from .workflows.judging import judge_instructions as judge_instructions
+from .workflows.loaded_models import load_model as load_model
 from .workflows.measuring_motion import measure_motion as measure_motion
 from .workflows.model_proposals import propose_marks as propose_marks
 from .workflows.models import evaluate as evaluate
@@ -29,6 +32,7 @@ from .workflows.studies import study_status as study_status
 from .workflows.tables import find_consensus as find_consensus
 from .workflows.tables import measure_agreement as measure_agreement
 from .workflows.tracking import track_instruments as track_instruments
+from .workflows.transcribing import transcribe_narration as transcribe_narration
 from .workflows.transcripts import import_transcript as import_transcript
 from .workflows.videos import add_videos as add_videos
 

@@ -6,6 +6,7 @@ import shutil
 import signal
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +19,13 @@ from pycocotools.cocoeval import COCOeval
 
 import trocar
 from tests.support.finding import scene, write_finding_recipe, write_marked
+from tests.support.pretrained import pretrained_recipe
 from tests.support.protocols import set_settings
 from tests.support.reports import Report
 from tests.support.runs import write_backbone, write_captions, write_recipe
 from tests.support.studies import Worker, marks_of
 from tests.support.videos import write_video
-from trocar.dataset import Found
+from trocar.dataset import Found, Mark, Record
 from trocar.errors import InputError
 from trocar.formats.run import RunFolder
 from trocar.models.checkpoint import Checkpoint, read_tensors
@@ -33,6 +35,7 @@ from trocar.models.detect.data import can_be_mirrored
 from trocar.models.detect.decoding import find_objects
 from trocar.models.detect.network import Maps
 from trocar.models.detect.recipe import find_recipe
+from trocar.models.instruct.pretrained import writer
 from trocar.protocol.instruments import Instrument
 from trocar.study.enums import Use
 from trocar.study.media.frames import list_frames
@@ -41,6 +44,7 @@ from trocar.study.people import links
 from trocar.study.review.proposals import list_proposals
 from trocar.study.review.references import save_reference
 from trocar.web.bodies import PROPOSAL
+from trocar.workflows.marked_data import MarkedData
 from trocar.workflows.spreading import FINISHED
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
@@ -113,6 +117,16 @@ def test_a_faint_second_counts_only_where_training_showed_two(run, several, seco
     assert len(metrics.sure(find_objects(maps, finding, (112, 84)))) == count
 
 
+def test_tips_of_all_instruments_can_be_one_class(study):
+    cystotome = Mark("cystotome", {"tip": (10, 20), "limbus": (5, 5), "exit": None})
+    forceps = Mark("utrata", {"tip_left": (0, 0), "tip_right": (4, 8)})
+    hidden, unplaced = replace(cystotome, points={"tip": None}), Mark("unlisted")
+    record = Record(Path("a.png"), reference=(cystotome, forceps, hidden, unplaced))
+    found = MarkedData([record], study.protocol).as_tips()
+    assert [each.id for each in found.protocol.placed] == ["instrument"]
+    assert [mark.points["tip"] for mark in found.records[0].marks] == [(10, 20), (2, 4), None]
+
+
 def test_a_run_that_is_interrupted_ends_as_one_that_was_not(marked, tmp_path, monkeypatch):
     recipe, write = write_finding_recipe(tmp_path, epochs=2), Checkpoint.write
     trocar.train(marked, tmp_path / "whole", recipe=recipe)
@@ -132,6 +146,31 @@ def test_a_run_that_is_interrupted_ends_as_one_that_was_not(marked, tmp_path, mo
         read_tensors(RunFolder(tmp_path / name).weights()) for name in ("whole", "resumed")
     )
     assert all(torch.equal(whole[name], resumed[name]) for name in whole)
+    trocar.train(marked, tmp_path / "whole", recipe=write_finding_recipe(tmp_path, epochs=3))
+    assert [epoch.number for epoch in RunFolder(tmp_path / "whole").read_history()] == [1, 2, 3]
+
+
+def test_a_loaded_model_finds_what_predict_does(run):
+    model = trocar.load_model(run)
+    [found] = model.predict(scene(("Red disc", (30, 40)))[0], min_score=0.5)
+    assert found.mark.instrument == "Red disc"
+    assert found.mark.points["middle"] == pytest.approx((30, 40), abs=4)
+    with pytest.raises(InputError, match="finds things"):
+        model.instruct(scene()[0])
+
+
+def test_a_writers_prompt_gets_what_a_detector_finds(run, marked, tmp_path, monkeypatch):
+    images, asked = json.loads(marked.read_text())["images"], []
+    table = pd.DataFrame(images).assign(image=lambda t: t["file_name"], text="Cut it.")
+    recipe = pretrained_recipe(tmp_path / "base", epochs=1, detector=str(run))
+    swapped = table.assign(split=table["split"].values[::-1])
+    with pytest.raises(InputError, match="Train both on the same split"):
+        trocar.train(swapped, tmp_path / "writer", recipe=recipe, images=marked.parent)
+    assert not trocar.train(table, tmp_path / "writer", recipe=recipe, images=marked.parent).given
+    model = trocar.load_model(shutil.move(tmp_path / "writer", tmp_path / "moved"))
+    monkeypatch.setattr(writer, "request", lambda *facts: asked.append(facts) or "")
+    model.instruct(scene(("Red disc", (30, 40)), ("Blue square", (80, 40)))[0])
+    assert asked[0][2] == ("blue_square", "red_disc")
 
 
 def test_marks_move_with_the_picture(run):

@@ -18,6 +18,7 @@ from trocar.cli import (
     export,
     finding,
     importing,
+    judge,
     labels,
     masks,
     model,
@@ -56,6 +57,7 @@ for commands in (
     labels,
     captions,
     model,
+    judge,
     finding,
 ):
     app.add_typer(commands.app)

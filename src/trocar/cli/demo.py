@@ -30,7 +30,7 @@ def demo(
         typer.echo("\nInstructions for a rendered video that the model has not seen:")
         print_instructions(done.instructions)
     if done.motion:
-        typer.echo("\nHow its instruments move, by a detector that has had seconds to learn:")
+        typer.echo("\nHow its instruments' tips move, by a detector that has had seconds to learn:")
         print_measures(done.motion.measures)
     program = "trocar" if shutil.which("trocar") == sys.argv[0] else sys.argv[0]
     typer.echo(f"\nThe report on the simulated workers: {done.report}")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+MOST_COLUMNS = 7
 MOST_ROWS = 20
 
 
@@ -138,14 +139,15 @@ def motion(
 
 
 def print_measures(table: "pd.DataFrame") -> None:
-    """The rows that are longest in view."""
+    """The rows that are longest in view, and as many measures as fit a terminal."""
     names = [
         n
         for n in ("procedure", "phase", "instrument", "track", "keypoint")
         if n == "instrument" or table[n].nunique() > 1
     ]
     shown = table.nlargest(MOST_ROWS, "duration_s").sort_index()
-    shown = shown[[*names, "duration_s", "path_length", "mean_speed", "movements", "smoothness"]]
+    measures = ["duration_s", "path_length", "movements", "smoothness", "mean_speed"]
+    shown = shown[[*names, *measures][:MOST_COLUMNS]]
     print_table([*shown], shown.astype(object).where(shown.notna(), None).to_numpy().tolist())
     unit = "pixels" if table["unit"].iloc[0] == "px" else "the table's own unit"
     typer.echo(f"Lengths are in {unit}, and times in seconds. {RESEARCH_MEASURES}")

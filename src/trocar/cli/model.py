@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from trocar.cli.captions import span
 from trocar.cli.output import AsJson, RealNames, Seed, StudyFolder, print_json, print_table
+from trocar.cli.scores_output import print_comparison, print_scores
 
 if TYPE_CHECKING:
     from trocar.formats.instructions import Instruction
-    from trocar.workflows.held_out import Evaluated
 
 app = typer.Typer()
 
@@ -35,8 +34,8 @@ DropCopies = Annotated[
 Recipe = Annotated[
     str,
     typer.Option(
-        help="fast, sigformer, lstm, soft-attention, bi-rnn; for marks detect, segment, "
-        "detect-large, segment-large; or a TOML file."
+        help="fast, pretrained, sigformer, lstm, soft-attention, bi-rnn; for marks detect, "
+        "segment, detect-large, segment-large; or a TOML file."
     ),
 ]
 Scheduler = Annotated[
@@ -79,12 +78,12 @@ def train(
         drop_copies=drop_copies,
         seed=seed,
     ):
-        _print_scores(done, as_json)
+        print_scores(done, as_json)
 
 
 @app.command()
 def evaluate(
-    run: Run,
+    runs: Annotated[list[Path], typer.Argument(help="A run, or several to set side by side.")],
     split: Annotated[Literal["test", "val"], typer.Option(help="The split to score.")] = "test",
     metrics: Metrics = None,
     dataset: Annotated[
@@ -96,20 +95,15 @@ def evaluate(
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Score a run on its test split or on another data set, beside two baselines."""
-    from trocar.workflows import evaluating
+    """Score a run on its test split or on another data set, beside two baselines or other runs."""
+    from trocar.workflows import comparing, evaluating
 
-    done = evaluating.evaluate(
-        run,
-        split=split,
-        metrics=metrics,
-        dataset=dataset,
-        images=images,
-        labels=labels,
-        drop_copies=drop_copies,
-        seed=seed,
-    )
-    _print_scores(done, as_json)
+    options: dict[str, Any] = {"split": split, "metrics": metrics, "dataset": dataset}
+    options |= {"images": images, "labels": labels, "drop_copies": drop_copies, "seed": seed}
+    if len(runs) == 1:
+        print_scores(evaluating.evaluate(runs[0], **options), as_json)
+    else:
+        print_comparison(comparing.compare_runs(runs, **options), as_json)
 
 
 @app.command()
@@ -157,6 +151,10 @@ def ablate(
         Path | None,
         typer.Option(help="A TOML file of changes to every recipe, such as a smaller size."),
     ] = None,
+    also: Annotated[
+        list[str] | None,
+        typer.Option(help="Another recipe to test against SIG-Former. May be repeated."),
+    ] = None,
     split: Annotated[
         list[str] | None, typer.Option(help="given, procedure, within or random. May be repeated.")
     ] = None,
@@ -173,6 +171,7 @@ def ablate(
         dataset,
         output,
         settings=settings,
+        also=also or (),
         splits=split or (),
         metrics=metrics,
         images=images,
@@ -236,38 +235,3 @@ def print_instructions(instructions: "list[Instruction]") -> None:
         headings.remove("source")
     print_table(headings, ([row[key] for key in headings] for row in rows))
     typer.echo(instructions[0].notice)
-
-
-def _print_scores(done: "Evaluated", as_json: bool) -> None:
-    from trocar.formats.evaluation import MEANINGS
-    from trocar.scoring.resampling import SCOPES
-
-    if as_json:
-        rest = asdict(done)
-        print_json(rest.pop("scores") | rest)
-        return
-    of = f" of {done.dataset}" if done.dataset else ""
-    typer.echo(f"Scores{of} on {done.measured_on}. {MEANINGS[done.measured_on]}")
-    if done.labels:
-        _print_systems(done.split, **done.labels)
-    if by_class := done.scores.get("classes"):
-        keys = [key for key, value in done.scores.items() if isinstance(value, float)]
-        rows = {"all classes": done.scores, **by_class}.items()
-        print_table([done.split, *keys], ([name, *map(own.get, keys)] for name, own in rows))
-    elif "signature" in done.scores:
-        _print_systems(done.split, done.scores, **done.baselines)
-        count, scope = done.scores["items"], SCOPES[done.scores["resampled"]]
-        typer.echo(f"Images scored: {count}. The intervals are 95%. {scope}")
-        for name, need in done.scores["unavailable"].items():
-            typer.echo(f"No {name}: {need}")
-        typer.echo(done.scores["signature"])
-    typer.echo(f"Report: {done.report}")
-
-
-def _print_systems(split: str, model: dict[str, Any], **baselines: dict[str, Any]) -> None:
-    rows = (
-        [key, value, span(model["intervals"].get(key)), *(b.get(key) for b in baselines.values())]
-        for key, value in model.items()
-        if isinstance(value, float)
-    )
-    print_table([split, "model", "95% interval", *baselines], rows)

@@ -37,10 +37,10 @@ NOTICE = f"The video is rendered, and the expert and the first {WORKERS} workers
 DETECTOR = """\
 # Small, so that the demo is quick. For real video, use the recipe "detect" as it is.
 base = "detect"
-features = { image_px = 150, trained_share = 0 }
-model = { width = 32 }
-augmentation = { degrees = 5, shift = 0.05, zoom = 0.1, colour = 0.1 }
-training = { epochs = 6, min_steps = 0, learning_rate = 0.005, warmup_steps = 10 }
+features = { image_px = 195, trained_share = 0 }
+model = { finds = "tips", width = 16 }
+augmentation = { mirror = false, degrees = 0, shift = 0, zoom = 0, colour = 0 }
+training = { epochs = 1, min_steps = 0, batch = 1, learning_rate = 0.006, warmup_steps = 5 }
 """
 
 log = logging.getLogger(__name__)
@@ -78,7 +78,7 @@ def run_demo(folder: str | Path, *, seed: int = 0) -> Demo:
     log.info("5/7 Training a model on the study's instructions, phases and instruments.")
     instructions = _train_and_instruct(study, folder / "run", unseen, seed)
 
-    log.info("6/7 Training a small detector, and following the instruments of a new video.")
+    log.info("6/7 Training a small detector of tips, and following them through a new video.")
     motion = _track_and_measure(study, folder, unseen, phases, seed) if instructions else None
 
     log.info("7/7 Giving the crowd the frames of a new video that the model is least sure of.")

@@ -1,16 +1,30 @@
 """Images with sentences, from a Karpathy or COCO caption file or from a table."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from trocar.dataset import Record, procedure_key
+import pandas as pd
+from pandas.api.types import is_list_like
+
+from trocar.dataset import NO_INSTRUMENT, Mark, Marks, Record, procedure_key
 from trocar.errors import InputError
 from trocar.formats.documents import read_json
 from trocar.formats.image_finder import ImageFinder
 from trocar.formats.karpathy import read_karpathy, read_split
 from trocar.formats.sentences import CocoCaptions
-from trocar.formats.table import PROCEDURE_HEADINGS, marks_missing, read_table, require_filled
+from trocar.formats.spellings import id_key, spelt_as
+from trocar.formats.table import (
+    PROCEDURE_HEADINGS,
+    MissingColumnError,
+    Source,
+    marks_missing,
+    name_of,
+    pick_columns,
+    read_table,
+    require_filled,
+)
 
 COLUMNS = {
     "image": [
@@ -23,14 +37,19 @@ COLUMNS = {
         "image file",
         "file path",
     ],
-    "text": ["text", "instruction", "caption", "sentence"],
 }
-OPTIONAL = {"procedure": PROCEDURE_HEADINGS, "split": ["split", "subset", "partition"]}
+ANSWERS = {
+    "text": ["text", "instruction", "caption", "sentence"],
+    "phase": ["phase", "phase name", "surgical phase"],
+    "instruments": ["instruments", "instrument", "tools", "tool"],
+}
+OPTIONAL = {"procedure": PROCEDURE_HEADINGS, "split": ["split", "subset", "partition"], **ANSWERS}
+_BETWEEN_INSTRUMENTS = r"\s*(?:[,;|+\n]|\s(?:and|&)\s)\s*"
 
 
-def read_captions(path: Path, images: Path | None = None) -> list[Record]:
+def read_captions(path: Source, images: Path | None = None) -> list[Record]:
     """One record an image, however many times it is listed, and one spelling a procedure."""
-    if path.suffix.lower() != ".json":
+    if not isinstance(path, Path) or path.suffix.lower() != ".json":
         listed = _read_table(path, images)
     elif "annotations" in read_json(path, dict[str, Any], "a caption file"):
         listed = _read_coco(path, images)
@@ -45,19 +64,27 @@ def read_captions(path: Path, images: Path | None = None) -> list[Record]:
     return [_merge(group, path) for group in groups.values()]
 
 
-def _merge(group: list[Record], path: Path) -> Record:
-    splits = {record.split for record in group if record.split}
-    procedures = {record.procedure for record in group if record.procedure}
-    if clash := next((" and ".join(sorted(s)) for s in (splits, procedures) if len(s) > 1), None):
-        raise InputError(
-            f"{path} puts {group[0].image.name} in more than one split or procedure: {clash}. "
-            "Keep one."
-        )
+def _merge(group: list[Record], path: Source) -> Record:
+    """The instruments of all of an image's rows are in view."""
+    facts = {
+        name: {value for record in group if (value := getattr(record, name))}
+        for name in ("split", "procedure", "phase")
+    }
+    for name, values in facts.items():
+        if len(values) > 1:
+            raise InputError(
+                f"{name_of(path)} puts {group[0].image.name} in more than one {name}: "
+                f"{' and '.join(sorted(values))}. Keep one."
+            )
+    marked = [record.reference for record in group if record.reference is not None]
+    names = sorted({mark.instrument for marks in marked for mark in marks})
     return replace(
         group[0],
         sentences=tuple(sentence for record in group for sentence in record.sentences),
-        split=min(splits, default=None),
-        procedure=min(procedures, default=None),
+        reference=tuple(map(Mark, names)) if marked else None,
+        split=min(facts["split"], default=None),
+        procedure=min(facts["procedure"], default=None),
+        phase=min(facts["phase"], default=None),
     )
 
 
@@ -81,20 +108,45 @@ def _read_coco(path: Path, images: Path | None) -> list[Record]:
     return records
 
 
-def _read_table(path: Path, images: Path | None) -> list[Record]:
-    table = read_table(path, COLUMNS, OPTIONAL).reindex(
-        columns=[*COLUMNS, *OPTIONAL], fill_value=""
-    )
-    require_filled(table, ["image"], path)
-    for name in ("text", *OPTIONAL):
+def _read_table(source: Source, images: Path | None) -> list[Record]:
+    table = read_table(source, COLUMNS, OPTIONAL) if isinstance(source, Path) else _as_text(source)
+    if not ANSWERS.keys() & {*table}:
+        raise MissingColumnError(
+            f"{name_of(source)} has no column 'text', 'phase' or 'instruments'."
+        )
+    has_text, table = "text" in table, table.reindex(columns=[*COLUMNS, *OPTIONAL], fill_value="")
+    require_filled(table, ["image"], source)
+    for name in OPTIONAL:
         table.loc[marks_missing(table[name]), name] = ""
-    find = ImageFinder(path, images)
+    table["phase"] = spelt_as(table["phase"], (), id_key)
+    find = ImageFinder(source if isinstance(source, Path) else Path(name_of(source)), images)
+    spellings = {NO_INSTRUMENT: ""}
     return [
         Record(
             find(image, split or None),
             procedure=procedure or None,
-            sentences=(text,),
-            split=read_split(split, f"{path}, row {row}"),
+            phase=phase or None,
+            reference=_marks(named, spellings) if named else None,
+            sentences=(text,) * has_text,
+            split=read_split(split, f"{name_of(source)}, row {row}"),
         )
-        for row, image, text, procedure, split in table.itertuples()
+        for row, image, procedure, split, text, phase, named in table.itertuples()
     ]
+
+
+def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """As a file would be read. A cell may hold a list of sentences, or of instruments."""
+    table = pick_columns(table.rename(columns=str), COLUMNS, OPTIONAL, table).reset_index(drop=True)
+    if "instruments" in table:
+        table["instruments"] = table["instruments"].map(
+            lambda cell: ("|".join(map(str, cell)) or NO_INSTRUMENT) if is_list_like(cell) else cell
+        )
+    table = table.explode("text") if "text" in table else table
+    table = table.convert_dtypes().astype(object)
+    return table.map(lambda cell: "" if pd.isna(cell) else str(cell).strip()).reset_index(drop=True)
+
+
+def _marks(named: str, spellings: dict[str, str]) -> Marks:
+    """Each name is spelt as it first was."""
+    names = (name.strip("[]'\" ") for name in re.split(_BETWEEN_INSTRUMENTS, named))
+    return tuple(Mark(own) for name in names if (own := spellings.setdefault(id_key(name), name)))

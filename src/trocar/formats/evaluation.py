@@ -1,6 +1,6 @@
 """A run's scores on one set of images, and what they were measured on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -36,10 +36,16 @@ def measured_on(trained: Iterable[str | None], scored: Iterable[str | None]) -> 
     return "possibly seen operations" if None in known | asked else "unseen operations"
 
 
+def meaning_of(label: MeasuredOn, given: Sequence[str] = ()) -> str:
+    told = f" It was told each image's true {' and '.join(given)}, which a new image does not have."
+    return MEANINGS[label] + told * bool(given)
+
+
 class Evaluation(BaseModel, frozen=True):
     """The scores and the sentences of the model and of each baseline, by the system's name.
 
-    `dataset` names the images, where they are not the run's own split.
+    `dataset` names the images, where they are not the run's own split. `given` are the labels that
+    the model was told, which it does not have for a new image.
     """
 
     split: str
@@ -48,6 +54,7 @@ class Evaluation(BaseModel, frozen=True):
     scores: dict[str, dict[str, Any]]
     sentences: dict[str, list[str]]
     labels: dict[str, dict[str, Any]] = {}
+    given: list[str] = []
 
     @property
     def name(self) -> str:

@@ -2,18 +2,20 @@
 
 import hashlib
 import io
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from trocar.dataset import Record, Size
-from trocar.errors import InputError, Remedy
+from trocar.errors import InputError
 from trocar.formats.text import check_file
 
 SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 MAX_PIXELS = 40_000_000
+ImageLike = str | Path | Image.Image | NDArray[Any]
 
 
 def is_image(path: Path) -> bool:
@@ -27,27 +29,6 @@ def images_under(folder: Path) -> list[Path]:
         for path in folder.rglob("*")
         if is_image(path) and not any(p.startswith(".") for p in path.relative_to(folder).parts)
     )
-
-
-def image_finder(listing: Path, folder: Path | None) -> Callable[[str], Path]:
-    """Find the images that a listing names: in `folder`, else beside it or one folder down."""
-    home = listing.parent
-    folders = [folder] if folder else [home, *sorted(p for p in home.iterdir() if p.is_dir())]
-
-    def find(name: str) -> Path:
-        relative = name.replace("\\", "/")
-        if (folders[0] / relative).is_file():
-            return folders[0] / relative
-        found = [place / relative for place in folders[1:] if (place / relative).is_file()]
-        if len(found) != 1:
-            problem = "is in several folders near it" if found else f"is not in {folders[0]}"
-            raise InputError(
-                f"{listing} lists the image '{name}', which {problem}.",
-                Remedy("Name the folder of images", argument="images"),
-            )
-        return found[0]
-
-    return find
 
 
 def open_image(path: Path) -> Image.Image:
@@ -66,9 +47,31 @@ def open_image(path: Path) -> Image.Image:
 
 def read_image(path: Path) -> Image.Image:
     """Read any mode as 8-bit RGB, upright. 16 bits are scaled, not clipped."""
-    image = open_image(path)
+    return _as_rgb(open_image(path), path)
+
+
+def as_image(given: ImageLike) -> Image.Image:
+    """An array is (height, width) or (height, width, 3 or 4), of integers or from 0 to 1."""
+    if isinstance(given, str | Path):
+        return read_image(Path(given))
+    if isinstance(given, Image.Image):
+        return _as_rgb(ImageOps.exif_transpose(given), "The image")
+    pixels = np.asarray(given)
+    pixels = pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
+    if pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)) or not pixels.size:
+        raise InputError(
+            "An image is a path, a PIL image, or an array of (height, width, 3), and this has "
+            f"the shape {pixels.shape}."
+        )
+    most = 1 if pixels.dtype.kind in "fb" else 65_535 if pixels.dtype == np.uint16 else 255
+    if pixels.dtype.kind not in "fbiu" or not 0 <= pixels.min() <= pixels.max() <= most:
+        raise InputError(f"The pixels of an array of {pixels.dtype} must be from 0 to {most}.")
+    return Image.fromarray((pixels * (255 / most)).round().astype(np.uint8)).convert("RGB")
+
+
+def _as_rgb(image: Image.Image, name: object) -> Image.Image:
     if image.mode == "F":
-        raise InputError(f"{path} holds floating-point values. Save it with 8 or 16 bits.")
+        raise InputError(f"{name} holds floating-point values. Save it with 8 or 16 bits.")
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
     return image.convert("RGB")

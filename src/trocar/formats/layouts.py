@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 from trocar.dataset import Mark, Record
 from trocar.errors import InputError
-from trocar.formats import coco, cvat, karpathy, marks_csv, png_masks, voc, yolo
+from trocar.formats import chat, coco, cvat, karpathy, marks_csv, png_masks, voc, yolo
 from trocar.formats.answers_csv import write_answers
 from trocar.formats.labels_csv import write_labels
 from trocar.formats.shapes import shapes
@@ -162,6 +162,7 @@ LAYOUTS = (
     Layout("csv", "answers", "answers.csv", write_answers, "answers"),
     Layout("csv", "labels", "labels.csv", write_labels, "labels"),
     Layout("captions", "karpathy", "captions.json", karpathy.write_karpathy, "sentences"),
+    Layout("chat", "messages", "chat.jsonl", _with_each_split(chat.write_chat), "sentences"),
 )
 
 

@@ -14,7 +14,10 @@ _FOLDERS = {
     ),
     "run": (
         ["run.json", "data.json"],
-        ["run.json", "data.json", "history.json", "scores-*.json", "*.safetensors", "backbone"],
+        [
+            *("run.json", "data.json", "history.json", "scores-*.json", "*.safetensors"),
+            *("backbone", "detector"),
+        ],
     ),
 }
 """For each kind of folder: the files that it is known by, and the names that it keeps."""

@@ -1,7 +1,7 @@
 """The folder that training writes. It is JSON and safetensors, so loading one runs no code."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -150,8 +150,8 @@ class Setup(BaseModel, frozen=True):
 class Epoch(BaseModel, frozen=True):
     """`loss` is the cross-entropy of a word or, in the self-critical stage, minus the reward.
 
-    `validation` is CIDEr-D. With no sentences, both are the heads': their loss and their accuracy.
-    For a model that finds things, `validation` is its `merit`.
+    `validation` is CIDEr-D. With no sentences, both are the heads'. For those, and for a model
+    that finds things, `validation` is the `merit`.
     """
 
     stage: Stage
@@ -187,6 +187,11 @@ class RunFolder:
         return self.path / "backbone"
 
     @property
+    def detector(self) -> Path:
+        """A copy of the run that finds the instruments for its prompt, if it has one."""
+        return self.path / "detector"
+
+    @property
     def begun(self) -> bool:
         return (self.path / "run.json").is_file()
 
@@ -202,6 +207,13 @@ class RunFolder:
     def weights(self, stage: Stage | None = None) -> Path:
         """The best weights of all or, in a run of two stages, of the first."""
         return self.path / f"{stage or 'weights'}.safetensors"
+
+    def results(self) -> list[Path]:
+        """What has come of training, but for reports, in an order that is safe to delete in."""
+        patterns = "scores-*.json", "candidates-*.json", "references-*.json", "*.safetensors"
+        found = [file for pattern in patterns for file in sorted(self.path.glob(pattern))]
+        own = [file for file in found if file not in (self.checkpoint, self.weights())]
+        return [*own, *filter(Path.exists, (self.weights(), self.path / "history.json"))]
 
     def lock(self) -> BaseFileLock:
         """Held by the one process that is writing into the run."""
@@ -262,6 +274,19 @@ class RunFolder:
             evaluation = evaluation.added_to(earlier)
         write_json(self.path / f"scores-{evaluation.name}.json", evaluation.model_dump(mode="json"))
         return evaluation
+
+    def write_sentences(self, evaluation: Evaluation, described: Sequence[Example]) -> list[Path]:
+        """The references and the model's sentences by the images' names, as `score` reads them."""
+        images = [example.image for example in described]
+        home = os.path.commonpath([image.parent for image in images])
+        names = [image.relative_to(home).as_posix() for image in images]
+        texts: dict[Path, Sequence[object]] = {
+            self.path / f"references-{evaluation.name}.json": [e.sentences for e in described],
+            self.path / f"candidates-{evaluation.name}.json": evaluation.sentences["model"],
+        }
+        for path, own in texts.items():
+            write_json(path, dict(zip(names, own, strict=True)))
+        return [*texts]
 
     def _read_evaluation(self, name: str) -> Evaluation | None:
         if not (path := self.path / f"scores-{name}.json").exists():

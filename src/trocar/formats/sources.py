@@ -1,5 +1,6 @@
 """The images and videos that a user names for a model to look at."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -35,3 +36,14 @@ def refuse_namesakes(paths: Sequence[Path], folder: Path) -> None:
                     argument="output",
                 ),
             )
+
+
+def short_names(paths: Sequence[Path], what: str) -> dict[str, Path]:
+    """Each by its own name or, where two share one, by its path from the folder of them all."""
+    places = [path.resolve() for path in paths]
+    if twice := [path for at, path in enumerate(paths) if places[at] in places[:at]]:
+        raise InputError(f"The {what} {twice[0]} is named twice.")
+    names = [place.name for place in places]
+    if len(set(names)) < len(names):
+        names = [place.relative_to(os.path.commonpath(places)).as_posix() for place in places]
+    return dict(zip(names, paths, strict=True))

@@ -4,7 +4,9 @@ from importlib.util import find_spec
 
 from trocar.errors import MissingDependencyError
 
-if not all(map(find_spec, ("torch", "transformers", "accelerate", "safetensors", "kornia"))):
+_NEEDED = "torch", "transformers", "accelerate", "safetensors", "kornia", "peft"
+
+if not all(map(find_spec, _NEEDED)):
     raise MissingDependencyError(
         'Models need the extra "train". In a clone of Trocar, run: pip install ".[train]"'
     )

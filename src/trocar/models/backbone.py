@@ -1,7 +1,8 @@
 """The frozen, pretrained network that turns an image into a grid of features."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -28,12 +29,12 @@ class Backbone:
     def __init__(self, settings: Features, precision: Precision, device: torch.device) -> None:
         self.settings, self.device = settings, device
         self.dtype = torch.bfloat16 if uses_bf16(precision, device) else torch.float32
-        network, self._mean, self._deviation = load_backbone(settings.backbone)
+        network, self._mean, self._deviation = self._load()
         self.digest = weights_digest(network)
         self.key = "-".join(
             map(str, (self.digest, settings.image_px, settings.pooling, settings.grid, self.dtype))
         )
-        self._network = network.eval().to(device, self.dtype)
+        self._network = self._image_part(network).eval().to(device, self.dtype)
         # A CPU gains little from a batch, and its rounding would depend on the batch's size.
         self.batch = 1 if device.type == "cpu" else 32
 
@@ -56,6 +57,12 @@ class Backbone:
             ) from None
         return self._pool(output).clamp(-65_000, 65_000).half().cpu().contiguous()
 
+    def _load(self) -> tuple[torch.nn.Module, Tensor, Tensor]:
+        return load_backbone(self.settings.backbone)
+
+    def _image_part(self, network: torch.nn.Module) -> torch.nn.Module:
+        return network
+
     def _pool(self, output: Any) -> Tensor:
         if self.settings.pooling == "head":
             pooled: Tensor = output.pooler_output.float().flatten(1)
@@ -73,17 +80,27 @@ class Backbone:
 
 def load_backbone(name: str) -> tuple[torch.nn.Module, Tensor, Tensor]:
     """The network, with the mean and the deviation of the pixels that it was trained on."""
-    try:
-        with no_loading_bar():
-            network = transformers.AutoModel.from_pretrained(
-                name, use_safetensors=True, dtype=torch.float32
-            )
+    with loading(name):
+        network = transformers.AutoModel.from_pretrained(
+            name, use_safetensors=True, dtype=torch.float32
+        )
         if network.main_input_name != "pixel_values":
             raise InputError(f"'{name}' is not an image model, so it can't be the backbone.")
         if timm := getattr(network.config, "pretrained_cfg", None):
             return network, torch.tensor(timm["mean"]), torch.tensor(timm["std"])
-        pixels, _ = transformers.ImageProcessingMixin.get_image_processor_dict(name)
-        return network, torch.tensor(pixels["image_mean"]), torch.tensor(pixels["image_std"])
+        return network, *pixel_statistics(name)
+
+
+def pixel_statistics(name: str) -> tuple[Tensor, Tensor]:
+    pixels, _ = transformers.ImageProcessingMixin.get_image_processor_dict(name)
+    return torch.tensor(pixels["image_mean"]), torch.tensor(pixels["image_std"])
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    try:
+        with no_loading_bar():
+            yield
     except ImportError:
         raise MissingDependencyError(
             f"The backbone '{name}' needs timm. In a clone of Trocar, run: pip install \".[timm]\""

@@ -1,4 +1,4 @@
-"""What starting or resuming a run of any kind takes."""
+"""What starting a run of any kind takes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,8 +7,7 @@ from filelock import Timeout
 
 from trocar.errors import InputError
 from trocar.formats.files import make_private
-from trocar.formats.run import Data, RunFolder, Setup
-from trocar.models.settings import AnyRecipe
+from trocar.formats.run import RunFolder
 
 
 def require_free(run: RunFolder) -> None:
@@ -30,18 +29,3 @@ def alone_in(run: RunFolder) -> Iterator[None]:
         ) from None
     with held:
         yield
-
-
-def require_same(run: RunFolder, setup: Setup, data: Data, recipe: AnyRecipe) -> None:
-    def content(of: Data) -> list[object]:
-        return [example.model_dump(exclude={"image"}) for example in of.examples]
-
-    stored = run.read_setup()
-    same = {
-        "recipe": stored.kind == setup.kind and recipe.model_validate(stored.recipe) == recipe,
-        "seed": stored.seed == setup.seed,
-        "backbone": stored.backbone_digest == setup.backbone_digest,
-        "data set or split": content(run.read_data()) == content(data),
-    }
-    if different := [name for name in same if not same[name]]:
-        raise InputError(f"{run.path} holds a run with another {different[0]}. Name a new folder.")

@@ -8,9 +8,12 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, Validati
 
 from trocar.errors import InputError, explain
 from trocar.formats.documents import read_toml
+from trocar.formats.run import Stage
 from trocar.protocol.fields import Section
 
 Precision = Literal["auto", "fp32"]
+RecipeLike = str | Path | Mapping[str, Any]
+DEFAULT_RECIPE = "fast"
 
 
 class Features(Section):
@@ -33,6 +36,11 @@ class AnyRecipe(Section):
     name: str
     precision: Precision = "auto"
 
+    @property
+    def stages(self) -> list[tuple[Stage, str]]:
+        """The stages of training in order, each with the name of its table."""
+        return []
+
     def changed(self, changes: Mapping[str, Any], source: object = "The recipe") -> Self:
         """This recipe with some settings replaced. `source` says in an error whose they are."""
         settings = self.model_dump()
@@ -45,14 +53,16 @@ class AnyRecipe(Section):
             raise InputError(f"{source}: {explain(error)}.") from None
 
 
-def read_recipe(name_or_file: str | Path) -> tuple[str, dict[str, Any]]:
-    """The name of a recipe, and what a TOML file changes of it."""
-    path = Path(name_or_file)
-    if path.suffix.lower() != ".toml":
-        return str(name_or_file), {}
+def read_recipe(recipe: RecipeLike) -> tuple[str, dict[str, Any], object]:
+    """The name of a recipe, what a TOML file or a mapping changes of it, and what to call that."""
+    if isinstance(recipe, Mapping):
+        changes = dict(recipe)
+        return str(changes.pop("base", DEFAULT_RECIPE)), changes, "The recipe"
+    if (path := Path(recipe)).suffix.lower() != ".toml":
+        return str(recipe), {}, recipe
     changes = read_toml(path, dict[str, Any])
     if "base" not in changes:
         raise InputError(
             f'{path} must start with the recipe that it changes, such as base = "fast".'
         )
-    return str(changes.pop("base")), {"name": path.stem} | changes
+    return str(changes.pop("base")), {"name": path.stem} | changes, path

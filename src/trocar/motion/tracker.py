@@ -26,8 +26,8 @@ MIDDLE = "centre"
 """What is followed of a mark that has no key points: the middle of its box."""
 GOES_ON = 0.3
 """A track begins with a score of `SURE`, and goes on with one this high."""
-ALONE = 0.8
-"""A track that is seen only once is kept if its score is this high."""
+CERTAIN = 0.8
+"""Such a mark makes a track even if it is seen once, and joins none of another class."""
 LOST_S = 1.5
 # These are shares of the frame's diagonal.
 REACH = 0.12
@@ -97,7 +97,7 @@ class Tracker:
     def table(self) -> pd.DataFrame:
         """A row for each frame, track and point that is in view."""
         tracks = sorted([*self._ended, *self._live], key=lambda track: track.number)
-        kept = [each for each in tracks if len(each.scores) > 1 or each.scores[0] >= ALONE]
+        kept = [each for each in tracks if len(each.scores) > 1 or each.scores[0] >= CERTAIN]
         parts = [
             part for at, each in enumerate(kept, start=1) for part in _rows(each, at, self._size)
         ]
@@ -178,7 +178,9 @@ class Tracker:
             )
             for row, each in enumerate(found):
                 away = abs(guesses - _middle(_places(each.mark))) / reach
-                misnamed = 0.6 * (each.mark.instrument != track.instrument)
+                misnamed = (each.mark.instrument != track.instrument) * (
+                    1 if each.score >= CERTAIN else 0.6
+                )
                 if away.min() + misnamed < 1 and (track.number in paths or each.score >= SURE):
                     costs[row, column] = np.average(away, weights=[2, 1]) + misnamed
         pairs = zip(*linear_sum_assignment(costs), strict=True)

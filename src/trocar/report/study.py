@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from trocar.formats.outputs import Output
+from trocar.report.judging import judging_part
 from trocar.report.page import Page, write_page
 from trocar.report.people import people_tables, recruitment_section, workers_section
 from trocar.report.questions import PARTS
@@ -19,6 +20,7 @@ def write_study_report(
     """Write the page and its CSV files, and return the tables that those hold, by name."""
     analysis, protocol = findings.analysis, findings.analysis.protocol
     parts = [PARTS[question.kind](question, findings) for question in protocol.all_questions]
+    parts.append(judging_part(findings.judging))
     figures = [figure for part in parts for figure in part.figures]
     people = people_tables(findings, summary)
     sections = [section for part in parts for section in part.sections]

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from trocar.video.tags import Tags
 
 CODEC_DELAY_S = 0.1
 """Sound that starts this little before the picture is only an encoder's padding."""
+CLOCK_JUMP_S = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,23 @@ class Cut:
 
     own_bytes: int
     following: "Video"
+
+
+@dataclass(frozen=True)
+class Clock:
+    """From a file's timestamps to the times at which a player shows them.
+
+    There is one of `shifts_s` for each stretch between jumps. The frames at the byte `places` show
+    at `times_s`, which tells the stretch of any other packet.
+    """
+
+    shifts_s: NDArray[np.float64]
+    places: NDArray[np.float64]
+    times_s: NDArray[np.float64]
+
+    def played_s(self, stamp_s: float, place: int) -> float:
+        candidates_s, near_s = stamp_s + self.shifts_s, np.interp(place, self.places, self.times_s)
+        return float(candidates_s[abs(candidates_s - near_s).argmin()])
 
 
 class Video:
@@ -90,6 +108,18 @@ class Video:
             for index in wanted:
                 if (frame := seeker.frame(index)) is not None:
                     yield index, frame
+
+    @cached_property
+    def clock(self) -> "Clock":
+        """For what goes with the frames, such as their sound."""
+        stamps, index = self._frame_index.stamps[1:], self._frame_index
+        if not len(stamps) or (stamps == UNKNOWN).any():
+            return Clock(np.array([-self.start_s]), np.zeros(1), np.zeros(1))
+        shifts_s = self.times_s[1:] - stamps * self._tick_s
+        runs = np.split(shifts_s, np.flatnonzero(abs(np.diff(shifts_s)) > CLOCK_JUMP_S) + 1)
+        order = np.argsort(places := index.packets.offsets[index.packet_of_frame])
+        medians_s = np.array([np.median(run) for run in runs])
+        return Clock(medians_s, places[order].astype(float), self.times_s[order])
 
     def _as_played_s(self, frame_s: float, may_jump: bool, continues: bool) -> NDArray[np.float64]:
         """A picture that starts after its file does has its first frame shown until then."""

@@ -16,6 +16,7 @@ from trocar.web.access import PassCache
 from trocar.web.guard import Guard, refuse
 from trocar.web.owner import jobs
 from trocar.web.owner import pages as owner_pages
+from trocar.web.panel import judging
 from trocar.web.panel import pages as panel_pages
 from trocar.web.rate_limits import Limits
 from trocar.web.staff import (
@@ -35,7 +36,7 @@ from trocar.web.worker import api, pages, platforms, withdrawal
 _ROUTES = (
     *(api, assistance, pages, withdrawal, entrance, platforms),
     *(timeline, clearing, frames, approval, disputes, gold, sentences, instructions, masks),
-    *(panel_pages, owner_pages, jobs),
+    *(panel_pages, judging, owner_pages, jobs),
 )
 _USUAL_LIMITS = Limits()
 

@@ -16,6 +16,7 @@ from trocar.formats.run import Example
 from trocar.models.instruct.ablation import (
     CLAIMS,
     CONFIGURATIONS,
+    beside,
     recipes_with,
     train_configurations,
 )
@@ -52,6 +53,7 @@ def ablate(
     folder: str | Path,
     *,
     settings: str | Path | None = None,
+    also: str | Path | Sequence[str | Path] = (),
     splits: str | Sequence[str] = (),
     metrics: str | Sequence[str] | None = None,
     images: str | Path | None = None,
@@ -61,16 +63,19 @@ def ablate(
     """Train C1 to C5 and Bi-RNN on each split, or resume them, and write the paper's tables.
 
     `settings` is a TOML file of changes to every recipe. Without it, each has the paper's size.
+    `also` are other recipes, such as "pretrained", to test against SIG-Former at their own size.
     """
     for asked in (splits := as_list(splits)):
         check_choice("split", asked, SPLITS)
     metrics = None if metrics is None else [metric.name for metric in metrics_named(metrics)]
     check_page(page := Output(Path(folder, "index.html"), inputs=[Path(dataset)]))
     changes = read_toml(Path(settings), dict[str, Any]) if settings else {}
-    recipes, data = recipes_with(changes, settings), read_dataset(dataset, images)
+    others = beside(recipes := recipes_with(changes, settings), as_list(also))
+    pairs = CLAIMS | {f"'{name}' beats SIG-Former": (name, "C5") for name in others}
+    data = read_dataset(dataset, images)
     records = data.described()
     size = (
-        f"Every recipe was changed by {Path(settings).name}."
+        f"Every recipe of the paper was changed by {Path(settings).name}."
         if settings
         else "The recipes are the paper's."
     )
@@ -80,7 +85,7 @@ def ablate(
         taught, sentences = train_configurations(
             records,
             Path(folder, split),
-            recipes,
+            recipes | others,
             split,
             seed,
             data.protocol,
@@ -90,7 +95,9 @@ def ablate(
         found = score_sentences(test, sentences, metrics, seed)
         scores[split] = {name: system.summary() for name, system in found.items()}
         claims[split] = [
-            _test_claim(claim, found) for claim in CLAIMS if "cider_d" in found["C5"].values
+            _test_claim(claim, better, worse, found)
+            for claim, (better, worse) in pairs.items()
+            if "cider_d" in found["C5"].values
         ]
         sections.append(
             AblationSection(
@@ -105,8 +112,7 @@ def ablate(
     return Ablation(report, scores, claims, labels)
 
 
-def _test_claim(claim: str, found: Mapping[str, Scores]) -> dict[str, Any]:
-    better, worse = CLAIMS[claim]
+def _test_claim(claim: str, better: str, worse: str, found: Mapping[str, Scores]) -> dict[str, Any]:
     gap = found[better].against(found[worse])["cider_d"]
     low, high = gap.interval
     verdict = "holds" if low > 0 else "the reverse holds" if high < 0 else "not shown"
@@ -117,10 +123,12 @@ def _tables(
     split: str, label: MeasuredOn, found: Mapping[str, Scores], claims: list[dict[str, Any]]
 ) -> dict[str, pd.DataFrame]:
     def table(systems: Sequence[str]) -> pd.DataFrame:
-        return pd.DataFrame({"model": NAMES[name], **_cells(found[name])} for name in systems)
+        return pd.DataFrame(
+            {"model": NAMES.get(name, name), **_cells(found[name])} for name in systems
+        )
 
     tables = {
-        f"Table 1, {split}: comparison": table(COMPARED),
+        f"Table 1, {split}: comparison": table([*COMPARED, *(n for n in found if n not in NAMES)]),
         f"Table 2, {split}: ablation": table(["C1", "C2", "C3", "C4", "C5"]),
         f"Claims, {split}: paired differences in CIDEr-D": pd.DataFrame(claims)
         .round(2)

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import pandas as pd
+
 from trocar.crowd.consensus import merge_annotations
 from trocar.dataset import Mark, Record
 from trocar.errors import Action, InputError, Remedy, TrocarError
 from trocar.formats.captions import read_captions
 from trocar.formats.cholect50 import is_cholect50, read_cholect50, with_labels
 from trocar.formats.run import STUDY_SPLIT
+from trocar.formats.table import Source
 from trocar.protocol import Protocol
 from trocar.study.folder import Study
 from trocar.study.opening import StudyLike, use_study
@@ -46,17 +49,17 @@ class Dataset:
 
 
 def read_dataset(
-    dataset: StudyLike,
+    dataset: StudyLike | pd.DataFrame,
     images: str | Path | None = None,
     labels: str | Path | None = None,
     *,
     real_names: bool = False,
 ) -> Dataset:
     """`labels` is a folder of CholecT50's label files, for the images of a caption file."""
-    path = dataset.folder if isinstance(dataset, Study) else Path(dataset)
-    if not path.is_dir():
-        records = read_captions(path, Path(images) if images else None)
-        return Dataset(with_labels(records, Path(labels)) if labels else records)
+    if isinstance(dataset, pd.DataFrame):
+        return _captions(dataset, images, labels)
+    if not (path := dataset.folder if isinstance(dataset, Study) else Path(dataset)).is_dir():
+        return _captions(path, images, labels)
     if labels:
         raise InputError(
             f"A folder of CholecT50's labels goes with a caption file, and {path} is a folder."
@@ -75,6 +78,11 @@ def read_dataset(
         if not known:
             raise InputError(f"No frame of {path} has an instruction, marks or a phase yet.")
         return Dataset(splits.in_parts(study, known), protocol)
+
+
+def _captions(source: Source, images: str | Path | None, labels: str | Path | None) -> Dataset:
+    records = read_captions(source, Path(images) if images else None)
+    return Dataset(with_labels(records, Path(labels)) if labels else records)
 
 
 def records_to_learn(study: Study, *, real_names: bool = False) -> list[Record]:

@@ -20,7 +20,7 @@ from trocar.protocol.instruments import IGNORE
 from trocar.report.page import check_page
 from trocar.report.run.findings import Judged, write_findings
 from trocar.workflows import held_out
-from trocar.workflows.held_out import Evaluated
+from trocar.workflows.held_out import Evaluated, Scored
 from trocar.workflows.marked_data import MarkedData, marked_data
 
 STILLS = ".frames"
@@ -40,12 +40,13 @@ def train_to_find(
 ) -> Evaluated | None:
     require_free(RunFolder(folder))
     with marked_data(dataset, images, real_names=real_names, keep_in=folder / STILLS) as found:
+        found = found.as_tips() if recipe.model.finds == "tips" else found
         examples = as_examples(found.records, found.protocol, recipe)
     data, how = divide(examples, found.split_for(split), seed, drop_copies)
     if train_detector(
         data, found.protocol, folder, recipe, split=how, seed=seed, category_ids=found.category_ids
     ):
-        return evaluate_finding(folder, "val")
+        return evaluate_finding(folder, "val").summary
     return None
 
 
@@ -56,7 +57,7 @@ def evaluate_finding(
     images: Path | None = None,
     *,
     drop_copies: bool = False,
-) -> Evaluated:
+) -> Scored:
     detector, run = Detector.load(folder), RunFolder(folder.resolve())
     own = run.read_data()
     if not dataset:
@@ -66,6 +67,7 @@ def evaluate_finding(
         shown = [e for e in own.examples if hidden is not None and e.image not in hidden]
         return _score(detector, run, own, split, None, shown)
     with marked_data(dataset, images) as found:
+        found = found.as_tips() if detector.recipe.model.finds == "tips" else found
         given = _in_the_runs_terms(
             as_examples(found.records, found.protocol, detector.recipe), found, detector
         )
@@ -89,7 +91,7 @@ def _score(
     split: str,
     name: str | None,
     shown: Sequence[Example],
-) -> Evaluated:
+) -> Scored:
     if not (examples := data.split(split)):
         remedy = Remedy("Name others to score", argument="dataset")
         raise InputError(f"There are no '{split}' images.", remedy)
@@ -116,7 +118,7 @@ def _score(
         write_json(run.path / f"scores-{stem}.json", scores | {"measured_on": seen})
         every = {"all classes": overall, **by_class}
         write_findings(page, detector.setup, run.read_history(), every, seen, len(examples), judged)
-    return Evaluated(scores, {}, {}, split, page.path, seen, name)
+    return Scored(Evaluated(scores, {}, {}, split, page.path, seen, name), examples, [])
 
 
 def _in_the_runs_terms(

@@ -6,6 +6,7 @@ from typing import Literal
 
 from trocar.arguments import check_choice
 from trocar.errors import InputError, Remedy
+from trocar.formats.evaluation import Evaluation
 from trocar.formats.run import Data, Example, RunFolder
 from trocar.models.instruct.other_data import as_examples, to_score
 from trocar.models.instruct.preprocessing import warn_of_dropped
@@ -15,6 +16,7 @@ from trocar.workflows.datasets import read_dataset
 from trocar.workflows.detecting import evaluate_finding
 from trocar.workflows.held_out import (
     Evaluated,
+    Scored,
     beside_training,
     by_content,
     content_of,
@@ -22,6 +24,7 @@ from trocar.workflows.held_out import (
     name_for,
     require_intact,
 )
+from trocar.workflows.trained_runs import open_run
 
 Metrics = str | Sequence[str] | None
 
@@ -44,18 +47,31 @@ def evaluate(
     the folder of its images or, with no `dataset`, the folder to which the run's own have moved.
     `labels` and `drop_copies` are as for `train`. A model that finds things gets COCO's metrics.
     """
+    return score_run(Path(run), split, metrics, dataset, images, labels, drop_copies, seed).summary
+
+
+def score_run(
+    run: Path,
+    split: str,
+    metrics: Metrics,
+    dataset: str | Path | None,
+    images: str | Path | None,
+    labels: str | Path | None,
+    drop_copies: bool,
+    seed: int,
+) -> Scored:
     check_choice("split", split, ("test", "val"))
     if labels and not dataset:
         remedy = Remedy("Name that file", argument="dataset")
         raise InputError("A folder of CholecT50's labels goes with a caption file.", remedy)
-    if RunFolder(Path(run)).read_setup().kind == "detect":
+    if RunFolder(run).read_setup().kind == "detect":
         if metrics or labels:
             raise InputError(
                 f"{run} finds things, so it takes no caption metrics or CholecT50 labels."
             )
         folder = Path(images) if images else None
-        return evaluate_finding(Path(run), split, dataset, folder, drop_copies=drop_copies)
-    trained = TrainedRun(Path(run))
+        return evaluate_finding(run, split, dataset, folder, drop_copies=drop_copies)
+    trained = open_run(run)
     own, from_study = trained.folder.read_data(), trained.setup.from_study
     if dataset:
         found = read_dataset(dataset, images, labels)
@@ -76,7 +92,7 @@ def evaluate(
 
 def evaluate_own(
     trained: TrainedRun, data: Data, split: str, metrics: Metrics, seed: int
-) -> Evaluated:
+) -> Scored:
     """`data` is the run's own, with its images where they are now."""
     check_report(trained.folder)
     evaluation, hidden = (
@@ -87,7 +103,7 @@ def evaluate_own(
         hidden = {example.image for example in data.examples}
     with trained.folder.lock():
         trained.folder.add_evaluation(evaluation)
-        return Evaluated.of(evaluation, write_run_report(_in_full(trained), data, hidden))
+        return _scored(trained, evaluation, data, write_run_report(_in_full(trained), data, hidden))
 
 
 def _evaluate_other(
@@ -99,14 +115,21 @@ def _evaluate_other(
     seed: int,
     *,
     pictures: bool,
-) -> Evaluated:
+) -> Scored:
     """This report is never written again, so it has no `pictures` that a study may take back."""
     warn_of_dropped(data)
     evaluation = trained.evaluate(data, split, metrics, seed).model_copy(update={"dataset": name})
     with trained.folder.lock():
         stored = trained.folder.add_evaluation(evaluation)
         report = write_evaluation_report(_in_full(trained), stored, data, pictures=pictures)
-    return Evaluated.of(evaluation, report)
+        return _scored(trained, evaluation, data, report)
+
+
+def _scored(trained: TrainedRun, evaluation: Evaluation, data: Data, report: Path) -> Scored:
+    examples, sentences = data.split(evaluation.split), evaluation.sentences["model"]
+    described = [example for example in examples if example.sentences]
+    files = _in_full(trained).write_sentences(evaluation, described) if sentences else []
+    return Scored(Evaluated.of(evaluation, report, files), examples, sentences)
 
 
 def _in_full(trained: TrainedRun) -> RunFolder:

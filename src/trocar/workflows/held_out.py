@@ -23,7 +23,8 @@ class Evaluated:
 
     `labels` has the heads' scores, for the "model" and each baseline. What a run was not taught,
     sentences or labels, has no scores. `measured_on` says whether it trained on these operations.
-    `dataset` names the images, where they are not the run's own split.
+    `dataset` names the images, where they are not the run's own split. `given` are the true labels
+    that its prompt had. `references` and `candidates` are files that `score_captions` reads.
 
     A model that finds things has only `scores`, with those of each class under "classes".
     """
@@ -35,14 +36,29 @@ class Evaluated:
     report: Path
     measured_on: MeasuredOn
     dataset: str | None
+    given: tuple[str, ...] = ()
+    references: Path | None = None
+    candidates: Path | None = None
 
     @classmethod
-    def of(cls, found: Evaluation, report: Path) -> "Evaluated":
+    def of(cls, found: Evaluation, report: Path, sentences: Sequence[Path]) -> "Evaluated":
         baselines = dict(found.scores)
         model = baselines.pop("model", {})
-        return cls(
-            model, baselines, found.labels, found.split, report, found.measured_on, found.dataset
-        )
+        about = found.split, report, found.measured_on, found.dataset, tuple(found.given)
+        return cls(model, baselines, found.labels, *about, *sentences)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """An evaluation with its images. `sentences` are the model's, for the `described` ones."""
+
+    summary: Evaluated
+    examples: list[Example]
+    sentences: list[str]
+
+    @property
+    def described(self) -> list[Example]:
+        return [example for example in self.examples if example.sentences]
 
 
 def by_content(folder: Path) -> dict[str, Path]:

@@ -32,6 +32,7 @@ from trocar.video.reader import Video
 from trocar.video.recording import SLACK_S, Recording, RecordingReader
 from trocar.workflows.playable import write_playable
 from trocar.workflows.spreading import UnreadableError, Work, readable, reading, spread
+from trocar.workflows.trained_runs import open_run
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ def write_instructions(
     if scheduler and output:
         instructions = _on_a_cluster(Path(run), paths, Path(output), scheduler, abstain, every_s)
     else:
-        trained = TrainedRun(Path(run))
+        trained = open_run(Path(run))
         with _drafts(trained, paths, Path(output)) if output else nullcontext() as draft:
             instructions = _describe_all(_Describer(trained, draft, abstain, every_s), paths)
     for video in dict.fromkeys(each.source for each in instructions if each.time_s is not None):
@@ -102,7 +103,7 @@ def _on_a_cluster(
     run: Path, paths: Sequence[Path], folder: Path, scheduler: str, *settings: Any
 ) -> list[Instruction]:
     refuse_namesakes(paths, folder)
-    trained = TrainedRun(run)
+    trained = open_run(run)
     identity, names = trained.folder.identity(), partial(_names, bool(trained.setup.labels))
     describe = partial(_on_a_worker, run.resolve(), identity, folder.resolve(), settings)
     results = spread(
@@ -127,7 +128,7 @@ def _on_a_worker(
 
 @lru_cache(1)
 def _kept_loaded(run: Path, _identity: str) -> TrainedRun:
-    return TrainedRun(run)
+    return open_run(run)
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,7 @@ class _Describer:
     def image(self, path: Path) -> list[Instruction]:
         with reading():
             image = masked(read_image(path), self.run.setup.privacy)
-        instruction = _instruction(path, self.run.look(image), image.size, self.abstain)
+        instruction = as_instruction(path, self.run.look(image), image.size, self.abstain)
         if self.folder:
             drawn = draw_instruction(image, instruction, self.run_name)
             write_atomically(self.folder / f"{_stem(path)}.jpg", encode_jpeg(drawn))
@@ -161,7 +162,7 @@ class _Describer:
             recording = Recording([Video(path)], self.run.setup.privacy)
             _, at = np.unique((recording.edges_s[:-1] + SLACK_S) // self.every_s, return_index=True)
             for time_s, size, prediction in self.run.watch(_pictures(recording, at.tolist())):
-                moment = _instruction(path, prediction, size, self.abstain)
+                moment = as_instruction(path, prediction, size, self.abstain)
                 moments.append(replace(moment, time_s=round(time_s, 3)))
         moments, end_s = _smoothed(moments), round(float(recording.edges_s[-1]), 3)
         if self.folder:
@@ -193,7 +194,7 @@ def _pictures(recording: Recording, indices: list[int]) -> Iterator[tuple[float,
         raise InputError(f"{path} has no frame that can be decoded.")
 
 
-def _instruction(source: Path, prediction: Prediction, size: Size, abstain: bool) -> Instruction:
+def as_instruction(source: Path, prediction: Prediction, size: Size, abstain: bool) -> Instruction:
     if abstain and not prediction.familiar:
         return Instruction(source, None, 0.0, abstained=True)
     answer, (width, height) = prediction.answer, size

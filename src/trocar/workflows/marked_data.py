@@ -4,11 +4,13 @@ import logging
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from trocar.crowd.consensus import merge_annotations
-from trocar.dataset import Record
+from trocar.dataset import Mark, Marks, Record
 from trocar.errors import InputError
 from trocar.formats.coco_file import read_coco_file
 from trocar.formats.coco_import import read_coco
@@ -20,11 +22,16 @@ from trocar.formats.video_frames import as_images
 from trocar.progress import track
 from trocar.protocol import Protocol
 from trocar.protocol.fields import plain_name
+from trocar.protocol.instruments import IGNORE, Instrument, Keypoint
 from trocar.study.folder import PROTOCOL_FILE, Study
 from trocar.study.opening import StudyLike, use_study
 from trocar.study.results import splits
 from trocar.study.results.derived import derived_by_image, with_derived_masks
 from trocar.workflows.datasets import Dataset, records_to_learn
+
+_ANY = Instrument(
+    id="instrument", name="instrument", keypoints=(Keypoint(id="tip", description="tip"),)
+)
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +46,35 @@ class MarkedData:
 
     def split_for(self, asked: str | None) -> str | None:
         return Dataset([], self.protocol if self.category_ids is None else None).split_for(asked)
+
+    def as_tips(self) -> "MarkedData":
+        """One class for all instruments. One that has no tip to mark has an unknown place."""
+        tips = {
+            i.id: [k.id for k in i.keypoints if k.tip or k.id == "tip"]
+            for i in self.protocol.instruments
+        }
+        if not any(tips.values()):
+            raise InputError("No instrument has a key point that is a tip, or is called 'tip'.")
+
+        def at_tips(marks: Marks) -> Iterator[Mark]:
+            for mark in marks:
+                points = [
+                    p for name in tips.get(mark.instrument, ()) if (p := mark.points.get(name))
+                ]
+                if mark.instrument == IGNORE:
+                    yield mark
+                elif points or tips.get(mark.instrument) == []:
+                    yield Mark(
+                        _ANY.id, {"tip": tuple(np.mean(points, 0).tolist()) if points else None}
+                    )
+
+        records = [
+            r if r.marks is None else replace(r, reference=(*at_tips(r.marks),))
+            for r in self.records
+        ]
+        ignored = tuple(each for each in self.protocol.classes if each.id == IGNORE)
+        protocol = self.protocol.model_copy(update={"instruments": (_ANY,), "structures": ignored})
+        return MarkedData(records, protocol, None if self.category_ids is None else {})
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from trocar.crowd.analysis import TIP_ERROR, analyse, comparison
 from trocar.crowd.analysis.frames import Savings
 from trocar.crowd.analysis.inter_expert import inter_expert_table
 from trocar.crowd.analysis.shapes import analyse_shapes, with_keypoints_only
+from trocar.crowd.judging import analyse_judging
 from trocar.crowd.labels import DEFAULT
 from trocar.dataset import Record, independent
 from trocar.errors import InputError
@@ -27,6 +28,7 @@ from trocar.study.folder import REPORT, Study
 from trocar.study.monitoring.proposal_effects import proposal_effects
 from trocar.study.monitoring.summary import summarise
 from trocar.study.opening import StudyLike, use_study
+from trocar.study.panel.judging import read_judged
 from trocar.study.results.outgoing import outgoing
 from trocar.study.review.opinions import read_opinions
 from trocar.study.review.screening import list_screened
@@ -73,7 +75,7 @@ def write_report(
         records, summary = _records(opened, real_names), summarise(opened)
         by_experts, by_crowd = _opinions(opened, records) if protocol.classes else ([], [])
         opinions = {q.id: read_opinions(opened, q.id)[0] for q in protocol.questions if q.graded}
-        effects = proposal_effects(opened)
+        effects, judged = proposal_effects(opened), read_judged(opened, real_names=real_names)
         in_doubt = Counter(each.question for each in list_screened(opened) if each.doubt)
     shapes, frames = None, [record for record in records if record.is_frame]
     if protocol.has_shapes:
@@ -96,8 +98,9 @@ def write_report(
         if by_experts and protocol.has_keypoints
         else None
     )
+    judging = analyse_judging(judged) if judged else None
     findings = Findings(
-        analysis, compared, inter_expert, in_doubt, records, opinions, shapes, effects
+        analysis, compared, inter_expert, in_doubt, records, opinions, shapes, effects, judging
     )
     tables = write_study_report(output, findings, summary)
     tip_error_px = analysis.headline["value"].dropna().to_dict().get(TIP_ERROR)

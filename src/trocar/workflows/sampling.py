@@ -159,10 +159,10 @@ def _check_numbers(per_phase: int, jobs: int, limits: Limits) -> None:
 def _doubt_of(run: Path) -> Doubt:
     """It imports torch only now, since sampling must work without."""
     from trocar.models.detect.detector import Detector
-    from trocar.models.instruct.trained_run import TrainedRun
+    from trocar.workflows.trained_runs import open_run
 
     finds_things = RunFolder(run).read_setup().kind == "detect"
-    return Detector.load(run).doubt if finds_things else TrainedRun(run).doubt
+    return Detector.load(run).doubt if finds_things else open_run(run).doubt
 
 
 def _add_doubtful(

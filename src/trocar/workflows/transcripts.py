@@ -59,7 +59,7 @@ def import_transcript(
         names = [name for each in protocol.classes for name in (each.id, each.name)]
         cues = whole_sentences(spoken_words(cues, [*protocol.phases, *names]))
         cues = [cue for cue in cues if not timeline.touches_excluded(cue)]
-        if not (spoken := _instructions(cues, path, duration_s)):
+        if not (spoken := as_instructions(cues, path, duration_s)):
             raise InputError(f"{path} has no cue that can be an instruction.")
         take_transcript(opened, sources[0].procedure_id, spoken, approved=approved)
         times_s = {frame.id: frame.time_s or 0 for frame in frames_from(opened, sources)}
@@ -84,7 +84,7 @@ def _sources(study: Study, path: Path, procedure: str | None) -> list[VideoFile]
     )
 
 
-def _instructions(cues: list[Cue], path: Path, duration_s: float) -> list[Cue]:
+def as_instructions(cues: list[Cue], path: Path, duration_s: float) -> list[Cue]:
     spoken = []
     for cue in cues:
         if cue.start_s >= (end_s := min(cue.end_s, duration_s)):

@@ -1,11 +1,11 @@
 """The settings of a model that finds things, and of its training."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat
 
-from trocar.models.settings import AnyRecipe, Schedule, read_recipe
+from trocar.formats.run import Stage
+from trocar.models.settings import AnyRecipe, RecipeLike, Schedule, read_recipe
 from trocar.protocol.fields import Fraction, Section
 
 
@@ -22,7 +22,9 @@ class Backbone(Section):
 
 
 class Model(Section):
-    finds: Literal["objects", "masks"] = "objects"
+    """With "tips", all instruments are one class, with one point at the middle of their tips."""
+
+    finds: Literal["objects", "tips", "masks"] = "objects"
     width: Annotated[int, Field(ge=8, le=1024, multiple_of=8)] = 64
 
 
@@ -43,6 +45,10 @@ class Recipe(AnyRecipe):
     training: Schedule = Schedule(
         epochs=4, min_steps=800, batch=4, learning_rate=1.5e-3, warmup_steps=50, decay="cosine"
     )
+
+    @property
+    def stages(self) -> list[tuple[Stage, str]]:
+        return [("fine-tuning", "training")]
 
 
 _MASKS = {"finds": "masks"}
@@ -69,9 +75,9 @@ RECIPES: dict[str, dict[str, Any]] = {
 }
 
 
-def find_recipe(name_or_file: str | Path) -> Recipe | None:
+def find_recipe(recipe: RecipeLike) -> Recipe | None:
     """None if it is the recipe of another kind of model."""
-    base, changes = read_recipe(name_or_file)
+    base, changes, source = read_recipe(recipe)
     if base not in RECIPES:
         return None
-    return Recipe(name=base).changed(RECIPES[base]).changed(changes, name_or_file)
+    return Recipe(name=base).changed(RECIPES[base]).changed(changes, source)

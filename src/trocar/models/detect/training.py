@@ -35,7 +35,8 @@ from trocar.models.detect.network import Maps, Network
 from trocar.models.detect.recipe import Recipe
 from trocar.models.devices import autocast, find_accelerator
 from trocar.models.pretrained import weights_digest
-from trocar.models.runs import alone_in, require_free, require_same
+from trocar.models.resuming import go_on_with
+from trocar.models.runs import alone_in, require_free
 from trocar.progress import track
 from trocar.protocol import Protocol
 from trocar.protocol.sections import Privacy
@@ -96,8 +97,7 @@ def train_detector(
         alone_in(run) if accelerator.is_main_process else nullcontext(),
         torch.random.fork_rng(devices=[accelerator.device] * torch.cuda.is_available()),
     ):
-        if run.begun and run.has_learnt:
-            require_same(run, setup, data, recipe)
+        go_on_with(run, setup, data, recipe, accelerator)
         torch.manual_seed(seed)
         network = Network(backbone, finding, recipe).to(accelerator.device)
         _Trainer(run, Detector(setup, finding, recipe, network), data, accelerator).finish()

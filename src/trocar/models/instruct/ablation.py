@@ -12,6 +12,7 @@ from trocar.models.instruct.recipe import Recipe, load_recipe
 from trocar.models.instruct.runs import train_run
 from trocar.models.instruct.trained_run import TrainedRun
 from trocar.models.runs import require_free
+from trocar.models.settings import RecipeLike
 from trocar.protocol import Protocol
 
 
@@ -56,6 +57,21 @@ def recipes_with(changes: Mapping[str, Any], source: object) -> dict[str, Recipe
     return recipes
 
 
+def beside(papers: Mapping[str, Recipe], others: Sequence[RecipeLike]) -> dict[str, Recipe]:
+    """Other recipes by name. They get the paper's text and cleaning, and so the same references."""
+    shared = papers["sigformer"].model_dump(include={"text", "cleaning"})
+    recipes: dict[str, Recipe] = {}
+    for recipe in map(load_recipe, others):
+        if recipe.name in (*papers, *recipes, *(each.name for each in CONFIGURATIONS)):
+            raise InputError(f"The tables have a model called '{recipe.name}' already.")
+        if recipe.prompt.given or recipe.prompt.detector:
+            raise InputError(
+                f"The paper's models see only the image, and '{recipe.name}' sees more."
+            )
+        recipes[recipe.name] = recipe.changed(shared)
+    return recipes
+
+
 def train_configurations(
     records: Sequence[Record],
     folder: Path,
@@ -76,7 +92,8 @@ def train_configurations(
     for name, recipe in recipes.items():
         train_run(records, folder / name, recipe, split, seed, protocol, drop_copies=drop_copies)
     sentences = {}
-    for configuration in CONFIGURATIONS:
+    others = recipes.keys() - {configuration.recipe for configuration in CONFIGURATIONS}
+    for configuration in (*CONFIGURATIONS, *(Configuration(n, n, n) for n in sorted(others))):
         run = TrainedRun(folder / configuration.recipe, configuration.stage)
         data = run.folder.read_data()
         written = run.write(data, "test")

@@ -20,11 +20,24 @@ class PastFrame(NamedTuple):
     gap_s: float
 
 
+class Known(NamedTuple):
+    """What a prompt may say of an image. None is not known."""
+
+    phase: str | None = None
+    instruments: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, example: Example) -> Self:
+        tips = example.tips
+        return cls(example.phase, None if tips is None else tuple(t.instrument for t in tips))
+
+
 class Batch(NamedTuple):
     features: Tensor  # (images, cells, width)
     centres: Tensor  # (images, cells, 2): x and y, as fractions of the picture
     past: Tensor  # (images, frames, width), the latest first
     gaps_s: Tensor  # (images, frames)
+    known: Sequence[Known] = ()
 
     @classmethod
     def of(
@@ -42,7 +55,8 @@ class Batch(NamedTuple):
         return cls(features, centres, past, gaps_s)
 
     def to(self, device: torch.device) -> "Batch":
-        return Batch(*(part.to(device).float() for part in self))
+        features, centres, past, gaps_s = (part.to(device).float() for part in self[:4])
+        return Batch(features, centres, past, gaps_s, self.known)
 
     def keeping(self, cells: Tensor) -> "Batch":
         """Only these cells (images, kept) of each image."""
@@ -68,7 +82,8 @@ class BatchLoader:
             [g for g in self._past_frames(example) if not forgetting or torch.rand(1) >= forgetting]
             for example in examples
         ]
-        return Batch.of(self._cache.load(examples), pasts, self._settings.frames)
+        batch = Batch.of(self._cache.load(examples), pasts, self._settings.frames)
+        return batch._replace(known=[*map(Known.of, examples)])
 
     def _past_frames(self, example: Example) -> list[PastFrame]:
         if example.time_s is None:

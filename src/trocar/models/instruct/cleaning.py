@@ -34,7 +34,9 @@ def clean(records: Sequence[Record], recipe: Recipe, *, with_labels: bool = Fals
     for record in track(records, "Checking images"):
         wanted = [s for s in record.sentences if not (recipe.cleaning.credits and CREDIT.search(s))]
         sentences = tuple(text for text in map(normalise, wanted) if any(map(str.isalpha, text)))
-        phase, marks = (record.phase, record.marks) if with_labels else (None, None)
+        told = recipe.prompt.given if sentences else ()
+        phase = record.phase if with_labels or "phase" in told else None
+        marks = record.marks if with_labels or "instruments" in told else None
         if record.sentences and not wanted:
             reason: str | None = "credits"
         elif not (sentences or phase or marks is not None):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from trocar.scoring.resampling import Resampler
 from trocar.scoring.statistics import Statistics, ratio
 
 STANDARD_SIZE = (640, 480)
+NEAR_PX = 30
 
 Share = tuple[float, float]
 """What one example adds above and below the line of a score."""
@@ -46,13 +48,21 @@ def score_labels(
 
 
 def merit(examples: Sequence[Example], answers: Sequence[Answer]) -> float:
-    """What an epoch is chosen by: CIDEr-D or, with no sentences, the mean accuracy of the heads."""
+    """What an epoch is chosen by: CIDEr-D or, with no sentences, a mean of the heads' scores.
+
+    Their accuracy can be nearly full from the first epoch, so it also counts how sure the right
+    answers are, and how near the tips.
+    """
     if written := {at: a.sentence for at, a in enumerate(answers) if a.sentence is not None}:
         references = {at: examples[at].sentences for at in written}
         return score(references, written, ["cider"], tokenized=True).values["cider_d"]
-    statistics = _statistics(examples, [answers])
-    chosen = [s for key, s in statistics.items() if key in ("phase_accuracy", "instrument_f1")]
-    return float(np.mean([found.of_corpus() for found in chosen] or 0))
+    found = {key: float(s.of_corpus()[0]) for key, s in _statistics(examples, [answers]).items()}
+    pairs = zip(examples, answers, strict=True)
+    parts = [fmean(math.exp(a.log_probability) * is_right(e, a) for e, a in pairs)]
+    parts += [found[key] for key in ("phase_accuracy", "instrument_f1") if key in found]
+    if any(tip.at for example in examples for tip in example.tips or ()):
+        parts.append(1 / (1 + found.get("tip_error_px", math.inf) / NEAR_PX))
+    return fmean(parts)
 
 
 def is_right(example: Example, answer: Answer) -> bool:

@@ -1,5 +1,6 @@
 """The losses. Each is a module, so that distributed training can wrap it whole."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -29,7 +30,18 @@ class Loss(NamedTuple):
     shown: float
 
 
-class Objective(nn.Module):
+class Objective(nn.Module, ABC):
+    def terms(self, references: References) -> int:
+        """How many terms the sum for a batch's words has."""
+        return len(references)
+
+    @abstractmethod
+    def forward(
+        self, batch: Batch, references: References, examples: Sequence[Example] = ()
+    ) -> Loss: ...
+
+
+class LabelLoss(Objective):
     """The heads' loss on the `examples`' labels. A subclass adds one for the sentences."""
 
     uses_dropout = True
@@ -37,10 +49,6 @@ class Objective(nn.Module):
     def __init__(self, network: Network, recipe: Recipe) -> None:
         super().__init__()
         self.network, self.recipe = network, recipe
-
-    def terms(self, references: References) -> int:
-        """How many terms the sum for a batch's words has."""
-        return len(references)
 
     def forward(
         self, batch: Batch, references: References, examples: Sequence[Example] = ()
@@ -60,7 +68,7 @@ class Objective(nn.Module):
         raise NotImplementedError
 
 
-class CrossEntropy(Objective):
+class CrossEntropy(LabelLoss):
     """Teacher forcing, on all of an image's sentences with one pass of the encoder."""
 
     def terms(self, references: References) -> int:
@@ -81,7 +89,7 @@ class CrossEntropy(Objective):
         return total, total.item()
 
 
-class SelfCritical(Objective):
+class SelfCritical(LabelLoss):
     """Equation 4: raise the log-probability of a drawn sentence by its reward less a baseline.
 
     END is a word to the reward, or a sentence would gain by breaking off at "with a". Dropout is

@@ -1,20 +1,18 @@
-"""A network with its words and labels: batches in, answers out."""
+"""What training and inference need of any model that writes instructions."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import torch
+from torch import nn
 
-from trocar.formats.run import Example, Setup, Tip
-from trocar.models.devices import autocast
+from trocar.formats.run import Example, Stage, Tip
+from trocar.models.feature_cache import FeatureCache
 from trocar.models.instruct.batch import Batch, BatchLoader
-from trocar.models.instruct.decoding import search
-from trocar.models.instruct.networks import build_network
-from trocar.models.instruct.networks.heads import HeadPrediction
-from trocar.models.instruct.networks.network import Network
+from trocar.models.instruct.objectives import Objective
 from trocar.models.instruct.recipe import Recipe
-from trocar.models.instruct.vocabulary import Vocabulary
+from trocar.progress import track
 
 BATCH = 32
 
@@ -28,40 +26,28 @@ class Answer(NamedTuple):
     log_probability: float = 0
 
 
-@dataclass(frozen=True)
-class Predictor:
-    network: Network
+class Predictor(ABC):
+    """Batches in, answers out. `network` has all the weights that a run stores, and no others."""
+
+    network: nn.Module
     recipe: Recipe
-    vocabulary: Vocabulary
     device: torch.device
 
-    @classmethod
-    def untrained(cls, setup: Setup, device: torch.device) -> Self:
-        recipe = Recipe.model_validate(setup.recipe)
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(setup.seed)
-            network = build_network(recipe, setup)
-        return cls(network.to(device), recipe, Vocabulary(setup.vocabulary), device)
+    @abstractmethod
+    def encode(self, sentence: str) -> list[int]:
+        """Its ids, and then that of its end."""
 
-    @torch.no_grad()
+    @abstractmethod
+    def objective(self, stage: Stage, train: Sequence[Example], cache: FeatureCache) -> Objective:
+        """Called once for each stage, before any of it is trained."""
+
+    @abstractmethod
     def answer(self, batch: Batch, *, exact: bool = True) -> list[Answer]:
         """`exact` decodes in fp32. In bf16, rounding lets the rest of a batch tip a close call."""
-        network, recipe = self.network.eval(), self.recipe
-        with autocast("fp32" if exact else recipe.precision, self.device):
-            memory, guess = network(batch.to(self.device))
-            readings = (
-                network.heads.read(guess) if network.heads else [HeadPrediction()] * len(batch[0])
-            )
-            if network.captioner is None:
-                return [Answer(None, *reading) for reading in readings]
-            rows, log_ps = search(network.captioner, memory, recipe.text.max_words, recipe.beams)
-        return [
-            Answer(self.vocabulary.decode(row), reading.phase, reading.tips, log_p)
-            for row, reading, log_p in zip(rows.tolist(), readings, log_ps.tolist(), strict=True)
-        ]
 
     def answer_all(
         self, examples: Sequence[Example], loader: BatchLoader, *, exact: bool = True
     ) -> list[Answer]:
-        batches = (examples[at : at + BATCH] for at in range(0, len(examples), BATCH))
-        return [one for batch in batches for one in self.answer(loader.load(batch), exact=exact)]
+        batches = [examples[at : at + BATCH] for at in range(0, len(examples), BATCH)]
+        loaded = map(loader.load, track(batches, "Writing"))
+        return [one for batch in loaded for one in self.answer(batch, exact=exact)]

@@ -23,8 +23,10 @@ def prepare(
     records: Sequence[Record], recipe: Recipe, split: str | None, *, drop_copies: bool = False
 ) -> tuple[Data, str]:
     """Labels are kept if the recipe has heads, or if there is nothing else to learn."""
-    with_labels = recipe.auxiliary.weight > 0 or not any(record.sentences for record in records)
-    data = clean(records, recipe, with_labels=with_labels)
+    has_sentences = any(record.sentences for record in records)
+    if recipe.is_pretrained and not has_sentences:
+        raise InputError("No image has a sentence, which is all that a pretrained model learns.")
+    data = clean(records, recipe, with_labels=recipe.auxiliary.weight > 0 or not has_sentences)
     warn_of_dropped(data)
     if not data.examples:
         raise InputError(
@@ -35,6 +37,12 @@ def prepare(
             "The recipe looks at earlier frames, but no image has a procedure and a time_s. "
             "Add them, or set past.frames = 0 in the recipe."
         )
+    for name, label in (("phase", "phase"), ("instruments", "tips")):
+        if name in recipe.prompt.given and all(getattr(e, label) is None for e in data.examples):
+            raise InputError(
+                f"The prompt is to give the {name}, which no image has. Add that to the data, or "
+                f"set prompt.{name} = false in the recipe."
+            )
     split = split or default_split(data.examples)
     firsts = find_copies(data.examples)
     placed = Data(examples=split_examples(data.examples, split, SPLIT_SEED, firsts), dropped=[])

@@ -14,7 +14,8 @@ from pydantic import (
 
 from trocar.errors import InputError
 from trocar.formats.documents import read_toml
-from trocar.models.settings import AnyRecipe, Features, Schedule, read_recipe
+from trocar.formats.run import Stage
+from trocar.models.settings import AnyRecipe, Features, RecipeLike, Schedule, read_recipe
 from trocar.protocol.fields import Section
 
 RECIPES = Path(__file__).with_name("recipes")
@@ -35,7 +36,9 @@ class Cleaning(Section):
 
 
 class Model(Section):
-    architecture: Literal["transformer", "lstm", "soft-attention", "bi-rnn"] = "transformer"
+    architecture: Literal["transformer", "lstm", "soft-attention", "bi-rnn", "pretrained"] = (
+        "transformer"
+    )
     width: PositiveInt = 512
     dropout: Probability = 0.1
     encoder_layers: NonNegativeInt = 6
@@ -48,6 +51,32 @@ class Model(Section):
         if self.architecture == "transformer" and self.width % (2 * self.heads):
             raise ValueError("width must be a multiple of twice the number of heads")
         return self
+
+
+class Adapter(Section):
+    """What learns of a pretrained model: LoRA of this rank, and a map after its connector."""
+
+    rank: Annotated[int, Field(ge=1, le=256)] = 16
+    connector: bool = True
+
+
+class Prompt(Section):
+    """What a pretrained model is told beside the picture.
+
+    The instruments are those of the image's marks or, with the folder of a `detector`, those that
+    it finds. `nearest` is a number of training images, each of which gives one sentence.
+    """
+
+    operation: Annotated[str, Field(max_length=200)] = ""
+    phase: bool = False
+    instruments: bool = False
+    detector: str = ""
+    nearest: Annotated[int, Field(ge=0, le=16)] = 0
+
+    @property
+    def given(self) -> list[str]:
+        """The labels that it takes from the data set, which a new image does not come with."""
+        return ["phase"] * self.phase + ["instruments"] * (self.instruments and not self.detector)
 
 
 class Auxiliary(Section):
@@ -80,10 +109,32 @@ class Recipe(AnyRecipe):
     cleaning: Cleaning = Cleaning()
     features: Features = Features()
     model: Model = Model()
+    adapter: Adapter = Adapter()
+    prompt: Prompt = Prompt()
     auxiliary: Auxiliary = Auxiliary()
     past: Past = Past()
     cross_entropy: Schedule = Schedule()
     self_critical: SelfCritical = SelfCritical()
+
+    @property
+    def stages(self) -> list[tuple[Stage, str]]:
+        return [("cross-entropy", "cross_entropy"), ("self-critical", "self_critical")]
+
+    @property
+    def is_pretrained(self) -> bool:
+        return self.model.architecture == "pretrained"
+
+    @model_validator(mode="after")
+    def _fit_the_architecture(self) -> Self:
+        if not self.is_pretrained and (self.prompt, self.adapter) != (Prompt(), Adapter()):
+            raise ValueError("only the recipe 'pretrained' has a prompt and an adapter")
+        if self.is_pretrained and (
+            self.self_critical.epochs or self.past.frames or self.drop_cells
+        ):
+            raise ValueError(
+                "a pretrained model takes no self_critical.epochs, past.frames or drop_cells"
+            )
+        return self
 
     @model_validator(mode="after")
     def _have_an_encoder(self) -> Self:
@@ -92,10 +143,10 @@ class Recipe(AnyRecipe):
         return self
 
 
-def load_recipe(name_or_file: str | Path) -> Recipe:
-    """A named recipe, or a TOML file that changes the one which it names as `base`."""
-    base, changes = read_recipe(name_or_file)
-    return _named(base).changed(changes, name_or_file)
+def load_recipe(recipe: RecipeLike) -> Recipe:
+    """A named recipe, or a TOML file or a mapping that changes the one which it names as `base`."""
+    base, changes, source = read_recipe(recipe)
+    return _named(base).changed(changes, source)
 
 
 def _named(name: str) -> Recipe:

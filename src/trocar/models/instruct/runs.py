@@ -14,13 +14,16 @@ from trocar.models.checkpoint import load_weights
 from trocar.models.devices import find_accelerator
 from trocar.models.feature_cache import FeatureCache
 from trocar.models.instruct.batch import BatchLoader
+from trocar.models.instruct.building import build_backbone, build_predictor
 from trocar.models.instruct.calibration import Calibration, fit_novelty, fit_scaling
 from trocar.models.instruct.metrics import is_right
 from trocar.models.instruct.predictor import Predictor
 from trocar.models.instruct.preprocessing import labels_of, prepare, with_room_for, words_of
 from trocar.models.instruct.recipe import Recipe
+from trocar.models.instruct.sightings import Sight
 from trocar.models.instruct.training import Trainer
-from trocar.models.runs import alone_in, require_free, require_same
+from trocar.models.resuming import go_on_with
+from trocar.models.runs import alone_in, require_free
 from trocar.protocol import Protocol
 from trocar.protocol.sections import Privacy
 
@@ -34,17 +37,24 @@ def train_run(
     protocol: Protocol | None = None,
     *,
     drop_copies: bool = False,
+    sight: Sight | None = None,
 ) -> bool:
     """Train into `folder`, or go on from where it stands. True in the process that writes.
 
-    `protocol` is that of the study which the records are from.
+    `protocol` is that of the study which the records are from, and `sight` is the detector
+    that the recipe names.
     """
     run, accelerator = RunFolder(folder), find_accelerator()
     require_free(run)
     data, split = prepare(records, recipe, split, drop_copies=drop_copies)
     recipe = with_room_for(data.split("train"), recipe)
-    vocabulary, labels = words_of(data.split("train"), recipe), labels_of(data.split("train"))
-    backbone = Backbone(recipe.features, recipe.precision, accelerator.device)
+    if sight:
+        sight.require_blind_to(data, from_study=protocol is not None)
+        data = Data(examples=sight.marked(data.examples), dropped=data.dropped)
+        recipe = recipe.changed({"prompt": {"detector": sight.run.identity()}})
+    vocabulary = words_of(data.split("train"), recipe)
+    labels = None if recipe.is_pretrained else labels_of(data.split("train"))
+    backbone = build_backbone(recipe, accelerator.device)
     setup = Setup(
         trocar=__version__,
         recipe=recipe.model_dump(),
@@ -59,23 +69,29 @@ def train_run(
         notice=protocol.notice if protocol else "",
     )
     with alone_in(run) if accelerator.is_main_process else nullcontext():
-        if run.begun and run.has_learnt:
-            require_same(run, setup, data, recipe)
-        _fit(run, setup, data, FeatureCache(backbone), accelerator)
+        go_on_with(run, setup, data, recipe, accelerator)
+        _fit(run, setup, data, backbone, accelerator, sight)
     return bool(accelerator.is_main_process)
 
 
 def _fit(
-    run: RunFolder, setup: Setup, data: Data, cache: FeatureCache, accelerator: Accelerator
+    run: RunFolder,
+    setup: Setup,
+    data: Data,
+    backbone: Backbone,
+    accelerator: Accelerator,
+    sight: Sight | None,
 ) -> None:
     """Do whatever is still to do. The data is written again, since its images may have moved."""
-    predictor = Predictor.untrained(setup, accelerator.device)
+    cache, predictor = FeatureCache(backbone), build_predictor(setup, backbone, lambda: data)
     cache.fill(data.examples[accelerator.process_index :: accelerator.num_processes])
     accelerator.wait_for_everyone()
     if not run.weights().exists():
         if accelerator.is_main_process:
             run.calibration.unlink(missing_ok=True)
             run.write_start(setup, data)
+            if sight:
+                sight.copy_into(run)
         Trainer(run, predictor, data, cache, accelerator, setup.seed).fit()
     elif accelerator.is_main_process:
         run.write_data(setup, data)

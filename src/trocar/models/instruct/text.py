@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 import regex
 
@@ -92,6 +93,17 @@ class Normaliser:
         text = space_characters(_ENDING.sub(lambda found: ENDINGS[found[0]], text))
         tokens = _TOKEN.finditer(text)
         return " ".join(token[0] for token in tokens if self._keep_numbers or token["word"])
+
+
+def common_normaliser(texts: Iterable[Text]) -> Normaliser:
+    """It leaves of a sentence what all of these settings leave."""
+    settings = list(texts)
+    return Normaliser(
+        Text(
+            keep_numbers=all(each.keep_numbers for each in settings),
+            abbreviations={k: v for each in settings for k, v in each.abbreviations.items()},
+        )
+    )
 
 
 def _fold(text: str) -> str:

@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -16,14 +17,17 @@ from trocar.errors import InputError, Remedy
 from trocar.formats.evaluation import Evaluation
 from trocar.formats.run import Data, Example, RunFolder, Stage
 from trocar.models.backbone import Backbone, MissingBackboneError
-from trocar.models.checkpoint import load_weights
+from trocar.models.checkpoint import damaged, load_weights
 from trocar.models.devices import find_accelerator, thread_a_core
 from trocar.models.feature_cache import FeatureCache
 from trocar.models.instruct import baselines
-from trocar.models.instruct.batch import Batch, BatchLoader, PastFrame
+from trocar.models.instruct.batch import Batch, BatchLoader, Known, PastFrame
+from trocar.models.instruct.building import build_backbone, build_predictor
 from trocar.models.instruct.calibration import Calibration
 from trocar.models.instruct.metrics import score_labels, score_sentences
-from trocar.models.instruct.predictor import BATCH, Answer, Predictor
+from trocar.models.instruct.predictor import BATCH, Answer
+from trocar.models.instruct.recipe import Recipe
+from trocar.models.instruct.sightings import Sight
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +47,12 @@ class TimedPrediction(NamedTuple):
 
 
 class TrainedRun:
-    """With its best weights: of all, or of one `stage`."""
+    """With its best weights: of all, or of one `stage`. `sight` is the detector that it holds."""
 
-    def __init__(self, folder: Path, stage: Stage | None = None) -> None:
-        self.folder = RunFolder(folder)
+    def __init__(
+        self, folder: Path, stage: Stage | None = None, sight: Sight | None = None
+    ) -> None:
+        self.folder, self._sight = RunFolder(folder), sight
         self.setup = self.folder.read_setup()
         if self.setup.kind != "instruct":
             raise InputError(
@@ -54,14 +60,20 @@ class TrainedRun:
             )
         if not self.folder.finished:
             raise self.folder.unfinished()
-        self.predictor = Predictor.untrained(self.setup, find_accelerator().device)
-        load_weights(self.predictor.network, self.folder.weights(stage))
+        recipe = Recipe.model_validate(self.setup.recipe)
+        if recipe.prompt.detector != (sight.run.identity() if sight else ""):
+            raise damaged(self.folder.detector, "it is not the detector that the run learnt with")
         self.calibration = Calibration.read(self.folder.calibration)
-        self.backbone = self._load_backbone()
-        self.cache = FeatureCache(self.backbone)
+        self.backbone = self._load_backbone(recipe)
+        self.predictor = build_predictor(self.setup, self.backbone, self.folder.read_data)
+        load_weights(self.predictor.network, self.folder.weights(stage))
 
-    def look(self, image: Image.Image) -> Prediction:
-        return self._judge(self.backbone([image]))[0]
+    @cached_property
+    def cache(self) -> FeatureCache:
+        return FeatureCache(self.backbone)
+
+    def look(self, image: Image.Image, known: Known | None = None) -> Prediction:
+        return self._judge(self.backbone([image]), [self._seen(image, known or Known())])[0]
 
     def doubt(self, image: Image.Image) -> float:
         """One less the confidence, and 1 more for a picture unlike any that the model knows."""
@@ -73,19 +85,21 @@ class TrainedRun:
         past = self.predictor.recipe.past
         earlier: deque[tuple[float, Tensor]] = deque(maxlen=past.frames)
         with thread_a_core() as pool:
-            begun = ((at_s, im.size, pool.submit(self.backbone, [im])) for at_s, im in frames)
+            begun = ((at_s, im.size, pool.submit(self._take_in, im)) for at_s, im in frames)
             while batch := list(islice(begun, BATCH)):
                 times_s, sizes, futures = zip(*batch, strict=True)
-                features, pasts = torch.cat([future.result() for future in futures]), []
+                grids, known = zip(*(future.result() for future in futures), strict=True)
+                features, pasts = torch.cat(grids), []
                 for time_s, cells in zip(times_s, features, strict=True):
                     past_frames = (PastFrame(mean, time_s - then_s) for then_s, mean in earlier)
                     pasts.append([g for g in past_frames if g.gap_s <= past.seconds])
                     earlier.appendleft((time_s, cells.float().mean(0)))
-                yield from map(TimedPrediction, times_s, sizes, self._judge(features, pasts))
+                yield from map(TimedPrediction, times_s, sizes, self._judge(features, known, pasts))
 
     def answer_all(self, data: Data, examples: Sequence[Example]) -> list[Answer]:
         past = self.predictor.recipe.past
         self.cache.fill(data.examples if past.frames else examples)
+        examples = self._sight.marked(examples) if self._sight else examples
         return self.predictor.answer_all(examples, BatchLoader(data.examples, self.cache, past))
 
     def predict(self, data: Data, examples: Sequence[Example]) -> dict[str, list[Answer]]:
@@ -127,17 +141,26 @@ class TrainedRun:
             scores=scores,
             sentences=sentences,
             labels=labels,
+            given=self.predictor.recipe.prompt.given,
         )
 
-    def _load_backbone(self) -> Backbone:
-        recipe, own = self.predictor.recipe, self.folder.backbone
+    def _take_in(self, image: Image.Image) -> tuple[Tensor, Known]:
+        return self.backbone([image]), self._seen(image, Known())
+
+    def _seen(self, image: Image.Image, known: Known) -> Known:
+        if self._sight and known.instruments is None:
+            return known._replace(instruments=self._sight.names_in(image))
+        return known
+
+    def _load_backbone(self, recipe: Recipe) -> Backbone:
+        own = self.folder.backbone
         copy = (
             f"put the files of '{recipe.features.backbone}', as they were in training, into {own}"
         )
         if own.is_dir():
             recipe = recipe.changed({"features": {"backbone": str(own)}})
         try:
-            backbone = Backbone(recipe.features, recipe.precision, self.predictor.device)
+            backbone = build_backbone(recipe, find_accelerator().device)
         except MissingBackboneError as error:
             remedy = Remedy(f"Check the connection, or {copy}")
             raise MissingBackboneError(error.cause, remedy) from None
@@ -158,11 +181,10 @@ class TrainedRun:
         return held_out
 
     def _judge(
-        self, features: Tensor, pasts: Sequence[Sequence[PastFrame]] = ()
+        self, features: Tensor, known: Sequence[Known], pasts: Sequence[Sequence[PastFrame]] = ()
     ) -> list[Prediction]:
-        answers = self.predictor.answer(
-            Batch.of(features, pasts, self.predictor.recipe.past.frames)
-        )
+        batch = Batch.of(features, pasts, self.predictor.recipe.past.frames)
+        answers = self.predictor.answer(batch._replace(known=known))
         confidence, is_familiar = self.calibration.confidence, self.calibration.is_familiar
         return [
             Prediction(answer, confidence(answer.log_probability), is_familiar(cells))

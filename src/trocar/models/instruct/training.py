@@ -25,7 +25,7 @@ from trocar.models.checkpoint import Checkpoint, write_tensors
 from trocar.models.feature_cache import FeatureCache
 from trocar.models.instruct.batch import BatchLoader
 from trocar.models.instruct.metrics import merit
-from trocar.models.instruct.objectives import CrossEntropy, Objective, References, SelfCritical
+from trocar.models.instruct.objectives import Objective, References
 from trocar.models.instruct.predictor import BATCH, Predictor
 from trocar.models.instruct.token_dropout import FORGETTING, drop_cells
 from trocar.progress import track
@@ -72,8 +72,7 @@ class Trainer:
         self.accelerator.wait_for_everyone()
 
     def _plans(self) -> list[_Plan]:
-        network, recipe = self.predictor.network, self.predictor.recipe
-        train = self.data.split("train")
+        recipe, train = self.predictor.recipe, self.data.split("train")
         first, second = recipe.cross_entropy, recipe.self_critical
         epochs = schedule.epochs_for(first, len(train))
         steps = schedule.steps_for(first, len(train))
@@ -83,7 +82,7 @@ class Trainer:
                 "cross_entropy.warmup_steps in the recipe.",
                 *(len(train), steps, first.warmup_steps),
             )
-        objective = (CrossEntropy if network.captioner else Objective)(network, recipe)
+        objective = self.predictor.objective("cross-entropy", train, self.cache)
         plans = [
             _Plan(
                 "cross-entropy",
@@ -95,12 +94,12 @@ class Trainer:
                 self._sample_loss(objective, train),
             )
         ]
-        if second.epochs and network.captioner:
+        if second.epochs and self._has_sentences:
             described = self.data.fullest("train")
             plans.append(
                 _Plan(
                     "self-critical",
-                    SelfCritical(network, recipe, self._references(described)),
+                    self.predictor.objective("self-critical", described, self.cache),
                     described,
                     second.epochs,
                     second.batch,
@@ -149,7 +148,7 @@ class Trainer:
             if is_main:
                 checkpoint.write(self.run.checkpoint)
                 message = "%s epoch %d/%d: loss %.3f, validation %s %.3f on %s"
-                measure = "CIDEr-D" if model.captioner else "accuracy"
+                measure = "CIDEr-D" if self._has_sentences else "score"
                 log.info(
                     message,
                     plan.stage,
@@ -203,9 +202,11 @@ class Trainer:
         return BatchLoader(self.data.split("train"), self.cache, self.predictor.recipe.past)
 
     def _references(self, examples: Sequence[Example]) -> References:
-        return [
-            [self.predictor.vocabulary.encode(s) for s in example.sentences] for example in examples
-        ]
+        return [[*map(self.predictor.encode, example.sentences)] for example in examples]
+
+    @cached_property
+    def _has_sentences(self) -> bool:
+        return any(example.sentences for example in self.data.split("train"))
 
 
 def _diverged(how: str, plan: _Plan, epoch: int) -> TrocarError:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from trocar.crowd.analysis import Analysis
 from trocar.crowd.analysis.shapes import ShapeAnalysis
+from trocar.crowd.judging import Judging
 from trocar.dataset import Record
 from trocar.protocol import Protocol
 from trocar.protocol.questions import Question
@@ -33,6 +34,7 @@ class Findings:
     opinions: Mapping[str, Sequence[Record]] = field(default_factory=dict)
     shapes: ShapeAnalysis | None = None
     proposals: Sequence[Effect] = ()
+    judging: Judging | None = None
 
     @property
     def protocol(self) -> Protocol:

@@ -25,7 +25,7 @@ def training_section(
     if not history:
         return Section("Training", [])
     kept = max(reversed(history), key=lambda epoch: epoch.validation)
-    measure = "score" if kept.stage == "fine-tuning" else "CIDEr-D" if has_words else "accuracy"
+    measure = "CIDEr-D" if has_words else "score"
     minutes = sum(epoch.seconds for epoch in history) / 60
     blocks: list[Block] = [
         f"Training took {counted(len(history), 'epoch')}, or passes over the training images, in "

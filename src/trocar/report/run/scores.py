@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.axes import Axes
 
-from trocar.formats.evaluation import MEANINGS, Evaluation
+from trocar.formats.evaluation import Evaluation, meaning_of
 from trocar.formats.run import Data
 from trocar.report.blocks import Block, Note, Section, Table
 from trocar.report.plots import BLUE, GREY, name_rows, plot
@@ -20,7 +20,7 @@ SAMPLES = 12
 
 _SPLITS = {"val": "validation", "test": "test"}
 SYSTEMS = {"model": "Model", "nearest_image": "Nearest image", "most_frequent": "Most frequent"}
-_SCORES = {
+SCORES = {
     "cider_d": "CIDEr-D",
     **{f"bleu_{n}": f"BLEU-{n}" for n in (1, 2, 3, 4)},
     "rouge_l": "ROUGE-L",
@@ -42,7 +42,7 @@ def score_table(evaluations: Sequence[Evaluation]) -> pd.DataFrame:
         )
         for evaluation in evaluations
         for system, found in evaluation.scores.items()
-        for key in _SCORES
+        for key in SCORES
         if key in found
     ]
     table = pd.DataFrame(
@@ -54,7 +54,7 @@ def score_table(evaluations: Sequence[Evaluation]) -> pd.DataFrame:
 def scores_section(evaluation: Evaluation) -> Section:
     table, model = score_table([evaluation]), evaluation.scores["model"]
     cider = table[table["score"] == "cider_d"].dropna(subset="value").set_index("system")
-    blocks: list[Block] = [MEANINGS[evaluation.measured_on]]
+    blocks: list[Block] = [meaning_of(evaluation.measured_on, evaluation.given)]
     if {"model", "nearest_image"} <= set(cider.index):
         blocks += [_verdict(cider), _cider_plot(cider)]
     blocks.append(
@@ -99,7 +99,7 @@ def samples_section(
         )
     lead = (
         f"These were drawn at random from the {images_of(evaluation)}. Each has its first "
-        "reference, and the instruction that the model wrote from the image alone."
+        "reference, and the instruction that the model wrote."
     )
     return Section("Samples", [lead, shown])
 
@@ -111,7 +111,7 @@ def images_of(evaluation: Evaluation) -> str:
 def _cells(table: pd.DataFrame) -> pd.DataFrame:
     cells: dict[str, dict[str, str]] = {}
     for _, system, key, value, low, high, _ in table.itertuples(index=False):
-        row = cells.setdefault(key, {"Score": _SCORES[key]})
+        row = cells.setdefault(key, {"Score": SCORES[key]})
         row[SYSTEMS[system]] = with_interval(value, low, high, ".3f")
     return pd.DataFrame(list(cells.values()))
 

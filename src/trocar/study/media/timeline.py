@@ -53,6 +53,15 @@ class Timeline:
         return [(entry.start_s, entry.end_s or 0) for entry in self.of_kind(EntryKind.EXCLUDED)]
 
     @property
+    def shown_s(self) -> list[tuple[float, float]]:
+        """The stretches between the excluded ones."""
+        stretches, from_s = [], 0.0
+        for start_s, end_s in [*self.excluded_s, (self.duration_s, self.duration_s)]:
+            stretches += [(from_s, start_s)] * (from_s < start_s)
+            from_s = max(from_s, end_s)
+        return stretches
+
+    @property
     def instructions(self) -> list[Cue]:
         """Those that count: an expert stands behind them, and they touch no excluded stretch."""
         return [

@@ -102,6 +102,27 @@ def take_transcript(
         _store(session, procedure_id, fresh, author_id=None, approved=approved)
 
 
+def take_drafts(study: Study, procedure_id: int, cues: Iterable[Cue]) -> int:
+    """Make each cue a draft, in place of a transcript's undecided ones. Gives their number.
+
+    Whatever a person has typed or decided stays, and a cue that lies mostly within it is dropped.
+    """
+    with study.db.writing() as session:
+        kept = []
+        for row in stored_entries(session, procedure_id, EntryKind.INSTRUCTION):
+            if row.author_id or row.approval is not Approval.DRAFT:
+                kept.append(Entry.of(row))
+            else:
+                session.delete(row)
+        fresh = [
+            Entry(EntryKind.INSTRUCTION, round(cue.start_s, 6), round(cue.end_s, 6), cue.text)
+            for cue in cues
+            if not any(e.start_s <= (cue.start_s + cue.end_s) / 2 < (e.end_s or 0) for e in kept)
+        ]
+        _store(session, procedure_id, fresh, author_id=None, approved=False)
+        return len(fresh)
+
+
 def _checked(entry: Entry, protocol: Protocol, duration_s: float) -> Entry:
     if not 0 <= (start_s := round(entry.start_s, 6)) < duration_s:
         raise InputError(f"The video runs from 0 to {duration_s:g} s, and has no {start_s:g} s.")

@@ -17,6 +17,7 @@ from trocar.protocol import Protocol
 from trocar.protocol.sections import Privacy
 from trocar.protocol.tasks import ItemType
 from trocar.study.db.schema.items import PICTURED, Item, Procedure
+from trocar.study.db.schema.judging import Matchup
 from trocar.study.db.schema.review import Draft, Opinion, Proposal, Reference
 from trocar.study.db.schema.work import Annotation, Slot, Viewing
 from trocar.study.db.session import StudySession
@@ -61,7 +62,7 @@ _PAIR = aliased(Item)
 WORKED_ON = or_(
     *(
         exists().where(table.item_id == Item.id)
-        for table in (Reference, Draft, Opinion, Proposal, Slot, Annotation, Viewing)
+        for table in (Reference, Draft, Opinion, Proposal, Slot, Annotation, Viewing, Matchup)
     ),
     exists().where(_PAIR.left_id == Item.id),
     exists().where(_PAIR.right_id == Item.id),

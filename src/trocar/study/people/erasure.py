@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, delete, select, update
 
 from trocar.dataset import Answer
 from trocar.formats.files import write_atomically
+from trocar.protocol.questions import INSTRUCTION
 from trocar.study.db.schema.base import now
 from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.money import Identity
@@ -17,6 +18,7 @@ from trocar.study.db.session import StudySession
 from trocar.study.db.storage import LEFT_BEHIND
 from trocar.study.enums import Origin, Standing
 from trocar.study.folder import PAYOUTS, Study
+from trocar.study.panel import judging
 from trocar.study.pay import reviewed_pay
 from trocar.study.people import identities, payees, roster
 from trocar.study.review import derived_masks
@@ -30,6 +32,7 @@ _PERSONAL_TABLES = (
     "reviews",
     "reference_answers",
     "derived_masks",
+    "matchups",
 )
 
 
@@ -76,9 +79,10 @@ def _erase(
     for assignment in assignments:
         quotas.release(session, assignment)
         assignment.pay_waits = False
-    items = []
+    items, described = [], []
     for annotation in session.scalars(select(Annotation).where(theirs)).all():
         items.append(item := session.get_one(Item, annotation.item_id))
+        described += [item.id] * (INSTRUCTION in annotation.answers)
         if annotation.slot_id is None:
             session.get_one(Quota, (item.id, annotation.task)).taken -= 1
         for reference in list(item.references):
@@ -91,6 +95,7 @@ def _erase(
     session.execute(delete(Slot).where(Slot.assignment_id.in_([a.id for a in assignments])))
     quotas.review(session, *items)
     derived_masks.forget_for(session, [item.id for item in items])
+    judging.forget_references(session, described)
 
 
 def _rests_on(

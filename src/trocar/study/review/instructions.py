@@ -13,10 +13,14 @@ from trocar.study.enums import Approval, EntryKind
 from trocar.study.folder import Study
 from trocar.study.media.frames import WHOLE, Frame, frame_of
 from trocar.study.media.timeline import Entry, read_timeline
+from trocar.study.media.videos import ProcedureVideo
 from trocar.study.media.visibility import Audience, shown_to
 from trocar.study.results import splits
 from trocar.study.review.versions import version_of
 from trocar.video.recording import SLACK_S
+from trocar.video.sound import as_wav, has_sound, read_sound
+
+LONGEST_SOUND_S = 120
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,20 @@ def get_instruction(study: Study, entry_id: int) -> Spoken:
         item = session.scalars(covered.order_by(Item.time_s).limit(1)).first()
         frame = frame_of(study, session, item) if item else None
         return Spoken(row.id, procedure.id, procedure.name, entry, frame, _version(row))
+
+
+def sound_of(study: Study, entry_id: int) -> bytes:
+    """Its stretch as WAV, from the lab's own file, up to `LONGEST_SOUND_S`."""
+    with study.db.reading() as session:
+        row = _find(session, entry_id)
+        entry, procedure_id = Entry.of(row), row.source.procedure_id
+        if read_timeline(session, procedure_id, EntryKind.EXCLUDED).touches_excluded(entry):
+            raise NotFoundError("That stretch is excluded.")
+    recording = ProcedureVideo.open(study, procedure_id).recording
+    if not has_sound(recording):
+        raise NotFoundError("The video has no sound.")
+    end_s = min(entry.end_s or 0, entry.start_s + LONGEST_SOUND_S)
+    return as_wav(read_sound(recording, entry.start_s, end_s))
 
 
 def decide(study: Study, expert_id: int, entry_id: int, text: str | None, seen: str) -> None:

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from trocar.study.panel import rating, settling
+from trocar.study.panel import judging, rating, settling
 from trocar.web.access import Number, PanelistId, TheStudy
 from trocar.web.bodies import Answered, to_answer
 from trocar.web.files import WhichSide, file_response, part_asked
@@ -18,6 +18,7 @@ def home(request: Request, study: TheStudy, panelist_id: PanelistId) -> Response
     return render(
         request,
         "panel/home.html",
+        judging=judging.standing(study, panelist_id),
         shares=rating.shares(study, panelist_id),
         standings=settling.standings(study, panelist_id),
     )

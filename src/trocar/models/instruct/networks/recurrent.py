@@ -1,5 +1,7 @@
 """The recurrent baselines. Each keeps an LSTM's hidden and cell vectors as its state."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 
@@ -73,6 +75,13 @@ class BiRnn(Lstm):
     def __init__(self, settings: Model, feature_width: int, words: int) -> None:
         super().__init__(settings, feature_width, words, outputs=2)
         self.backwards = nn.LSTM(settings.width, settings.width, batch_first=True)
+
+    def train(self, mode: bool = True) -> Self:
+        """The self-critical stage learns with dropout off, and cuDNN gives an LSTM no gradient in
+        eval mode. This one has no dropout, so it can stay in training mode."""
+        super().train(mode)
+        self.backwards.train()
+        return self
 
     def start(self, memory: Memory, rows: int) -> State:
         return [*super().start(memory, rows), _for_rows(memory[0], rows)[:, None]]

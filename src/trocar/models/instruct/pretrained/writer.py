@@ -1,0 +1,126 @@
+"""Prompting the model, teaching it sentences, and having it write."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from torch.nn.utils.rnn import pad_sequence
+
+from trocar.formats.chat import request
+from trocar.formats.run import Example, Stage
+from trocar.models.devices import autocast
+from trocar.models.feature_cache import FeatureCache
+from trocar.models.instruct.batch import Batch, Known
+from trocar.models.instruct.objectives import Loss, Objective, References
+from trocar.models.instruct.predictor import Answer, Predictor
+from trocar.models.instruct.pretrained.adapter import Adapter
+from trocar.models.instruct.pretrained.base_model import VisionLanguageModel
+from trocar.models.instruct.recipe import Recipe
+from trocar.models.instruct.text import Normaliser
+from trocar.models.instruct.token_dropout import FORGETTING
+
+TOKENS_A_WORD = 6
+"""The most, over a whole sentence. A script that the model hardly knows takes a token a byte."""
+
+
+class PretrainedWriter(Predictor):
+    network: Adapter
+
+    def __init__(self, base: VisionLanguageModel, recipe: Recipe, train: Sequence[Example]) -> None:
+        self.base, self.recipe, self.device = base, recipe, base.device
+        self.network = Adapter(base, recipe.adapter, train).to(base.device)
+        self._normalise = Normaliser(recipe.text)
+
+    def encode(self, sentence: str) -> list[int]:
+        return [*self.base.ids(f" {sentence}"), self.base.end]
+
+    def objective(self, stage: Stage, train: Sequence[Example], cache: FeatureCache) -> Objective:
+        self.network.neighbours.fill(cache)
+        return _TeacherForcing(self)
+
+    @torch.no_grad()
+    def answer(self, batch: Batch, *, exact: bool = True) -> list[Answer]:
+        model, tokenizer, end = self.base.model, self.base.tokenizer, self.base.end
+        with autocast("fp32" if exact else self.recipe.precision, self.device):
+            prompts = self.prompts(batch.to(self.device))
+            seen = [torch.ones(len(each), dtype=torch.long, device=self.device) for each in prompts]
+            written = model.generate(
+                inputs_embeds=pad_sequence(prompts, batch_first=True, padding_side="left"),
+                attention_mask=pad_sequence(seen, batch_first=True, padding_side="left"),
+                do_sample=False,
+                num_beams=self.recipe.beams,
+                min_new_tokens=1,
+                max_new_tokens=TOKENS_A_WORD * self.recipe.text.max_words,
+                eos_token_id=end,
+                pad_token_id=end,
+                suppress_tokens=[at for at in tokenizer.added_tokens_decoder if at != end],
+                return_dict_in_generate=True,
+                output_scores=True,
+            )
+        rows = written.sequences
+        log_ps = model.compute_transition_scores(
+            rows, written.scores, written.get("beam_indices"), normalize_logits=True
+        )
+        is_over = (rows == end).cumsum(1) > (rows == end).long()
+        totals = log_ps.masked_fill(is_over[:, : log_ps.shape[1]], 0).sum(1).tolist()
+        texts = tokenizer.batch_decode(rows, skip_special_tokens=True)
+        return [
+            Answer(self._normalise(text), log_probability=total)
+            for text, total in zip(texts, totals, strict=True)
+        ]
+
+    def prompts(self, batch: Batch, taught: Sequence[Example] = ()) -> list[Tensor]:
+        """In training, `taught` are the batch's examples. Their labels are then left out at times,
+        so that the model can do without."""
+        settings, prompts = self.recipe.prompt, []
+        for at, features in enumerate(batch.features):
+            known = batch.known[at] if batch.known else Known()
+            told = [name for name in settings.given if not taught or torch.rand(1) >= FORGETTING]
+            own = taught[at] if taught else None
+            text = request(
+                settings.operation,
+                known.phase if "phase" in told else None,
+                known.instruments if "instruments" in told or settings.detector else None,
+                self.network.neighbours.sentences(features, settings.nearest, own),
+            )
+            prompts.append(self.base.prompt(self.network(features), text))
+        return prompts
+
+
+class _TeacherForcing(Objective):
+    """An image's sentences follow one copy of its prompt, and a mask keeps them from each other."""
+
+    def __init__(self, writer: PretrainedWriter) -> None:
+        super().__init__()
+        self.writer, self.network = writer, writer.network
+
+    def terms(self, references: References) -> int:
+        return sum(len(sentence) for image in references for sentence in image)
+
+    def forward(
+        self, batch: Batch, references: References, examples: Sequence[Example] = ()
+    ) -> Loss:
+        with autocast(self.writer.recipe.precision, self.writer.device):
+            prompts = self.writer.prompts(batch, examples)
+            total = torch.stack([*map(self._surprise, prompts, references)]).sum()
+        return Loss(total, total.new_zeros(()), total.item())
+
+    def _surprise(self, prompt: Tensor, sentences: Sequence[list[int]]) -> Tensor:
+        base, counts, shared = self.writer.base, Counter(map(tuple, sentences)), len(prompt) - 1
+        parts = [prompt[:-1], *(torch.cat([prompt[-1:], base.embed([*s[:-1]])]) for s in counts)]
+        owners = torch.tensor([at for at, part in enumerate(parts) for _ in part])
+        places = torch.cat([torch.arange(shared), *(shared + torch.arange(len(s)) for s in counts)])
+        sees = ((owners[:, None] == owners) | (owners == 0)).tril()
+        hidden = base.model.model.text_model(
+            inputs_embeds=torch.cat(parts)[None],
+            attention_mask=sees[None, None].to(base.device),
+            position_ids=places[None].to(base.device),
+            use_cache=False,
+        ).last_hidden_state[0, shared:]
+        targets, weights = torch.tensor([(at, counts[s]) for s in counts for at in s]).T.to(
+            base.device
+        )
+        losses = cross_entropy(base.model.lm_head(hidden).float(), targets, reduction="none")
+        return torch.sum(losses * weights)
