@@ -34,9 +34,9 @@ def follow(places_at, length, every=8, noise_px=0, names=None):
 
     def look(seen):
         looked.append(seen.number)
-        name = names(seen.number) if names else "grasper"
+        name, score = names(seen.number) if names else ("grasper", 0.9)
         points = (tuple(rng.normal(place, noise_px)) for place in places_at(seen.number))
-        return [Found(Mark(name, {"tip": point}), 0.9) for point in points]
+        return [Found(Mark(name, {"tip": point}), score) for point in points]
 
     tracker = Tracker(look, SIZE)
     for first in [0, *range(1, length, every)]:
@@ -72,9 +72,21 @@ def test_flow_fills_in_a_curve_from_few_noisy_sightings_without_lag():
 
 def test_a_moment_of_the_wrong_class_changes_nothing():
     table, _ = follow(
-        lambda n: [(40 + n, 100)], 41, names=lambda n: "hook" if n == 16 else "grasper"
+        lambda n: [(40 + n, 100)],
+        41,
+        names=lambda n: ("hook", 0.6) if n == 16 else ("grasper", 0.9),
     )
     assert (len(table), {*table["instrument"]}, {*table["track"]}) == (41, {"grasper"}, {1})
+
+
+def test_another_instrument_in_the_same_place_is_another_track():
+    table, _ = follow(
+        lambda n: [(40 + n, 100)], 41, names=lambda n: (["hook", "clipper"][n > 20], 0.9)
+    )
+    assert table.groupby(["track", "instrument"])["frame"].min().to_dict() == {
+        (1, "hook"): 0,
+        (2, "clipper"): 21,
+    }
 
 
 def test_exact_sightings_and_steps_are_kept():

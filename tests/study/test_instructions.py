@@ -1,5 +1,6 @@
 """Narration, and what a student types, count only once an expert has approved it."""
 
+import json
 import re
 
 import pytest
@@ -48,6 +49,17 @@ def test_cues_are_drafts_until_an_expert_approves_them(study, tmp_path):
     assert sentences(study) == ["Inject"]
     narrate(study, *spoken, approved=True)
     assert sentences(study) == ["Inject", "Enter the eye"]
+
+
+def test_the_chat_export_has_a_conversation_for_each_sentence(study, tmp_path):
+    narrate(study, "Inject.", "Enter the eye", approved=True)
+    done = trocar.export_dataset(study, tmp_path / "out", format="chat")
+    lines = [*map(json.loads, done.path.read_text().splitlines())]
+    assert [line["messages"][1]["content"][0]["text"] for line in lines] == sentences(study)
+    assert [part["type"] for part in lines[0]["messages"][0]["content"]] == ["image", "text"]
+    assert all((done.path.parent / line["images"][0]).is_file() for line in lines)
+    parts = (file.read_text().splitlines() for file in done.path.parent.glob("chat_*.jsonl"))
+    assert sum(map(len, parts)) == len(lines)
 
 
 @pytest.mark.parametrize(

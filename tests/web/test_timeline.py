@@ -5,10 +5,12 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+import trocar
 from tests.support.archives import FRAMES, entry, make_archive, mark, take
 from tests.support.pages import open_timeline, photograph, press, seek
 from tests.support.protocols import set_settings
-from tests.support.studies import client_for
+from tests.support.speech import tone, with_sound
+from tests.support.studies import client_for, make_study
 from tests.support.videos import index_in, picture, write_video
 from trocar import add_videos, apply_protocol, import_transcript
 from trocar.dataset import Cue
@@ -200,3 +202,20 @@ def test_an_expert_approves_narration_by_keyboard_and_can_take_a_rejection_back(
     expect(page.get_by_role("heading")).to_have_text("No instruction waits")
     [marked] = read_timelines(archive).values()
     assert [cue.text for cue in marked.instructions] == ["Inject", "Go in"]
+
+
+def test_the_queue_plays_a_drafts_stretch_with_its_sound(tmp_path, open_page):
+    silent = write_video(tmp_path / "silent.mp4", [picture(at) for at in range(50)], rate=10)
+    with make_study(tmp_path / "narrated") as study, serving(study) as address:
+        trocar.add_videos(study, with_sound(silent, tmp_path / "case.mp4", {0: tone(5)}))
+        (cues := tmp_path / "case.vtt").write_text("WEBVTT\n\n00:02.000 --> 00:03.000\nHold it.")
+        trocar.import_transcript(study, cues)
+        page = open_page(f"{address}/join/{links.personal_token(study, Role.EXPERT, 'staff')}")
+        page.goto(f"{address}/expert/instructions")
+        for _ in range(2):
+            page.keyboard.press("p")
+            expect(page.locator("#play")).to_have_attribute("aria-pressed", "true")
+            expect(page.locator("#play")).to_have_attribute("aria-pressed", "false")
+            expect(page.locator("audio")).to_have_js_property("currentTime", 1)
+            assert 2 < page.locator("video").evaluate("video => video.currentTime") < 4
+        photograph(page, "instruction-stretch")

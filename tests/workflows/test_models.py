@@ -7,9 +7,11 @@ import time
 from pathlib import Path
 
 import pytest
+import tomlkit
 import torch
 
 from tests.support.postgresql import free_port
+from tests.support.pretrained import pretrained_recipe
 from tests.support.runs import write_backbone, write_captions, write_recipe
 from tests.support.videos import picture, write_video
 from trocar.errors import InputError, TrocarError
@@ -201,8 +203,13 @@ def test_ablate_trains_every_configuration_and_writes_the_tables(captions, recip
     settings.write_text(
         settings.read_text().replace('base = "fast"', "").replace("epochs = 0", "epochs = 1")
     )
-    done = ablate(captions, tmp_path / "out", settings=settings, splits="within", metrics=["cider"])
+    also = tmp_path / "writer.toml"
+    also.write_text(tomlkit.dumps(pretrained_recipe(tmp_path / "base", epochs=1)))
+    done = ablate(
+        captions, tmp_path / "out", settings=settings, also=also, splits="within", metrics=["cider"]
+    )
     scores = done.scores["within"]
+    assert done.claims["within"][-1]["claim"] == "'writer' beats SIG-Former"
     assert list(scores) == [
         "Bi-RNN",
         "C1",
@@ -210,6 +217,7 @@ def test_ablate_trains_every_configuration_and_writes_the_tables(captions, recip
         "C3",
         "C4",
         "C5",
+        "writer",
         "nearest_image",
         "most_frequent",
     ]

@@ -23,7 +23,7 @@ def _section(found: Judging) -> Section:
     blocks: list[Block] = [
         f"{counted(judges, 'judge')} gave {counted(len(found.ratings) // 2, 'verdict')} on "
         f"{counted(frames, 'held-out frame')}. Each saw two instructions at a time, in random "
-        f"order and on random sides. The system '{REFERENCES}' is what people wrote.",
+        f"order and on random sides. The system '{REFERENCES}' has the data set's own sentences.",
         Table(
             "Each system",
             _side_by_side(found.systems, "system", "figure", _FIGURES),

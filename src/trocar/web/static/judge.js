@@ -27,7 +27,8 @@ function choose({ key }) {
 
 const save = action(async () => {
   const said = new FormData(form);
-  const both = (name) => [0, 1].map((at) => JSON.parse(said.get(name + at) ?? said.get(`${name}0`)));
+  const both = (name) =>
+    [0, 1].map((at) => JSON.parse(said.get(name + at) ?? said.get(`${name}0`)));
   const better = JSON.parse(said.get("better"));
   await call("PUT", form.dataset.url, { right: both("right"), harmful: both("harmful"), better });
   find("main").hidden = true;
