@@ -143,8 +143,8 @@ def print_measures(table: "pd.DataFrame") -> None:
     names = [
         n
         for n in ("procedure", "phase", "instrument", "track", "keypoint")
-        if n == "instrument" or table[n].nunique() > 1
-    ]
+        if table[n].nunique() > 1
+    ] or ["instrument"]
     shown = table.nlargest(MOST_ROWS, "duration_s").sort_index()
     measures = ["duration_s", "path_length", "movements", "smoothness", "mean_speed"]
     shown = shown[[*names, *measures][:MOST_COLUMNS]]

@@ -37,7 +37,7 @@ NOTICE = f"The video is rendered, and the expert and the first {WORKERS} workers
 DETECTOR = """\
 # Small, so that the demo is quick. For real video, use the recipe "detect" as it is.
 base = "detect"
-features = { image_px = 195, trained_share = 0 }
+features = { image_px = 165, trained_share = 0 }
 model = { finds = "tips", width = 16 }
 augmentation = { mirror = false, degrees = 0, shift = 0, zoom = 0, colour = 0 }
 training = { epochs = 1, min_steps = 0, batch = 1, learning_rate = 0.006, warmup_steps = 5 }

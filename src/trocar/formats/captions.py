@@ -17,7 +17,6 @@ from trocar.formats.sentences import CocoCaptions
 from trocar.formats.spellings import id_key, spelt_as
 from trocar.formats.table import (
     PROCEDURE_HEADINGS,
-    MissingColumnError,
     Source,
     marks_missing,
     name_of,
@@ -26,6 +25,11 @@ from trocar.formats.table import (
     require_filled,
 )
 
+ANSWERS = {
+    "text": ["text", "instruction", "caption", "sentence"],
+    "phase": ["phase", "phase name", "surgical phase"],
+    "instruments": ["instruments", "instrument", "tools", "tool"],
+}
 COLUMNS = {
     "image": [
         "image",
@@ -37,11 +41,7 @@ COLUMNS = {
         "image file",
         "file path",
     ],
-}
-ANSWERS = {
-    "text": ["text", "instruction", "caption", "sentence"],
-    "phase": ["phase", "phase name", "surgical phase"],
-    "instruments": ["instruments", "instrument", "tools", "tool"],
+    "text, phase or instruments": [heading for own in ANSWERS.values() for heading in own],
 }
 OPTIONAL = {"procedure": PROCEDURE_HEADINGS, "split": ["split", "subset", "partition"], **ANSWERS}
 _BETWEEN_INSTRUMENTS = r"\s*(?:[,;|+\n]|\s(?:and|&)\s)\s*"
@@ -110,11 +110,7 @@ def _read_coco(path: Path, images: Path | None) -> list[Record]:
 
 def _read_table(source: Source, images: Path | None) -> list[Record]:
     table = read_table(source, COLUMNS, OPTIONAL) if isinstance(source, Path) else _as_text(source)
-    if not ANSWERS.keys() & {*table}:
-        raise MissingColumnError(
-            f"{name_of(source)} has no column 'text', 'phase' or 'instruments'."
-        )
-    has_text, table = "text" in table, table.reindex(columns=[*COLUMNS, *OPTIONAL], fill_value="")
+    has_text, table = "text" in table, table.reindex(columns=["image", *OPTIONAL], fill_value="")
     require_filled(table, ["image"], source)
     for name in OPTIONAL:
         table.loc[marks_missing(table[name]), name] = ""

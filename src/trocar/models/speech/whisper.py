@@ -125,7 +125,10 @@ class Whisper:
                 words.append(token)
                 continue
             last_s = (token - zero) / STAMPS_A_SECOND
-            yield first_s, last_s, self._tokenizer.decode(words, skip_special_tokens=True).strip()
+            text = self._tokenizer.decode(
+                words, skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
+            yield first_s, last_s, text.strip()
             first_s, words = last_s, []
 
 
