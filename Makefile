@@ -14,6 +14,7 @@ demo: .venv/installed
 	$(BIN)/trocar demo
 
 test: .venv/installed
+	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 lint: .venv/installed

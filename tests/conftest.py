@@ -1,12 +1,11 @@
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.support.commands import run_forked
 from tests.support.postgresql import Cluster, find_programs
 from tests.support.shapes import write_sam
 from tests.support.studies import make_study
@@ -45,11 +44,10 @@ def protocol():
 
 @pytest.fixture(scope="session")
 def cli():
-    """Run the installed command. It must succeed, or with `fails=True` fail with no traceback."""
+    """Run the command. It must succeed, or with `fails=True` fail with no traceback."""
 
     def run(*arguments, fails=False):
-        command = [Path(sys.executable).with_name("trocar"), *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        done = run_forked([*map(str, arguments)])
         assert "Traceback" not in done.stderr, done.stderr
         assert (done.returncode != 0) == fails, done.stderr
         return done

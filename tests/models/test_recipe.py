@@ -43,7 +43,8 @@ def test_a_misspelt_key_is_refused_by_name(tmp_path):
 
 
 def test_every_setting_is_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/training.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    manual = (docs / "training.md").read_text() + (docs / "pretrained.md").read_text()
     settings = load_recipe("sigformer").model_dump(exclude={"name"})
     names = [
         *settings,

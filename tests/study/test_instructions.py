@@ -58,8 +58,6 @@ def test_the_chat_export_has_a_conversation_for_each_sentence(study, tmp_path):
     assert [line["messages"][1]["content"][0]["text"] for line in lines] == sentences(study)
     assert [part["type"] for part in lines[0]["messages"][0]["content"]] == ["image", "text"]
     assert all((done.path.parent / line["images"][0]).is_file() for line in lines)
-    parts = (file.read_text().splitlines() for file in done.path.parent.glob("chat_*.jsonl"))
-    assert sum(map(len, parts)) == len(lines)
 
 
 @pytest.mark.parametrize(

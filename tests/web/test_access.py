@@ -17,7 +17,7 @@ STAFF = {Role.STUDENT, Role.EXPERT, Role.OWNER}
 AUDIENCES = {
     r"/$|/join/|/enter/|/prolific/|/instruments/": {None, *Role},
     r"/owner": {Role.OWNER},
-    r"(/api)?/panel": {Role.PANELIST},
+    r"(/api)?/(panel|judge)": {Role.PANELIST},
     r"/expert|/api/(references|disputes|approvals|opinions|sentences)": {Role.EXPERT, Role.OWNER},
     r"/api/(new-gold|instructions|masks|frames/1/follow)|/staff/frames/1/reveal": {
         Role.EXPERT,

@@ -53,6 +53,7 @@ def as_(open_page, study, address, role, path, **settings):
 
 
 def save(page):
+    expect(page.locator("#annotator")).to_be_visible()
     with page.expect_request(lambda request: request.method == "PUT") as sent:
         press(page, "Enter")
     assert sent.value.response().status == 204

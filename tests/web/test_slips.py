@@ -189,7 +189,7 @@ def test_after_a_withdrawal_the_browser_forgets_a_half_marked_frame(
         page.get_by_role("link", name="Withdraw").click()
         page.get_by_role("button", name="Withdraw").dblclick()
     expect(page.get_by_role("heading")).to_contain_text("Your code was")
-    page.wait_for_load_state()
+    page.evaluate("import('/static/forget.js')")  # It waits for IndexedDB, past the page's load.
     assert stored(page) == []
 
 

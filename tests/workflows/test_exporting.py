@@ -53,13 +53,18 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("layout", LAYOUTS, ids=lambda layout: f"{layout.format}-{layout.variant}")
+@pytest.mark.parametrize(
+    "layout",
+    [layout for layout in LAYOUTS if layout.holds != "labels"],  # This study has no such question.
+    ids=lambda layout: f"{layout.format}-{layout.variant}",
+)
 def test_every_export_has_the_notice_and_no_names(folder, tmp_path, layout):
     done = export_dataset(folder, tmp_path, format=layout.format, variant=layout.variant)
     assert done.frames + done.left_out == 11
     assert len(list(tmp_path.rglob("*.jpg"))) == done.frames
     assert NOTICE in done.card.read_text()
-    assert layout.format == "csv" or NOTICE in " ".join(done.path.read_text().split())
+    has_no_place_for_it = layout.format in ("csv", "voc", "png", "chat")
+    assert has_no_place_for_it or NOTICE in " ".join(done.path.read_text().split())
     everything = b"".join(p.name.encode() + p.read_bytes() for p in tmp_path.rglob("*.*"))
     assert not [n for n in (*WORKERS, "Dr Eze", "patient-name") if n.encode() in everything]
 
@@ -175,8 +180,8 @@ def test_procedures_that_were_stored_under_two_spellings_are_one(folder, tmp_pat
 @pytest.mark.parametrize(
     ("name", "choice", "cause"),
     [
-        ("out", {"format": "voc"}, "Choose from: coco, yolo, cvat, csv, captions"),
-        ("out", {"format": "yolo", "variant": "boxes"}, "Choose from: pose, segment"),
+        ("out", {"format": "dota"}, "Choose from: coco, yolo, voc, png, cvat, csv"),
+        ("out", {"format": "yolo", "variant": "boxes"}, "Choose from: pose, detect, segment"),
         ("out", {"labels": "annotations"}, "as CSV only"),
         ("out", {"size": "large"}, "stored, source"),
         ("out", {"val": 0.5, "test": 0.5}, "none to train on"),

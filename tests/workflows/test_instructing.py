@@ -22,7 +22,7 @@ from trocar.formats.run import RunFolder
 from trocar.models.instruct.trained_run import TrainedRun
 from trocar.notices import NOT_A_MEDICAL_DEVICE
 from trocar.report.player import write_player
-from trocar.workflows import instructing
+from trocar.workflows import playable
 from trocar.workflows.instructing import write_instructions
 from trocar.workflows.models import evaluate, train
 from trocar.workflows.sampling import sample_frames
@@ -228,7 +228,7 @@ def test_an_interrupted_copy_for_the_page_leaves_no_half_file(tmp_path, monkeypa
         yield 0
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(instructing, "write_silent_copy", interrupted)
+    monkeypatch.setattr(playable, "write_silent_copy", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        instructing._playable(range(2), tmp_path / "copy.mp4")
+        playable.write_playable(range(2), tmp_path / "copy.mp4")
     assert list(tmp_path.iterdir()) == []

@@ -55,7 +55,8 @@ def test_a_job_does_its_work_by_the_protocol_in_force_and_applies_no_edit(
 
 def test_every_workflow_takes_an_open_study():
     for workflow in WORKFLOWS.values():
-        assert pkgutil.resolve_name(workflow.function).__annotations__["study"] == StudyLike
+        first, *_ = pkgutil.resolve_name(workflow.function).__annotations__.values()
+        assert first == StudyLike
 
 
 def test_it_shows_progress_and_can_be_cancelled(study, tmp_path, spawned):

@@ -132,7 +132,8 @@ def _read_table(source: Source, images: Path | None) -> list[Record]:
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
     """As a file would be read. A cell may hold a list of sentences, or of instruments."""
-    table = pick_columns(table.rename(columns=str), COLUMNS, OPTIONAL, table).reset_index(drop=True)
+    table = pick_columns(table.rename(columns=str), COLUMNS, OPTIONAL, table)
+    table = table[[name for name in ("image", *OPTIONAL) if name in table]]
     if "instruments" in table:
         table["instruments"] = table["instruments"].map(
             lambda cell: ("|".join(map(str, cell)) or NO_INSTRUMENT) if is_list_like(cell) else cell
