@@ -124,6 +124,10 @@ class Finding(BaseModel, frozen=True):
     mean: list[float]
     deviation: list[float]
 
+    @property
+    def names_by_id(self) -> dict[str, str]:
+        return {each.id: name for each, name in zip(self.classes, self.names, strict=True)}
+
 
 class Setup(BaseModel, frozen=True):
     """All that is fixed before the first step. A run with no vocabulary has only heads.

@@ -101,9 +101,7 @@ def _score(
     finding, finds_masks = detector.finding, detector.network.finds_masks
     results, visible = detector.results(examples), {example.image for example in shown}
     overall, by_id = metrics.score(results, finding, finds_masks)
-    by_class = {
-        n: by_id[c.id] for c, n in zip(finding.classes, finding.names, strict=True) if c.id in by_id
-    }
+    by_class = {name: by_id[at] for at, name in finding.names_by_id.items() if at in by_id}
     judged = [
         Judged(
             e,

@@ -67,7 +67,7 @@ class Model:
         """Each has a `score`, and a `mark` with its `instrument`, `box`, `points` and `mask`."""
         if not isinstance(model := self._model, Detector):
             raise InputError(f"{self._run} writes instructions. Use its method instruct.")
-        names = {c.id: n for c, n in zip(model.finding.classes, model.finding.names, strict=True)}
+        names = model.finding.names_by_id
         return [
             replace(each, mark=replace(each.mark, instrument=names[each.mark.instrument]))
             for each in sure(model.look(self._picture(image)), min_score)

@@ -104,10 +104,8 @@ def _track(run: Path, identity: str, folder: Path, every: int | None, video: Pat
         with reading():
             recording = Recording([Video(video)], detector.setup.privacy)
             tracker, size = follow_video(detector, recording, every)
-        rows, finding = tracker.table(), detector.finding
-        rows["instrument"] = rows["instrument"].map(
-            dict(zip((c.id for c in finding.classes), finding.names, strict=True))
-        )
+        rows = tracker.table()
+        rows["instrument"] = rows["instrument"].map(detector.finding.names_by_id)
         write_table(draft / table, rows)
         tracks.write_camera(tracks.camera_file(draft / table), tracks.camera_table(tracker.camera))
         write_playable(recording, draft / copy)
