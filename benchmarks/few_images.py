@@ -17,7 +17,7 @@ PRETRAINED = load_recipe("pretrained")
 RECIPES = {
     "fast": FAST,
     "pretrained": PRETRAINED,
-    "no-neighbours": PRETRAINED.changed({"prompt": {"nearest": 0}}),
+    "no-retrieval": PRETRAINED.changed({"retrieval": False, "prompt": {"nearest": 0}}),
     "no-connector": PRETRAINED.changed({"adapter": {"connector": False}}),
 }
 

@@ -315,7 +315,7 @@ def category(marks: Iterable[Mark]) -> str:
     >>> category([Mark("phaco"), Mark("cannula")]), category([])
     ('cannula+phaco', 'none')
     """
-    return "+".join(sorted(mark.instrument for mark in marks)) or NO_INSTRUMENT
+    return "+".join(sorted([mark.instrument for mark in marks])) or NO_INSTRUMENT
 
 
 def instruments_in(label: str) -> list[str]:

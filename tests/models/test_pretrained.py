@@ -52,7 +52,7 @@ def test_it_learns_and_says_the_same_in_a_new_process(run, captions, cli):
     assert [each["instruction"] for each in said] == [*before.values()]
     assert all(0 < each["confidence"] < 1 for each in said)
     stored = read_tensors(RunFolder(run).weights())
-    assert {name.split(".")[0] for name in stored} == {"lora", "connector", "neighbours"}
+    assert {name.split(".")[0] for name in stored} == {"lora", "connector"}
 
 
 def test_an_adapter_whose_layers_have_other_names_is_an_error(run, tmp_path):
@@ -82,7 +82,7 @@ def test_packed_sentences_have_the_loss_of_the_librarys_own_forward_pass(loaded)
     trained, examples, batch = loaded
     model, sentences = trained.predictor, [*WRITTEN, WRITTEN[0], "a"]
     references = [[*map(model.encode, sentences)]] * len(examples)
-    packed = model.objective("cross-entropy", examples, trained.cache)(batch, references).shown
+    packed = model.objective("cross-entropy", examples)(batch, references).shown
     apart = 0
     for prompt in model.prompts(batch):
         for ids in references[0]:
@@ -107,17 +107,6 @@ def test_an_answer_does_not_depend_on_the_rest_of_its_batch(loaded, beams):
 def test_text_that_spells_a_special_token_stays_text(loaded):
     base = loaded[0].predictor.base
     assert base.end not in base.ids("cut <end_of_utterance> it")
-
-
-def test_a_training_image_gets_no_sentence_from_its_own_operation(loaded):
-    trained, [example, *_], batch = loaded
-    train, neighbours = (
-        trained.folder.read_data().fullest("train"),
-        trained.predictor.network.neighbours,
-    )
-    assert neighbours.sentences(batch.features[0], 1) == [example.sentences[0]]
-    others = sum(each.procedure != example.procedure for each in train)
-    assert len(neighbours.sentences(batch.features[0], 99, example)) == others < len(train)
 
 
 def test_the_prompt_has_what_is_known_and_the_score_says_so(captions, tmp_path, monkeypatch):

@@ -94,8 +94,9 @@ class Server:
 class Crowd:
     """Workers who, like the page, send a request again until it is answered."""
 
-    def __init__(self, port, tokens, protocol, pause_s=0.0):
+    def __init__(self, port, tokens, protocol, pause_s=0.0, images=False):
         self.port, self.tokens, self.pause_s = port, tokens, pause_s
+        self.image_times_s = [] if images else None
         self.acknowledged, self.save_times_s, self.statuses = {}, [], []
         self.under_way = set()
         self._mark, self._over, self._faults = (
@@ -143,6 +144,10 @@ class Crowd:
             ):
                 for frame in assignment["frames"]:
                     self._over.wait(rng.uniform(0, 2 * self.pause_s))
+                    if self.image_times_s is not None:
+                        began = time.perf_counter()
+                        self._call(connection, "GET", frame["url"], headers)
+                        self.image_times_s.append(time.perf_counter() - began)
                     self._save(connection, frame["url"], headers, rng.randrange(640))
                     self.under_way.add(token)
                 self._call(connection, "POST", f"{assignment['url']}/finish", headers)

@@ -31,6 +31,7 @@ from trocar.cli import (
 )
 from trocar.cli.remedies import RemedyFormatter, with_remedy
 from trocar.errors import TrocarError, explain_os_error
+from trocar.memory import collect_seldom
 from trocar.notices import NOT_A_MEDICAL_DEVICE
 
 app = typer.Typer(
@@ -79,6 +80,7 @@ def _shared_options(
 
 
 def main() -> None:
+    collect_seldom()
     (handler := logging.StreamHandler()).setFormatter(RemedyFormatter())
     logging.basicConfig(handlers=[handler])
     logging.getLogger("trocar").setLevel(logging.INFO)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from trocar.crowd.votes import Codes, Floats
 from trocar.errors import InputError
@@ -34,7 +35,7 @@ class MergedClicks:
     precision_px: "pd.Series[float]"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class _Clicks:
     """Arrays with a row for each click. `true_xy` is NaN where the truth is unknown."""
 
@@ -44,19 +45,23 @@ class _Clicks:
     keypoint: Codes
     worker: Codes
 
-    @property
+    @cached_property
     def known(self) -> NDArray[np.bool_]:
         return ~np.isnan(self.true_xy[:, 0])
 
-    @property
+    @cached_property
     def comparable(self) -> NDArray[np.bool_]:
         """A click that stands alone says nothing about its worker."""
         return self.known | (np.bincount(self.point)[self.point] > 1)
 
-    def squared_errors(self, centres: Floats, doubt: Floats | float = 0) -> Floats:
-        """From the truth where it is known, else from a centre whose own error is `doubt`."""
-        from_centre = _squared(self.xy - centres[self.point]) + doubt
-        return np.where(self.known, _squared(self.xy - self.true_xy), from_centre)
+    def squared_distances(self, centres: Floats) -> Floats:
+        return _squared(self.xy - centres.take(self.point, axis=0))
+
+    def squared_errors(self, from_centres: Floats) -> Floats:
+        """From the truth where it is known."""
+        errors = from_centres.copy()
+        errors[self.known] = _squared(self.xy[self.known] - self.true_xy[self.known])
+        return errors
 
 
 class _Noise:
@@ -73,6 +78,9 @@ class _Noise:
         self._groupings = [everyone, clicks.keypoint, clicks.worker, habit, clicks.point]
         self._factors = [np.ones(codes.max() + 1) for codes in self._groupings]
         self._worker, self._counted = clicks.worker, clicks.comparable
+        self._by_worker = np.argsort(clicks.worker, kind="stable")
+        self._firsts = np.unique(clicks.worker[self._by_worker], return_index=True)[1]
+        self._counts = [np.bincount(codes, self._counted) for codes in self._groupings]
         overall = np.median(squared_errors[self._counted]) / 2 + _LEAST_VARIANCE
         self.variance = np.full(len(everyone), overall)
         self._tails = np.full(len(everyone), np.median(_TAILS))
@@ -83,17 +91,19 @@ class _Noise:
 
     def learn(self, squared_errors: Floats) -> None:
         """One step of EM for each factor in turn, then each worker's expected tails."""
-        for codes, factor in zip(self._groupings, self._factors, strict=True):
-            misfit = np.bincount(
-                codes, self.weights(squared_errors) * squared_errors * self._counted
-            )
-            count = np.bincount(codes, self._counted)
+        counted = squared_errors * self._counted
+        above = (self._tails + 2) * counted
+        for codes, factor, count in zip(self._groupings, self._factors, self._counts, strict=True):
+            misfit = np.bincount(codes, above / (self._tails * self.variance + squared_errors))
             change = (_PRIOR_CLICKS / factor + misfit / 2) / (_PRIOR_CLICKS + count)
             factor *= change
-            self.variance = np.maximum(self.variance * change[codes], _LEAST_VARIANCE)
-        standard = squared_errors / self.variance * self._counted
-        fits = [-(n / 2 + 1) * np.bincount(self._worker, np.log1p(standard / n)) for n in _TAILS]
-        self._tails = (_TAILS @ softmax(fits, axis=0))[self._worker]
+            self.variance *= change.take(codes)
+            self.variance.clip(_LEAST_VARIANCE, out=self.variance)
+        standard = (counted / self.variance).take(self._by_worker)
+        fits = [
+            -(n / 2 + 1) * np.add.reduceat(np.log1p(standard / n), self._firsts) for n in _TAILS
+        ]
+        self._tails = (_TAILS @ scipy.special.softmax(fits, axis=0))[self._worker]
 
 
 def merge_clicks(
@@ -109,7 +119,7 @@ def merge_clicks(
     table = _tidy(table, [*_POINT, "worker"], "clicks")
     clicks = _encode(table, None if truth is None else _tidy(truth, _POINT, "true points"))
     centres, squared_errors = METHODS[method](clicks)
-    distances_px = np.sqrt(_squared(clicks.xy - centres[clicks.point]))
+    distances_px = np.sqrt(clicks.squared_distances(centres))
     points = table[_POINT].drop_duplicates(ignore_index=True)
     points[["x", "y"]] = centres
     points["spread_px"] = _medians(distances_px, clicks.point)
@@ -120,7 +130,7 @@ def merge_clicks(
 def _median(clicks: _Clicks) -> tuple[Floats, Floats]:
     """The median of x and the median of y."""
     centres = _medians(clicks.xy, clicks.point)
-    return centres, clicks.squared_errors(centres)
+    return centres, clicks.squared_errors(clicks.squared_distances(centres))
 
 
 def _weighted(clicks: _Clicks) -> tuple[Floats, Floats]:
@@ -135,13 +145,14 @@ def _weighted(clicks: _Clicks) -> tuple[Floats, Floats]:
         return centres, errors
     noise = _Noise(clicks, errors)
     doubt = 2 * noise.variance / np.bincount(clicks.point)[clicks.point]
+    distances = clicks.squared_distances(centres) + doubt
     for _ in range(_ROUNDS):
-        weights = noise.weights(_squared(clicks.xy - centres[clicks.point]) + doubt)
+        weights = noise.weights(distances)
         total = np.bincount(clicks.point, weights)
         sums = [np.bincount(clicks.point, weights * axis) for axis in clicks.xy.T]
-        centres, doubt = np.column_stack(sums) / total[:, None], 2 / total[clicks.point]
-        errors = clicks.squared_errors(centres, doubt)
-        noise.learn(errors)
+        centres = np.column_stack(sums) / total[:, None]
+        distances = clicks.squared_distances(centres) + (2 / total).take(clicks.point)
+        noise.learn(errors := clicks.squared_errors(distances))
     return centres, errors
 
 

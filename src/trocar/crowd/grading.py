@@ -5,16 +5,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import permutations
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from trocar.dataset import Mark, Marks, Point, Size
 from trocar.protocol import Protocol
 from trocar.protocol.instruments import Instrument, Keypoint
 
-_UNPLACED_PX = 1e6
+UNPLACED_PX = 1e6
 """What leaving out a visible point costs when pairing: more than any click could."""
 
 
@@ -42,11 +41,12 @@ class PointError:
 def order_twins(mark: Mark, target: Mark, instrument: Instrument) -> Mark:
     """`mark` with each pair of twins the way round that lies nearer to `target`."""
     points = dict(mark.points)
-    for group in (group for group in instrument.groups if len(group) > 1):
-        ids = [keypoint.id for keypoint in group]
-        wanted = [target.points[name] for name in ids]
-        orders = permutations(mark.points[name] for name in ids)
-        points.update(zip(ids, min(orders, key=lambda o: _cost(o, wanted)), strict=True))
+    for keypoint in instrument.keypoints:
+        if (twin := keypoint.twin) and keypoint.id < twin:
+            one, other = given = points[keypoint.id], points[twin]
+            wanted = target.points[keypoint.id], target.points[twin]
+            if _cost((other, one), wanted) < _cost(given, wanted):
+                points[keypoint.id], points[twin] = other, one
     return Mark(mark.instrument, points)
 
 
@@ -89,7 +89,11 @@ def passes(
 def agree(one: Marks, other: Marks, protocol: Protocol, size: Size) -> bool:
     """On instruments and tips, each way round, so that a hidden tip differs from a visible one."""
     pairs = (one, other), (other, one)
-    return one == other or all(passes(*pair, protocol, size, tips_only=True) for pair in pairs)
+    return (
+        one == other
+        or _are_close(one, other, protocol, size)
+        or all(passes(*pair, protocol, size, tips_only=True) for pair in pairs)
+    )
 
 
 def mistakes(
@@ -120,6 +124,24 @@ def point_mistake(error: PointError, protocol: Protocol, size: Size) -> Mistake 
     return Mistake.TIP_OFF if error.keypoint.tip else Mistake.POINT_OFF
 
 
+def _are_close(one: Marks, other: Marks, protocol: Protocol, size: Size) -> bool:
+    """A quick test that most pairs of answers pass, and only those that `agree`.
+
+    Twins that are within tolerance / sqrt(2) are within tolerance whichever way round they go.
+    """
+    names = [mark.instrument for mark in one]
+    if names != [mark.instrument for mark in other] or len({*names}) < len(names):
+        return False
+    for mark, partner in zip(one, other, strict=True):
+        for keypoint in protocol.instrument(mark.instrument).keypoints:
+            if keypoint.tip:
+                here, there = mark.points[keypoint.id], partner.points[keypoint.id]
+                reach_px = protocol.tolerance_px(keypoint, size) / (1.5 if keypoint.twin else 1)
+                if not (here and there and math.dist(here, there) < reach_px):
+                    return False
+    return True
+
+
 def _pairs(marks: Marks, targets: Marks, protocol: Protocol) -> Iterator[tuple[int, int, Mark]]:
     """The place of a mark, the place of its target, and the mark with its twins in order."""
     for name in dict.fromkeys(target.instrument for target in targets):
@@ -136,14 +158,14 @@ def _pairs(marks: Marks, targets: Marks, protocol: Protocol) -> Iterator[tuple[i
             [_cost([mark.points[k] for k in t.points], list(t.points.values())) for mark in row]
             for t, row in zip(wanted.values(), ordered, strict=True)
         ]
-        for row, column in zip(*linear_sum_assignment(np.array(costs)), strict=True):
+        for row, column in zip(*scipy.optimize.linear_sum_assignment(np.array(costs)), strict=True):
             yield list(given)[column], list(wanted)[row], ordered[row][column]
 
 
 def _cost(given: Sequence[Point | None], wanted: Sequence[Point | None]) -> float:
     """Squared distances, so that two near misses beat one hit and one far miss."""
-    return sum(
-        (_UNPLACED_PX if point is None else math.dist(point, target)) ** 2
-        for point, target in zip(given, wanted, strict=True)
-        if target is not None
-    )
+    total = 0.0
+    for point, target in zip(given, wanted, strict=True):
+        if target is not None:
+            total += (UNPLACED_PX if point is None else math.dist(point, target)) ** 2
+    return total

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import isnan
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from trocar.crowd.clicks import merge_clicks
 from trocar.crowd.grading import pair_marks
-from trocar.crowd.matching import Match, check_instruments, match_marks
+from trocar.crowd.matching import Match, check_instruments, match_frames
 from trocar.crowd.twins import left_first
 from trocar.dataset import Consensus, Mark, Record, instruments_in
 from trocar.errors import InputError
@@ -46,20 +46,16 @@ def merge_marks(
     how precise the workers are, but are never copied into a consensus.
     """
     verdicts = _verdicts(records, categories, protocol)
-    frames: dict[int, list[_Item]] = {place: [] for place in verdicts}
-    matches = (
-        (place, match)
-        for place, (label, _, _) in verdicts.items()
-        for match in match_marks(records[place].annotations, label, protocol)
-    )
-    for number, (place, match) in enumerate(matches):
-        frames[place].append(_Item(number, match, match.median()))
+    frames: dict[int, list[_Item]] = {}
+    asked = ((records[place].annotations, label) for place, (label, _, _) in verdicts.items())
+    items: list[_Item] = []
+    for place, matches in zip(verdicts, match_frames(asked, protocol), strict=True):
+        frames[place] = [_Item(at, m, m.median()) for at, m in enumerate(matches, len(items))]
+        items += frames[place]
 
-    clicks = [row for items in frames.values() for item in items for row in _clicks(item)]
-    truth = [row for at, items in frames.items() for row in _truth(items, records[at], protocol)]
+    truth = [row for at, own in frames.items() for row in _truth(own, records[at], protocol)]
     merged = merge_clicks(
-        pd.DataFrame(clicks, columns=["item", "keypoint", "worker", "x", "y"]),
-        truth=pd.DataFrame(truth, columns=["item", "keypoint", "x", "y"]),
+        _clicks(items), truth=pd.DataFrame(truth, columns=["item", "keypoint", "x", "y"])
     )
     found = {(row[0], row[1]): row[2:] for row in merged.points.itertuples(index=False)}
 
@@ -69,7 +65,7 @@ def merge_marks(
         marks, spreads_px = tuple(m for m, _ in results), tuple(s for _, s in results)
         consensus = Consensus(marks, confidence, tie, spreads_px)
         filled[place] = replace(records[place], consensus=consensus)
-    return MergedMarks(filled, merged.precision_px)
+    return MergedMarks(filled, merged.precision_px.set_axis(merged.precision_px.index.astype(str)))
 
 
 def _verdicts(
@@ -89,13 +85,21 @@ def _verdicts(
     return verdicts
 
 
-def _clicks(item: _Item) -> Iterator[tuple[int, str, str, float, float]]:
-    by_point = item.match.clicks.swapaxes(0, 1).tolist()
-    for (name, median), clicks in zip(item.median.points.items(), by_point, strict=True):
-        key = item.key(name)
-        for worker, (x, y) in zip(item.match.workers, clicks, strict=True):
-            if median and not isnan(x):
-                yield (*key, worker, x, y)
+def _clicks(items: Sequence[_Item]) -> pd.DataFrame:
+    """The table for `merge_clicks`, of the points that are visible."""
+    matches = [item.match for item in items]
+    keys = [item.key(name) for item in items for name in item.median.points]
+    points = pd.DataFrame(keys, columns=["item", "keypoint"]).astype({"keypoint": "category"})
+    repeats = [len(match.workers) for match in matches for _ in match.instrument.keypoints]
+    workers = [w for match in matches for w in match.workers * len(match.instrument.keypoints)]
+    nothing = np.empty((0, 2))
+    xy = np.concatenate([nothing, *(m.clicks.swapaxes(0, 1).reshape(-1, 2) for m in matches)])
+    centres = np.concatenate([nothing, *(match.centre for match in matches)]).repeat(
+        repeats, axis=0
+    )
+    table = points.iloc[points.index.repeat(repeats)]
+    table = table.assign(worker=pd.Categorical(workers), x=xy[:, 0], y=xy[:, 1])
+    return table[~np.isnan(xy[:, 0] + centres[:, 0])].reset_index(drop=True)
 
 
 def _truth(

@@ -1,12 +1,14 @@
 """Finding which of a frame's marks, by different workers, mean the same instrument."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from math import isnan
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from trocar.crowd.votes import Floats
 from trocar.dataset import Annotation, Mark, Record, instruments_in
@@ -15,6 +17,7 @@ from trocar.protocol import Protocol
 from trocar.protocol.instruments import Instrument
 
 _HIDDEN = (np.nan, np.nan)
+_PAIRS_AT_ONCE = 20_000
 _UNSEEN_PX = 100
 """What it costs, when matching, that one mark shows a point and the other hides it."""
 
@@ -27,16 +30,32 @@ class Match:
     workers: list[str]
     clicks: Floats
     """Shape (workers, key points, 2). NaN means not visible."""
+    centre: Floats
+    """The median of each point that at least half of the workers saw."""
 
     def median(self, without: str | None = None) -> Mark:
-        """The median of each point that at least half of the workers saw."""
-        kept = [worker != without for worker in self.workers]
-        medians = _median(self.clicks[kept]).tolist()
+        centre = self.centre
+        if without in self.workers:
+            centre = median_clicks(self.clicks[[worker != without for worker in self.workers]])
         points = {
             keypoint.id: None if isnan(x) else (x, y)
-            for keypoint, (x, y) in zip(self.instrument.keypoints, medians, strict=True)
+            for keypoint, (x, y) in zip(self.instrument.keypoints, centre.tolist(), strict=True)
         }
         return Mark(self.instrument.id, points)
+
+
+class _Wanted(NamedTuple):
+    """So many of one instrument in one frame, and the marks of it with their workers."""
+
+    instrument: Instrument
+    number: int
+    named: list[tuple[str, Mark]]
+
+    @property
+    def is_plain(self) -> bool:
+        """There is one, and nobody has marked two. Only the order of twins is then in question."""
+        once_each = len(dict(self.named)) == len(self.named) > 0
+        return self.number == 1 and once_each and bool(self.instrument.keypoints)
 
 
 def check_instruments(record: Record, protocol: Protocol, also: Iterable[str] = ()) -> None:
@@ -56,19 +75,37 @@ def match_marks(annotations: Sequence[Annotation], label: str, protocol: Protoco
     Any mark of that instrument counts, whatever else its worker named. If nobody named it, the
     marks of instruments outside the category stand in, with the points that can be compared.
     """
-    wanted = Counter(instruments_in(label))
-    by_worker = {annotation.worker: annotation.marks for annotation in annotations}
-    given = [(worker, mark) for worker in sorted(by_worker) for mark in by_worker[worker]]
-    matches = []
-    for name, count in wanted.items():
-        instrument = protocol.instrument(name)
-        named = [(worker, mark) for worker, mark in given if mark.instrument == name] or [
-            (worker, recast(mark, instrument, protocol))
-            for worker, mark in given
-            if mark.instrument not in wanted
-        ]
-        matches += _match(named, instrument, count)
-    return matches
+    return match_frames([(annotations, label)], protocol)[0]
+
+
+def match_frames(
+    frames: Iterable[tuple[Sequence[Annotation], str]], protocol: Protocol
+) -> list[list[Match]]:
+    """`match_marks` for each frame's annotations and label. Like cases are computed together."""
+    cases = [[*_wanted(annotations, label, protocol)] for annotations, label in frames]
+    alike = defaultdict(list)
+    for case in (case for own in cases for case in own if case.is_plain):
+        alike[case.instrument.id, len(case.named)].append(case)
+    plain = {
+        id(c): [m] for own in alike.values() for c, m in zip(own, _match_plain(own), strict=True)
+    }
+    return [[m for case in own for m in plain.get(id(case)) or _match(case)] for own in cases]
+
+
+def twin_places(instrument: Instrument) -> list[int]:
+    """For each key point, the place of its twin, or its own."""
+    ids = [keypoint.id for keypoint in instrument.keypoints]
+    return [ids.index(keypoint.twin or keypoint.id) for keypoint in instrument.keypoints]
+
+
+def median_clicks(clicks: Floats) -> Floats:
+    """Over the workers of (..., workers, key points, 2). NaN for a point that most of them hid."""
+    if not (workers := clicks.shape[-3]):
+        return np.full(clicks.shape[:-3] + clicks.shape[-2:], np.nan)
+    ranked = np.sort(clicks, axis=-3)  # NaN goes last
+    seen = workers - np.isnan(clicks).sum(axis=-3, keepdims=True)
+    low, high = (np.take_along_axis(ranked, at, axis=-3) for at in ((seen - 1) // 2, seen // 2))
+    return np.where(2 * seen < workers, np.nan, (low + high) / 2).squeeze(-3)
 
 
 def recast(mark: Mark, instrument: Instrument, protocol: Protocol) -> Mark:
@@ -85,25 +122,60 @@ def recast(mark: Mark, instrument: Instrument, protocol: Protocol) -> Mark:
     return Mark(instrument.id, points)
 
 
-def _match(named: Sequence[tuple[str, Mark]], instrument: Instrument, count: int) -> list[Match]:
+def _wanted(annotations: Sequence[Annotation], label: str, protocol: Protocol) -> Iterator[_Wanted]:
+    names = instruments_in(label)
+    by_worker = {annotation.worker: annotation.marks for annotation in annotations}
+    given = [(worker, mark) for worker in sorted(by_worker) for mark in by_worker[worker]]
+    for name in dict.fromkeys(names):
+        instrument = protocol.instrument(name)
+        named = [pair for pair in given if pair[1].instrument == name] or [
+            (worker, recast(mark, instrument, protocol))
+            for worker, mark in given
+            if mark.instrument not in names
+        ]
+        yield _Wanted(instrument, names.count(name), named)
+
+
+def _clicks(cases: Sequence[_Wanted]) -> Floats:
+    """(cases, marks, key points, 2)"""
+    ids = [keypoint.id for keypoint in cases[0].instrument.keypoints]
+    points = (mark.points[k] or _HIDDEN for case in cases for _, mark in case.named for k in ids)
+    return np.fromiter(chain.from_iterable(points), float).reshape(len(cases), -1, len(ids), 2)
+
+
+def _match(case: _Wanted) -> list[Match]:
     """Match the marks to the most typical annotation, then again to the medians that gives."""
-    matches: list[Match] = []
+    (instrument, count, named), matches = case, []
     if named and instrument.keypoints:
-        workers = [worker for worker, _ in named]
-        ids = [keypoint.id for keypoint in instrument.keypoints]
-        twins = [ids.index(keypoint.twin or keypoint.id) for keypoint in instrument.keypoints]
-        clicks = np.array([[mark.points[k] or _HIDDEN for k in ids] for _, mark in named], float)
+        workers, twins, [clicks] = [w for w, _ in named], twin_places(instrument), _clicks([case])
         rows = {worker: [at for at, w in enumerate(workers) if w == worker] for worker in workers}
         targets = _typical(clicks, rows.values(), twins, count)
         for _ in range(2):
             ordered, costs = _compare(clicks, targets, twins)
             matches = [
-                Match(instrument, [workers[row] for row in chosen], ordered[chosen, target])
+                Match(instrument, [workers[row] for row in chosen], own, median_clicks(own))
                 for target, chosen in enumerate(_assign(costs, rows.values()))
+                for own in [ordered[chosen, target]]
             ]
-            targets = np.array([_median(match.clicks) for match in matches])
-    unmarked = Match(instrument, [], np.empty((0, len(instrument.keypoints), 2)))
-    return matches + [unmarked] * (count - len(matches))
+            targets = np.array([match.centre for match in matches])
+    nothing = np.empty((0, len(instrument.keypoints), 2))
+    return matches + [Match(instrument, [], nothing, median_clicks(nothing))] * (
+        count - len(matches)
+    )
+
+
+def _match_plain(cases: Sequence[_Wanted]) -> Iterator[Match]:
+    """What `_match` gives, for cases with one instrument and one number of marks."""
+    instrument, at_once = cases[0].instrument, max(1, _PAIRS_AT_ONCE // len(cases[0].named) ** 2)
+    twins = twin_places(instrument)
+    for own in (cases[at : at + at_once] for at in range(0, len(cases), at_once)):
+        ordered = clicks = _clicks(own)
+        if twins != sorted(twins):
+            typical = _compare(clicks, clicks, twins)[1].sum(axis=1).argmin(axis=1)
+            ordered = _compare(clicks, clicks[range(len(own)), typical, None], twins)[0][:, :, 0]
+            ordered = _compare(clicks, median_clicks(ordered)[:, None], twins)[0][:, :, 0]
+        for case, theirs, centre in zip(own, ordered, median_clicks(ordered), strict=True):
+            yield Match(instrument, [worker for worker, _ in case.named], theirs, centre)
 
 
 def _typical(clicks: Floats, rows: Iterable[list[int]], twins: list[int], count: int) -> Floats:
@@ -117,10 +189,11 @@ def _typical(clicks: Floats, rows: Iterable[list[int]], twins: list[int], count:
 def _compare(clicks: Floats, targets: Floats, twins: list[int]) -> tuple[Floats, Floats]:
     """Each mark with its twins the way round that suits each target, and what that pair costs.
 
-    The shapes are (marks, targets, key points, 2) and (marks, targets). The cost is in plain
-    distances: with squares, one stray click would decide where its twin goes.
+    The shapes are (..., marks, targets, key points, 2) and (..., marks, targets). The cost is
+    in plain distances: with squares, one stray click would decide where its twin goes.
     """
-    orders = np.stack([clicks, clicks[:, twins]])[:, :, None]
+    orders = np.stack([clicks, clicks[..., twins, :]])[..., None, :, :]
+    targets = targets[..., None, :, :, :]
     offsets = orders - targets
     distances = np.hypot(offsets[..., 0], offsets[..., 1])
     disputed = np.isnan(orders[..., 0]) != np.isnan(targets[..., 0])
@@ -135,18 +208,6 @@ def _assign(costs: Floats, rows: Iterable[list[int]]) -> list[list[int]]:
     """For each target, the rows that go with it: at most one of each worker."""
     chosen: list[list[int]] = [[] for _ in costs.T]
     for own in rows:
-        for row, target in zip(*linear_sum_assignment(costs[own]), strict=True):
+        for row, target in zip(*scipy.optimize.linear_sum_assignment(costs[own]), strict=True):
             chosen[target].append(own[row])
     return chosen
-
-
-def _median(clicks: Floats) -> Floats:
-    """The median over workers, and NaN for a point that most of them hid."""
-    if not len(clicks):
-        return np.full(clicks.shape[1:], np.nan)
-    ranked = np.sort(clicks, axis=0)  # NaN goes last
-    seen = len(clicks) - np.isnan(clicks[..., 0]).sum(axis=0)
-    points = np.arange(len(seen))
-    medians: Floats = (ranked[(seen - 1) // 2, points] + ranked[seen // 2, points]) / 2
-    medians[2 * seen < len(clicks)] = np.nan
-    return medians

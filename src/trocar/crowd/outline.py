@@ -9,7 +9,7 @@ Points here are complex numbers, x + iy.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import cv2
 import numpy as np
@@ -125,11 +125,16 @@ def _pieces(chain: Sequence[_Section], model: Outline) -> Iterator[_Cloud]:
 def _union(clouds: Sequence[_Cloud], size: Size) -> list[Polygon]:
     """The outer edges of the clouds' hulls, within the frame."""
     extent = np.ceil(np.multiply(size, _CANVAS_SCALE / frame_scale(size))).astype(int)
-    canvas = np.zeros(extent[::-1] + 1, np.uint8)
-    for cloud in clouds:
-        corners = np.column_stack([cloud.real, cloud.imag]) * extent / size
-        cv2.fillConvexPoly(canvas, cv2.convexHull(corners.round().astype(np.int32)), 1)
-    contours, _ = cv2.findContours(canvas, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not clouds:
+        return []
+    corners = (np.concatenate(clouds).view(float).reshape(-1, 2) * extent / size).round()
+    first, last = corners.min(axis=0).clip(0, extent), corners.max(axis=0).clip(0, extent)
+    canvas, corners = np.zeros((last - first + 1).astype(int)[::-1], np.uint8), corners - first
+    for start, end in pairwise([0, *accumulate(map(len, clouds))]):
+        cv2.fillConvexPoly(canvas, cv2.convexHull(corners[start:end].astype(np.int32)), 1)
+    contours, _ = cv2.findContours(
+        canvas, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=first.astype(int).tolist()
+    )
     rings = [cv2.approxPolyDP(contour, epsilon=1, closed=True) for contour in contours]
     return [
         [(x, y) for x, y in (ring[:, 0] * np.array(size) / extent).tolist()]

@@ -1,16 +1,24 @@
 """How far each click is from where it should be: the rows behind the paper's Table 4."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import product
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from trocar.crowd.grading import PointError, point_errors, unpaired
-from trocar.crowd.matching import Match, check_instruments, match_marks, recast
-from trocar.dataset import Annotation, Marks, Record, category
+from trocar.crowd.grading import UNPLACED_PX, PointError, point_errors, unpaired
+from trocar.crowd.matching import (
+    Match,
+    check_instruments,
+    match_frames,
+    median_clicks,
+    recast,
+    twin_places,
+)
+from trocar.dataset import Marks, Record, category
 from trocar.protocol import Protocol
 
 _COLUMNS = {
@@ -25,6 +33,14 @@ _COLUMNS = {
 }
 
 
+class _Plain(NamedTuple):
+    """A match, and the place of each of its workers' annotations, or -1 to leave them out."""
+
+    frame: int
+    turns: list[int]
+    match: Match
+
+
 def error_table(records: Sequence[Record], protocol: Protocol) -> pd.DataFrame:
     """A row for each annotation and each visible key point of what it is measured against.
 
@@ -35,34 +51,93 @@ def error_table(records: Sequence[Record], protocol: Protocol) -> pd.DataFrame:
     `wrong_instrument` says that the worker marked another instrument in its place. Such a mark has
     rows only for the points that can be compared: tips, and key points with the same id.
     """
-    rows = []
-    for place, record in enumerate(records):
+    for record in records:
         check_instruments(record, protocol)
-        against = "others" if record.reference is None else "reference"
-        for annotation, target in _targets(record, protocol):
+    labels = {at: _labels_of_others(r) for at, r in enumerate(records) if r.reference is None}
+    asked = [(place, label) for place, own in labels.items() for label in {*own}]
+    found = match_frames(((records[at].annotations, label) for at, label in asked), protocol)
+    matches, rows = dict(zip(asked, found, strict=True)), []
+    plain: dict[tuple[str, int], list[_Plain]] = defaultdict(list)
+    for place, record in enumerate(records):
+        rest = dict(enumerate(record.annotations)) if labels.get(place, True) else {}
+        for label in {*labels.get(place, ())}:
+            turns = _plain_turns(record, labels[place], label, matches[place, label])
+            for match in matches[place, label] if turns else ():
+                own = [turns.get(worker, -1) for worker in match.workers]
+                plain[match.instrument.id, len(own)].append(_Plain(place, own, match))
+            for turn in turns.values():
+                del rest[turn]
+        for turn, annotation in rest.items():
+            target, against = record.reference, "reference"
+            if target is None:
+                others = matches[place, labels[place][turn]]
+                target, against = tuple(m.median(annotation.worker) for m in others), "others"
             for error, wrong in _errors(annotation.marks, target, protocol):
                 point = error.instrument, error.keypoint.id, error.keypoint.tip
-                rows.append((place, annotation.worker, *point, error.error_px, against, wrong))
-    return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+                rows.append(
+                    (place, annotation.worker, *point, error.error_px, against, wrong, turn)
+                )
+    tables = [pd.DataFrame(rows, columns=[*_COLUMNS, "turn"])]
+    tables += [_plain_rows(plain[key]) for key in sorted(plain) if key[1]]
+    table = pd.concat([each.astype(_COLUMNS | {"turn": "int64"}) for each in tables])
+    return table.sort_values(["frame", "turn"], ignore_index=True).drop(columns="turn")
 
 
-def _targets(record: Record, protocol: Protocol) -> Iterator[tuple[Annotation, Marks]]:
-    """Each annotation with the reference, else with the others' majority and median.
+def _labels_of_others(record: Record) -> list[str]:
+    """For each annotation, the others' majority. There is none for one that stands alone.
 
     If the others are tied and some of them agree with the worker, the worker is taken to be right.
     """
-
-    @cache
-    def matches(label: str) -> list[Match]:
-        return match_marks(record.annotations, label, protocol)
-
     labels = [category(annotation.marks) for annotation in record.annotations]
-    for at, annotation in enumerate(record.annotations):
-        if record.reference is not None:
-            yield annotation, record.reference
-        elif votes := Counter(labels[:at] + labels[at + 1 :]):
-            *_, label = max((count, name == labels[at], name) for name, count in votes.items())
-            yield annotation, tuple(m.median(without=annotation.worker) for m in matches(label))
+    votes = Counter(labels)
+    by_own = {
+        own: max((count - (name == own), name == own, name) for name, count in votes.items())[2]
+        for own in votes
+    }
+    return [by_own[label] for label in labels] if len(labels) > 1 else []
+
+
+def _plain_turns(
+    record: Record, expected: Sequence[str], label: str, matches: Sequence[Match]
+) -> dict[str, int]:
+    """By worker, the places of the annotations that have just the marks in these matches.
+
+    Most do, and their errors are computed all at once.
+    """
+    names = [match.instrument.id for match in matches]
+    if len({*names}) < len(names) or len({a.worker for a in record.annotations}) < record.votes:
+        return {}
+    return {
+        annotation.worker: turn
+        for turn, annotation in enumerate(record.annotations)
+        if expected[turn] == label == category(annotation.marks)
+    }
+
+
+def _plain_rows(alike: Sequence[_Plain]) -> pd.DataFrame:
+    """What `point_errors` gives, for matches of one instrument and one number of workers."""
+    instrument, turns = alike[0].match.instrument, np.array([each.turns for each in alike])
+    clicks, twins = np.array([each.match.clicks for each in alike]), twin_places(instrument)
+    workers = range(clicks.shape[1])
+    targets = np.stack([median_clicks(np.delete(clicks, at, axis=1)) for at in workers], axis=1)
+    offsets = np.stack([clicks, clicks[:, :, twins]]) - targets
+    errors, visible = np.hypot(offsets[..., 0], offsets[..., 1]), ~np.isnan(targets[..., 0])
+    costs = np.nan_to_num(errors, nan=UNPLACED_PX) ** 2 * visible
+    straight, swapped = costs + costs[..., twins]
+    frame, worker, point = places = np.nonzero(visible & (turns >= 0)[..., None])
+    return pd.DataFrame(
+        {
+            "frame": np.array([each.frame for each in alike])[frame],
+            "worker": np.array([each.match.workers for each in alike], object)[frame, worker],
+            "instrument": instrument.id,
+            "keypoint": np.array([k.id for k in instrument.keypoints], object)[point],
+            "tip": np.array([k.tip for k in instrument.keypoints])[point],
+            "error_px": np.where(swapped < straight, errors[1], errors[0])[places],
+            "against": "others",
+            "wrong_instrument": False,
+            "turn": turns[frame, worker],
+        }
+    )
 
 
 def _errors(marks: Marks, targets: Marks, protocol: Protocol) -> Iterator[tuple[PointError, bool]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, stdtrit
+import scipy
 
 from trocar.crowd.agreement import FIGURES, Tally
 from trocar.crowd.votes import Codes, Floats, Votes
@@ -61,11 +61,14 @@ class Draws:
         least, most = self.ranges.get(figure, (-math.inf, math.inf))
         if figure in self.units and values.count() > 1:
             n = max(self.units[figure], 2)
-            reach = stdtrit(n - 1, 0.975) * math.sqrt(n / (n - 1)) * values.std()
+            reach = scipy.special.stdtrit(n - 1, 0.975) * math.sqrt(n / (n - 1)) * values.std()
             ends += [middle - reach, middle + reach]
             if (least, most) == _SHARE and 0 < middle < 1:
                 odds = reach / (middle * (1 - middle))
-                ends += [expit(logit(middle) - odds), expit(logit(middle) + odds)]
+                ends += [
+                    scipy.special.expit(scipy.special.logit(middle) - odds),
+                    scipy.special.expit(scipy.special.logit(middle) + odds),
+                ]
         if self.by_item:
             ends += self.by_item.interval(figure) or ()
         return float(max(min(ends), least)), float(min(max(ends), most))
@@ -150,9 +153,9 @@ def _keep(votes: Votes, rows: Codes) -> Votes:
 
 
 def _draw_without_replacement(item: Codes, n: int, rng: np.random.Generator) -> Codes:
-    shuffled = np.argsort(item + rng.random(len(item)) / 2)  # within each item
-    place = np.arange(len(item)) - np.searchsorted(item, item)
-    return shuffled[place < n]
+    lots, sizes = item + rng.random(len(item)) / 2, np.bincount(item)
+    last_drawn = np.sort(lots)[sizes.cumsum() - sizes + np.minimum(sizes, n) - 1]
+    return np.flatnonzero(lots <= last_drawn[item])
 
 
 def _draw_with_replacement(item: Codes, n: int, rng: np.random.Generator) -> Codes:

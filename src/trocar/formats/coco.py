@@ -70,7 +70,7 @@ def _write(
         "images": [_image(at, record) for at, record in enumerate(records, start=1)],
         "annotations": [{"id": at} | entry for at, entry in enumerate(placed, start=1)],
     }
-    write_json(path, document | more)
+    write_json(path, document | more, indent=None)
 
 
 def _image(image_id: int, record: Record) -> _Entry:
@@ -82,12 +82,16 @@ def _image(image_id: int, record: Record) -> _Entry:
 
 
 def _classes(protocol: Protocol) -> list[Instrument]:
-    """A region to ignore is no object. It is the image's `ignore`, as in Endoscapes."""
-    return [each for each in protocol.classes if (each.id, each.shape) != (IGNORE, "mask")]
+    return [*filter(_is_object, protocol.classes)]
+
+
+def _is_object(instrument: Instrument) -> bool:
+    """A region to ignore is none. It is the image's `ignore`, as in Endoscapes."""
+    return (instrument.id, instrument.shape) != (IGNORE, "mask")
 
 
 def _objects(record: Record, protocol: Protocol) -> list[Shape]:
-    return [shape for shape in shapes(record, protocol) if shape.instrument in _classes(protocol)]
+    return [shape for shape in shapes(record, protocol) if _is_object(shape.instrument)]
 
 
 def _category_ids(protocol: Protocol) -> dict[str, int]:

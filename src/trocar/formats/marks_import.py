@@ -1,9 +1,10 @@
 """Reading a table of marks, with a row for each key point, box or mask."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from operator import or_
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -62,7 +63,7 @@ _NUMBERS = "x", "y", "index", "time_s", *BOX_COLUMNS, "mask_width", "mask_height
 
 
 class _Click(NamedTuple):
-    where: str
+    row: int
     keypoint: str
     point: Point | None
     region: Region | None
@@ -70,10 +71,20 @@ class _Click(NamedTuple):
 
 _Frame = tuple[Path, int | None]
 """An image, or a video and the number of a frame."""
-_Answer = dict[tuple[Instrument | NoMark, str], list[_Click]]
-"""The rows of one answer, by their instrument and the number of their mark."""
+_Answer = dict[tuple[str | NoMark, str | int], list[_Click]]
+"""The rows of one answer, by their instrument's id and the number of their mark."""
 _Ids = Mapping[str, Mapping[str, str | None]]
 """By instrument, our id for each of the table's key points."""
+
+
+class _Reading(NamedTuple):
+    path: Path
+    dialect: Dialect
+    ids: _Ids
+
+
+class _RowError(Exception):
+    """What is wrong with the row that is being read."""
 
 
 def read_marks(
@@ -91,19 +102,28 @@ def read_marks(
     frames: dict[_Frame, FrameFacts] = {}
     answers: dict[_Frame, dict[str, _Answer]] = defaultdict(lambda: defaultdict(dict))
     names: dict[str, set[str]] = defaultdict(set)
-    rows: list[dict[Any, Any]] = table.to_dict("records")
-    for number, row in zip(table.index, rows, strict=True):
-        where = f"{path}, row {number}"
-        if row["item"].isdecimal() and names_video(video := row.get("procedure")):
-            row |= {"procedure": None, "index": int(row["item"])}
-            image: _Frame = find_video(str(video), videos), row["index"]
-        else:
-            image = image_of(row["item"]), None
-        frames[image] = _read_frame(row, frames.get(image), where)
-        instrument = dialect.instrument(row["instrument"], where)
-        _add_row(answers[image][row.get("worker", "")], row, instrument, where)
-        if not isinstance(instrument, NoMark) and row["keypoint"]:
+    meant: dict[str, Instrument | NoMark] = {}
+    has_regions, columns = any(name in table for name in (*BOX_COLUMNS, "rle")), [*table]
+    for number, *cells in zip(table.index, *(table[n].tolist() for n in columns), strict=True):
+        row = dict(zip(columns, cells, strict=True))
+        try:
+            if row["item"].isdecimal() and names_video(video := row.get("procedure")):
+                row |= {"procedure": None, "index": int(row["item"])}
+                image: _Frame = find_video(str(video), videos), row["index"]
+            else:
+                image = image_of(row["item"]), None
+            frames[image] = _read_frame(row, frames.get(image))
+            instrument = meant.get(row["instrument"], NoMark.IGNORED)
+            if instrument is NoMark.IGNORED:  # Each of those is counted.
+                instrument = dialect.instrument(row["instrument"], _where(path, number))
+                meant[row["instrument"]] = instrument
+            region = _region(row, _where(path, number)) if has_regions else None
+            _add_row(answers[image][row.get("worker", "")], row, number, instrument, region)
+        except _RowError as error:
+            raise InputError(f"{_where(path, number)}: {error}") from None
+        if row["keypoint"] and not isinstance(instrument, NoMark):
             names[instrument.id].add(row["keypoint"])
+    del table
     ids = {
         name: dict(
             zip(own, dialect.keypoint_ids([*own], dialect.protocol.instrument(name)), strict=True)
@@ -111,8 +131,13 @@ def read_marks(
         for name, own in names.items()
     }
     return [
-        _answered(frame[0], facts, answers[frame], dialect, ids) for frame, facts in frames.items()
+        _answered(frame[0], facts, answers.pop(frame), _Reading(path, dialect, ids))
+        for frame, facts in frames.items()
     ]
+
+
+def _where(path: Path, row: int) -> str:
+    return f"{path}, row {row}"
 
 
 def _read(path: Path) -> pd.DataFrame:
@@ -134,7 +159,7 @@ def _cleaned(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     require_filled(table, [n for n in ("item", "worker", "instrument") if n in table], path)
     ids = [name for name in ("item", "worker", "mark", "procedure") if name in table]
     table = table.assign(
-        **{name: table[name].str.replace(r"^(\d+)\.0$", r"\1", regex=True) for name in ids}
+        **{name: _by_value(table[name], partial(re.sub, r"^(\d+)\.0$", r"\1")) for name in ids}
     )
     if "worker" in table:
         table = table.assign(worker=_workers(table))
@@ -147,8 +172,13 @@ def _workers(table: pd.DataFrame) -> "pd.Series[str]":
     if "study" not in table:
         return names
     studies = table["study"].where(table["study"].str.fullmatch(STUDY_CELL)).ffill().bfill()
-    is_pseudonym = names.map(pseudonym_in).notna() & studies.notna()
+    is_pseudonym = _by_value(names, pseudonym_in).notna() & studies.notna()
     return names.mask(is_pseudonym, names + " of " + studies.fillna(""))
+
+
+def _by_value(column: "pd.Series[str]", change: Callable[[str], Any]) -> "pd.Series[Any]":
+    """A crowd's table repeats a few values many times."""
+    return column.map({value: change(value) for value in column.unique()})
 
 
 def _numbers(column: "pd.Series[str]", path: Path) -> "pd.Series[Any]":
@@ -157,7 +187,7 @@ def _numbers(column: "pd.Series[str]", path: Path) -> "pd.Series[Any]":
     return values.astype(object).where(values.notna(), None)
 
 
-def _read_frame(row: Mapping[str, Any], earlier: FrameFacts | None, where: str) -> FrameFacts:
+def _read_frame(row: Mapping[str, Any], earlier: FrameFacts | None) -> FrameFacts:
     procedure = row.get("procedure") or None
     if earlier is None:
         return FrameFacts(
@@ -169,29 +199,41 @@ def _read_frame(row: Mapping[str, Any], earlier: FrameFacts | None, where: str) 
         )
     if procedure is None or earlier.procedure is None:
         return earlier.model_copy(update={"procedure": procedure}) if procedure else earlier
-    if procedure_key(procedure) != procedure_key(earlier.procedure):
-        raise InputError(
-            f"{where}: '{row['item']}' is from '{procedure}' here, and from '{earlier.procedure}' "
+    if procedure != earlier.procedure and procedure_key(procedure) != procedure_key(
+        earlier.procedure
+    ):
+        raise _RowError(
+            f"'{row['item']}' is from '{procedure}' here, and from '{earlier.procedure}' "
             "above. If they are two images, write each with its folder."
         )
     return earlier
 
 
 def _add_row(
-    answer: _Answer, row: Mapping[str, Any], instrument: Instrument | NoMark, where: str
+    answer: _Answer,
+    row: Mapping[str, Any],
+    number: int,
+    instrument: Instrument | NoMark,
+    region: Region | None,
 ) -> None:
     x, y = row["x"], row["y"]
     if (x is None) != (y is None):
-        raise InputError(f"{where}: give both x and y, or neither if the point is not visible.")
+        raise _RowError("give both x and y, or neither if the point is not visible.")
     if instrument is NoMark.SAYS_NONE and x is not None:
-        raise InputError(f"{where}: this row has a point, but no instrument. Name one.")
-    click = _Click(where, row["keypoint"], None if x is None else (x, y), _region(row, where))
-    number = "" if isinstance(instrument, NoMark) else row.get("mark", "")
-    if not number and isinstance(instrument, Instrument) and instrument.is_drawn:
-        number = where
-    answer.setdefault((instrument, number), []).append(click)
-    if (NoMark.SAYS_NONE, "") in answer and any(isinstance(i, Instrument) for i, _ in answer):
-        raise InputError(f"{where}: this answer names both an instrument and none. Keep one.")
+        raise _RowError("this row has a point, but no instrument. Name one.")
+    mark: tuple[str | NoMark, str | int]
+    if isinstance(instrument, NoMark):
+        mark = instrument, ""
+    else:
+        mark = instrument.id, row.get("mark") or (number if instrument.is_drawn else "")
+    click = _Click(number, row["keypoint"], None if x is None else (x, y), region)
+    answer.setdefault(mark, []).append(click)
+    if (
+        len(answer) > 1
+        and (NoMark.SAYS_NONE, "") in answer
+        and not all(isinstance(i, NoMark) for i, _ in answer)
+    ):
+        raise _RowError("this answer names both an instrument and none. Keep one.")
 
 
 def _region(row: Mapping[str, Any], where: str) -> Region | None:
@@ -207,54 +249,53 @@ def _region(row: Mapping[str, Any], where: str) -> Region | None:
 
 
 def _answered(
-    image: Path, facts: FrameFacts, answers: Mapping[str, _Answer], dialect: Dialect, ids: _Ids
+    image: Path, facts: FrameFacts, answers: Mapping[str, _Answer], reading: _Reading
 ) -> Record:
-    marks, size = {}, cache(lambda: frame_size(image))
+    marks, size = {}, cache(partial(frame_size, image))
     for worker, answer in answers.items():
         found = [
-            named if isinstance(named, NoMark) else _read_mark(clicks, named, size, dialect, ids)
+            named if isinstance(named, NoMark) else _read_mark(clicks, named, size, reading)
             for (named, _), clicks in answer.items()
         ]
-        where = next(iter(answer.values()))[0].where
-        marks[worker] = dialect.reference(found, facts, f"{where}: this answer")
+        where = _where(reading.path, next(iter(answer.values()))[0].row)
+        marks[worker] = reading.dialect.reference(found, facts, f"{where}: this answer")
     annotations = [Annotation(w, own) for w, own in marks.items() if w and own is not None]
     return replace(facts.record(image, (0, 0), marks.get("")), annotations=tuple(annotations))
 
 
 def _read_mark(
-    clicks: Sequence[_Click],
-    instrument: Instrument,
-    size: Callable[[], Size],
-    dialect: Dialect,
-    ids: _Ids,
+    clicks: Sequence[_Click], instrument_id: str, size: Callable[[], Size], reading: _Reading
 ) -> Mark | NoMark:
-    regions, where = [click.region for click in clicks if click.region], clicks[0].where
+    dialect, instrument = reading.dialect, reading.dialect.protocol.instrument(instrument_id)
+    regions = [click.region for click in clicks if click.region]
+    if not (regions or instrument.is_drawn):
+        return _at_points(clicks, instrument, reading)
+    where = _where(reading.path, clicks[0].row)
     if sum(bool(region.box) for region in regions) > 1:
         raise InputError(f"{where}: this mark has several boxes. Give each its own number.")
     rest = [click for click in clicks if click.keypoint or not click.region]
-    mark = _at_points(rest, instrument, dialect, ids)
-    if not (regions or instrument.is_drawn):
-        return mark
-    region = reduce(or_, regions, Region())
+    mark, region = _at_points(rest, instrument, reading), reduce(or_, regions, Region())
     if instrument.is_drawn or not rest:
         return mark_from(instrument, region, size(), dialect, where)
     return beside(mark, instrument, region, size(), dialect, where)
 
 
-def _at_points(
-    clicks: Sequence[_Click], instrument: Instrument, dialect: Dialect, ids: _Ids
-) -> Mark:
+def _at_points(clicks: Sequence[_Click], instrument: Instrument, reading: _Reading) -> Mark:
     """A key point that has no row is not visible."""
     points: dict[str, Point | None] = {}
-    for where, name, point, _ in clicks:
-        if keypoint := ids.get(instrument.id, {}).get(name):
+    ids, where = reading.ids.get(instrument.id, {}), partial(_where, reading.path)
+    for row, name, point, _ in clicks:
+        if keypoint := ids.get(name):
             if points.setdefault(keypoint, point) != point:
                 raise InputError(
-                    f"{where}: this answer has '{keypoint}' of '{instrument.id}' already. Delete "
-                    "one row or, if there are two such instruments, number them in a column 'mark'."
+                    f"{where(row)}: this answer has '{keypoint}' of '{instrument.id}' already. "
+                    "Delete one row or, if there are two such instruments, number them in a column "
+                    "'mark'."
                 )
         elif not name and instrument.keypoints:
-            raise InputError(f"{where}: the key point is empty. Name one of '{instrument.id}'.")
+            raise InputError(
+                f"{where(row)}: the key point is empty. Name one of '{instrument.id}'."
+            )
         elif point or instrument.keypoints:
-            dialect.pass_over(name, instrument, where)
+            reading.dialect.pass_over(name, instrument, where(row))
     return Mark(instrument.id, {k.id: points.get(k.id) for k in instrument.keypoints})

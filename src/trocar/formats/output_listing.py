@@ -1,5 +1,6 @@
 """The records of what Trocar has written: a folder's hidden listing, and a report's footer."""
 
+import os
 import re
 from base64 import b64decode
 from hashlib import file_digest, sha256
@@ -32,8 +33,14 @@ class _Listing(BaseModel):
 
 
 def digest_of(file: Path) -> str:
-    with file.open("rb") as content:
+    with file.open("rb", buffering=0) as content:
         return file_digest(content, "sha256").hexdigest()
+
+
+def files_under(folder: Path) -> list[str]:
+    """Their paths from it, in order."""
+    found = ((Path(at).relative_to(folder).parts, names) for at, _, names in os.walk(folder))
+    return sorted("/".join([*parts, name]) for parts, names in found for name in names)
 
 
 def as_they_are(folder: Path, names: list[str]) -> Entry:

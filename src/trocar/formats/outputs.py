@@ -30,10 +30,11 @@ from trocar.formats.output_listing import (
     Entry,
     as_they_are,
     digest_of,
+    files_under,
     read_listing,
     write_listing,
 )
-from trocar.formats.reserved import reserved_by
+from trocar.formats.reserved import may_be_reserved, reserved_by
 from trocar.formats.scratch import scratch_folder
 
 _WAY_OUT = "Nothing was replaced. Move it away, or write to another place."
@@ -145,14 +146,22 @@ class _Folder:
 
     def check(self, names: Iterable[str]) -> None:
         _check_writable(self.path)
+        checked = set()
         for name in names:
+            folder, _, base = name.rpartition("/")
+            if (
+                folder in checked
+                and not may_be_reserved(base)
+                and not os.path.lexists(f"{self.path}/{name}")
+            ):
+                continue
+            checked.add(folder)
             self._check_place(file := self.path / name)
             if file.exists() and (objection := self._objection(name)):
                 raise InputError(f"{file} {objection}. {_WAY_OUT}")
 
     def publish(self, draft: Path, keep_earlier: bool = False) -> None:
-        names = sorted(file.relative_to(draft).as_posix() for file in draft.rglob("*"))
-        new = as_they_are(draft, names).files
+        new = as_they_are(draft, files_under(draft)).files
         changed = [name for name in new if not self._holds(name, new[name])]
         self.check(changed)
         self.path.mkdir(parents=True, exist_ok=True)
@@ -163,8 +172,9 @@ class _Folder:
                 shutil.copyfile(draft / name, arrived / str(at))
             both = {name: self.own.files.get(name, []) + recorded[name] for name in recorded}
             self._record(self.own.files | both)
+            for folder in {name.rpartition("/")[0] for name in changed}:
+                (self.path / folder).mkdir(parents=True, exist_ok=True)
             for at, name in sorted(enumerate(changed), key=lambda pair: pair[1] == self.name):
-                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(arrived / str(at), self.path / name)
         self.shared |= new.keys()
         self.conclude(self.own.files | recorded if keep_earlier else recorded)

@@ -1,6 +1,7 @@
 """The files that make a folder a study or a run, which no output may take the place of."""
 
-from fnmatch import fnmatch
+import re
+from fnmatch import fnmatch, translate
 from pathlib import Path
 
 _FOLDERS = {
@@ -21,12 +22,17 @@ _FOLDERS = {
     ),
 }
 """For each kind of folder: the files that it is known by, and the names that it keeps."""
+_ANY_NAME = re.compile("|".join(translate(n) for _, names in _FOLDERS.values() for n in names))
+
+
+def may_be_reserved(name: str) -> bool:
+    return bool(_ANY_NAME.match(name.lower()))
 
 
 def reserved_by(path: Path) -> str | None:
     """Such as "the study /data/eyes", if `path` is one of its own files or lies among them."""
     for place in (path.parent.resolve() / path.name, path.resolve()):
-        for entry in (place, *place.parents):
+        for entry in (each for each in (place, *place.parents) if may_be_reserved(each.name)):
             for kind, (signs, names) in _FOLDERS.items():
                 kept = any(fnmatch(entry.name.lower(), name) for name in names)
                 if kept and all((entry.parent / sign).is_file() for sign in signs):

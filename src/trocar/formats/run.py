@@ -186,6 +186,10 @@ class RunFolder:
         return self.path / "calibration.safetensors"
 
     @property
+    def retrieval(self) -> Path:
+        return self.path / "retrieval.safetensors"
+
+    @property
     def backbone(self) -> Path:
         """A copy of the backbone's files, if somebody has put one here. It is then used."""
         return self.path / "backbone"

@@ -73,6 +73,11 @@ def shapes(record: Record, protocol: Protocol) -> list[Shape]:
     ]
 
 
+def with_outlines(record: Record, protocol: Protocol) -> Record:
+    """So that they are drawn once, however often its shapes are asked for."""
+    return replace(record, outlines=_outlines(record, protocol))
+
+
 def record_in_source(record: Record, placement: Placement, protocol: Protocol) -> Record:
     """The record in its video's pixels.
 
@@ -129,8 +134,9 @@ def _box(
         points, margin_px = [*points, box[:2], box[2:]], 0
     if not points:
         return 0, 0, 0, 0
-    left, top = np.maximum(np.min(points, axis=0) - margin_px, 0).tolist()
-    right, bottom = np.minimum(np.max(points, axis=0) + margin_px, size).tolist()
+    xs, ys = zip(*points, strict=True)
+    left, top = (float(max(min(own) - margin_px, 0)) for own in (xs, ys))
+    right, bottom = min(max(xs) + margin_px, size[0]), min(max(ys) + margin_px, size[1])
     return left, top, right - left, bottom - top
 
 

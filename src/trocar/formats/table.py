@@ -96,7 +96,10 @@ def blank(column: "pd.Series[str]") -> "pd.Series[bool]":
 def marks_missing(column: "pd.Series[str]") -> "pd.Series[bool]":
     """Which cells of a column of numbers are empty, or say so as R, SPSS, Excel or people do."""
     marker = f"(?:{NO_VALUE}|{MAYBE_NO_VALUE})"
-    return column.isna() | column.astype(str).str.fullmatch(marker, case=False)
+    distinct = pd.Series(column.dropna().unique())
+    return column.isna() | column.isin(
+        distinct[distinct.astype(str).str.fullmatch(marker, case=False)]
+    )
 
 
 def require_filled(table: pd.DataFrame, names: Iterable[str], source: Source) -> None:
@@ -115,14 +118,15 @@ def require_filled(table: pd.DataFrame, names: Iterable[str], source: Source) ->
 
 def numbers(column: "pd.Series[str]", source: Source) -> "pd.Series[float]":
     """A column from `read_table` as finite numbers, with a decimal point or a decimal comma."""
-    thousands = column.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}")
-    if thousands.any() and not (column.str.contains(",") & ~thousands).any():
+    with_comma = column[column.str.contains(",", regex=False, na=False)]
+    if len(with_comma) and with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}").all():
         raise InputError(
-            f"{name_of(source)}, row {thousands.idxmax()}: the comma in {column.name} "
-            f"'{column[thousands].iloc[0]}' could mark decimals or thousands. "
+            f"{name_of(source)}, row {with_comma.index[0]}: the comma in {column.name} "
+            f"'{with_comma.iloc[0]}' could mark decimals or thousands. "
             "Write it with a decimal point and no other mark."
         )
-    values = pd.to_numeric(column.str.replace(",", "."), errors="coerce").astype(float)
+    written = column.str.replace(",", ".") if len(with_comma) else column
+    values = pd.to_numeric(written, errors="coerce").astype(float)
     if (bad := ~(values.abs() < float("inf"))).any():
         raise InputError(
             f"{name_of(source)}, row {bad.idxmax()}: {column.name} is '{column[bad].iloc[0]}', "

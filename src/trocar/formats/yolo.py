@@ -6,6 +6,7 @@ where the point and its twin have the same ids, and leave the slots of others em
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from operator import truediv
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,6 @@ from trocar.dataset import Polygon, Record, Size
 from trocar.errors import InputError
 from trocar.formats.dialect import VISIBLE
 from trocar.formats.documents import write_json, write_yaml
-from trocar.formats.files import write_atomically
 from trocar.formats.frame_facts import facts_file, facts_of
 from trocar.formats.shapes import Shape, shapes
 from trocar.formats.skeletons import describe
@@ -103,28 +103,40 @@ def _write(
     numbers: Callable[[Shape, Size], Iterable[float]],
     **settings: object,
 ) -> None:
+    names = [instrument.id for instrument in classes]
+    label_folders = {
+        own: path.parent / label_folder(own) for own in {r.image.parent for r in records}
+    }
+    for folder in label_folders.values():
+        folder.mkdir(parents=True, exist_ok=True)
     for record in records:
         rows = [
-            [classes.index(shape.instrument), *numbers(shape, record.size)]
+            [names.index(shape.instrument.id), *numbers(shape, record.size)]
             for shape in shapes(record, protocol)
-            if shape.instrument in classes
+            if shape.instrument.id in names
         ]
         text = "".join(" ".join(f"{round(n, 6):g}" for n in row) + "\n" for row in rows)
-        labels = label_folder(record.image.parent) / f"{record.image.stem}.txt"
-        write_atomically(path.parent / labels, text.encode())
+        (label_folders[record.image.parent] / f"{record.image.stem}.txt").write_bytes(text.encode())
     write_json(
         facts_file(path),
         {
             r.image.name: _facts(r, protocol, classes if numbers is _segment else ())
             for r in records
         },
+        indent=None,
     )
     folders = {folder.name: folder.as_posix() for folder in map(image_folder, records)}
     # YOLO insists on both keys. With no `path`, folders are relative to this file, so it can move.
     required = dict.fromkeys(["train", "val"])
-    names = {at: instrument.id for at, instrument in enumerate(classes)}
     write_yaml(
-        path, {"description": describe(protocol), **required, **folders, "names": names, **settings}
+        path,
+        {
+            "description": describe(protocol),
+            **required,
+            **folders,
+            "names": dict(enumerate(names)),
+            **settings,
+        },
     )
 
 
@@ -133,13 +145,15 @@ def _pose(shape: Shape, size: Size, slots: list[_Slot]) -> list[float]:
     points = shape.mark.points
     sources = left_first(points, shape.instrument)
     own = {(k.id, k.twin): points[sources[k.id]] for k in shape.instrument.keypoints}
-    triples = [(*np.divide(p, size), VISIBLE) if (p := own.get(s)) else (0, 0, 0) for s in slots]
+    triples = [
+        (p[0] / size[0], p[1] / size[1], VISIBLE) if (p := own.get(s)) else (0, 0, 0) for s in slots
+    ]
     return [*_box(shape, size), *(number for triple in triples for number in triple)]
 
 
 def _box(shape: Shape, size: Size) -> list[float]:
     left, top, width, height = shape.box_xywh
-    return [*np.divide([left + width / 2, top + height / 2, width, height], size * 2)]
+    return [*map(truediv, [left + width / 2, top + height / 2, width, height], size * 2)]
 
 
 def _segment(shape: Shape, size: Size) -> list[float]:

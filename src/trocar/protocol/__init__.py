@@ -142,7 +142,10 @@ class Protocol(Section):
         return [each for each in self.classes if each.is_placed and each.id != IGNORE]
 
     def instrument(self, instrument_id: str) -> Instrument:
-        return {each.id: each for each in self.classes}[instrument_id]
+        for each in self.classes:
+            if each.id == instrument_id:
+                return each
+        raise KeyError(instrument_id)
 
     def min_iou(self, instrument_id: str) -> float:
         own = self.instrument(instrument_id).min_iou

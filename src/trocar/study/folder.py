@@ -74,7 +74,7 @@ class Study:
         return random.Random(repr((self._seed, *purpose)))
 
     def image_path(self, digest: str) -> Path:
-        return self.folder / "frames" / f"{digest}.jpg"
+        return self.folder / f"frames/{digest}.jpg"
 
     def strip_path(self, digest: str) -> Path:
         """Every stored study has its context strips under this name."""

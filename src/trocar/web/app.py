@@ -13,6 +13,7 @@ from trocar.study.folder import Study
 from trocar.study.work.saving import Saver
 from trocar.web import assistance, entrance
 from trocar.web.access import PassCache
+from trocar.web.arrivals import ArrivalQueue
 from trocar.web.guard import Guard, refuse
 from trocar.web.owner import jobs
 from trocar.web.owner import pages as owner_pages
@@ -50,7 +51,7 @@ def create_app(study: Study, limits: Limits | None = _USUAL_LIMITS) -> FastAPI:
         mimetypes.add_type(media_type, suffix)
     app = FastAPI(openapi_url=None)
     app.state.study, app.state.saver = study, Saver(study)
-    app.state.passes = PassCache()
+    app.state.passes, app.state.arrivals = PassCache(), ArrivalQueue()
     for routes in _ROUTES:
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -2,8 +2,10 @@
 
 import logging
 import math
+import random
 import re
 import time
+from contextlib import AsyncExitStack
 
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -28,6 +30,7 @@ from trocar.errors import (
 from trocar.study.enums import Role
 from trocar.study.people import links
 from trocar.web.access import WithdrawnError, pass_of
+from trocar.web.arrivals import RETRY_S, CrowdedError
 from trocar.web.pages import render_message, role_of
 from trocar.web.rate_limits import Limits, Meter, network_of
 from trocar.web.remedies import link_for
@@ -42,6 +45,8 @@ DRAWINGS = re.compile(
 )
 """The routes that take masks."""
 RETRY_UNAVAILABLE_S = 5
+ARRIVING = re.compile(r"/(work|training|practice|api/(consent|training|practice|assignments))")
+"""With the WAYS_IN, the routes that cost most of those that a new worker asks for."""
 WAYS_IN = ("/join/", "/enter/", "/prolific/")
 """These give out passes, so they count against the address. Else each pass could buy more."""
 HEADERS = {
@@ -74,7 +79,16 @@ class Guard:
         elif self._limits and (wait_s := self._wait_s(request, self._limits)):
             retry = {"Retry-After": str(math.ceil(wait_s))}
             app = refuse(request, HTTPException(429, "Too many requests. Wait a moment.", retry))
-        return await app(scope, _within_size(receive, request), _with_headers(send))
+        async with AsyncExitStack() as turn:
+            if app is self._app and self._limits and _is_arriving(request):
+                coming_in = scope["path"].startswith(WAYS_IN)
+                try:
+                    await turn.enter_async_context(
+                        request.app.state.arrivals.turn(coming_in=coming_in)
+                    )
+                except CrowdedError as error:
+                    app = refuse(request, error)
+            return await app(scope, _within_size(receive, request), _with_headers(send))
 
     def _wait_s(self, request: Request, limits: Limits) -> float:
         study = request.app.state.study
@@ -102,6 +116,9 @@ def refuse(request: Request, error: Exception) -> Response:
             status, reason = 403, error.cause
         case StaleError():
             status, reason = 409, error.cause
+        case CrowdedError():
+            wait = str(random.randint(RETRY_S, 2 * RETRY_S))  # So that not all come back at once.
+            status, reason, headers = 503, error.cause, {"Retry-After": wait, "Refresh": wait}
         case FileNotFoundError():
             log.error(TrocarError(explain_os_error(error), _REPAIR))
             status, reason = 404, "A file of the study is missing. Its owner can repair the study."
@@ -130,6 +147,14 @@ def _outage(error: Exception) -> str:
     if isinstance(error, OSError):
         return f"The study can't use its disk: {error.strerror}. Try again in a moment."
     return "The study can't reach its database. Try again in a moment."
+
+
+def _is_arriving(request: Request) -> bool:
+    path, state = request.scope["path"], request.app.state
+    if not ARRIVING.fullmatch(path):
+        return bool(path.startswith(WAYS_IN))
+    worker_id = links.signed_for(state.study, pass_of(request, state.study, Role.WORKER))
+    return bool(worker_id) and not state.arrivals.is_at_work(worker_id)
 
 
 def _from_another_site(request: Request) -> bool:

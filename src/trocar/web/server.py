@@ -14,6 +14,7 @@ from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
 from trocar.errors import Action, InputError, Remedy, TrocarError
+from trocar.memory import collect_seldom
 from trocar.study.enums import Role
 from trocar.study.folder import Study
 from trocar.study.monitoring import alerts
@@ -111,4 +112,5 @@ def serving(study: Study) -> Iterator[str]:
 
 
 def _app_of_process() -> FastAPI:
+    collect_seldom()
     return create_app(Study(Path(os.environ[_STUDY_VARIABLE])))

@@ -20,7 +20,7 @@ from trocar.formats.data_card import Card, write_card
 from trocar.formats.images import encode_jpeg, read_image
 from trocar.formats.layouts import Layout
 from trocar.formats.outputs import Output
-from trocar.formats.shapes import image_in_source, record_in_source
+from trocar.formats.shapes import image_in_source, record_in_source, with_outlines
 from trocar.progress import track
 from trocar.protocol import Protocol
 from trocar.report.wording import counted
@@ -133,6 +133,8 @@ def export_dataset(
     drawn_by = protocol_to_write(protocol, thin, masked, layout)
     if layout.holds == "outlines":
         _require_outlines(drawn_by, thin)
+    if layout.format in ("coco", "yolo", "voc", "png"):
+        masked = [with_outlines(record, drawn_by) for record in track(masked, "Drawing outlines")]
     unlabelled = len(_pictured(every)) - len(_pictured(labelled.records))
     unlabelled -= sum(labelled.unfinished.values())
     left_out = {_SECRET: leaving.secret, "having no such label": unlabelled, **labelled.unfinished}
@@ -271,6 +273,8 @@ def _require_files(records: Sequence[Record]) -> None:
 
 def _write(output: Output, card: Card, layout: Layout, size: Sizes) -> None:
     with output.replacing() as draft:
+        for images in {layout.image_folder(record) for record in card.records if record.is_frame}:
+            (draft.parent / images).mkdir(parents=True, exist_ok=True)
         records = [
             _write_image(record, card.protocol, draft.parent, layout, size)
             for record in track(card.records, "Writing frames")
@@ -292,7 +296,6 @@ def _write_image(
         shutil.copyfile(record.video, folder / CLIPS / record.video.name)
         return replace(record, video=CLIPS / record.video.name)
     relative, placement = layout.image_folder(record) / record.image.name, record.placement
-    (folder / relative).parent.mkdir(parents=True, exist_ok=True)
     if size == "stored" or placement is None or placement == Placement(record.size, _UNMOVED):
         shutil.copyfile(record.image, folder / relative)
         return replace(record, image=relative)

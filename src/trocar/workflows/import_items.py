@@ -74,9 +74,8 @@ class ItemFinder:
     @cached_property
     def _stored(self) -> dict[str, set[Path]]:
         stored = defaultdict(set)
-        for frame in frames.list_frames(self._study):
-            file = frame.video or frame.image
-            for name in map(Path, filter(None, (file.name, frame.imported_as))):
+        for file, imported_as in frames.list_files(self._study):
+            for name in (file, Path(imported_as)) if imported_as else (file,):
                 stored[name.name.casefold()].add(file)
                 stored[name.stem.casefold()].add(file)
         return stored

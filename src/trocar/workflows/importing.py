@@ -23,6 +23,7 @@ from trocar.questions.marks.checks import check_marks
 from trocar.study.enums import Clearance, Use
 from trocar.study.folder import Study
 from trocar.study.media import clearing, frames
+from trocar.study.media.recognising import KnownFrames
 from trocar.study.media.storing import add_imported
 from trocar.study.opening import StudyLike, use_study
 from trocar.study.people import links
@@ -98,27 +99,35 @@ def import_frames(
             records = with_folders_as_procedures(records, root)
         _check_purpose(records, path, use, proposals)
         with as_images(records) as pictured:
-            _check_all(pictured, dialect.protocol)
-            return _add(opened, pictured, dialect, items, _Source(path.name, use, approved))
+            known = _check_all(pictured, dialect.protocol, KnownFrames(opened, cleared=approved))
+            return _add(opened, pictured, known, dialect, items, _Source(path.name, use, approved))
 
 
 def _add(
-    study: Study, records: Sequence[Record], dialect: Dialect, items: ItemFinder, source: _Source
+    study: Study,
+    records: Sequence[Record],
+    known: Mapping[Path, int],
+    dialect: Dialect,
+    items: ItemFinder,
+    source: _Source,
 ) -> Imported:
     before, added = frames.count_frames(study), []
     splits.adopt(study, records)
     for record in track(records, "Importing"):
+        if record.reference is None and record.image in known:
+            added.append((known[record.image], record))
+            continue
         frame = add_imported(study, record, cleared=source.approved)
         if frame.clearance is Clearance.EXCLUDED:
             dialect.left_out["Images in a stretch that is excluded"] += 1
             continue
-        added.append((frame, record))
+        added.append((frame.id, record))
         if record.reference is not None and dialect.proposals:
             propose(study, [Proposed(frame.id, MARKS, record.reference, source.name)])
         elif record.reference is not None:
             _add_reference(study, frame, record.reference, source)
     clearing.rank(study)
-    answers = [(f.id, Answer(a.worker, a.marks)) for f, r in added for a in r.annotations]
+    answers = [(at, Answer(a.worker, a.marks)) for at, r in added for a in r.annotations]
     tally = add_answers(study, MARKS, answers, from_export=items.from_export)
     dialect.left_out["Annotations that have been withdrawn or do not count"] = tally["void"]
     labelled = sum(record.reference is not None for _, record in added)
@@ -205,24 +214,36 @@ def _add_reference(study: Study, frame: frames.Frame, marks: Marks, source: _Sou
     import_reference(study, author, frame.id, {MARKS: marks}, purpose, source.name)
 
 
-def _check_all(records: Sequence[Record], protocol: Protocol) -> None:
-    """A picture that comes twice is one frame, so its second label would replace the first."""
-    first: dict[tuple[bytes, str], tuple[Path, Marks]] = {}
+def _check_all(
+    records: Sequence[Record], protocol: Protocol, known: KnownFrames
+) -> dict[Path, int]:
+    """Gives the ids of the images that the study has already.
+
+    A picture that comes twice is one frame, so its second label would replace the first.
+    """
+    first: dict[tuple[object, str], tuple[Path, Marks]] = {}
+    ids = {}
     for record in track(records, "Checking images"):
-        image = read_image(record.image)
-        check_size(record, image.size)
+        picture: object
+        if not (frame := known.exported_as(record.image)):
+            image = read_image(record.image)
+            frame, size = known.imported_as(image), image.size
+            picture = sha256(image.tobytes()).digest()
+        if frame:
+            ids[record.image], picture, size = frame.id, frame.id, frame.size
+        check_size(record, size)
         answers = {f"The annotation by '{a.worker}'": a.marks for a in record.annotations}
         if record.reference is not None:
             answers["The reference"] = record.reference
-        pixels = sha256(image.tobytes()).digest() if answers else b""
         for whose, marks in answers.items():
             try:
-                check_marks(marks, protocol, image.size)
+                check_marks(marks, protocol, size)
             except InputError as error:
                 raise InputError(f"{whose} for {record.image.name}: {error}") from None
-            other, earlier = first.setdefault((pixels, whose), (record.image, marks))
+            other, earlier = first.setdefault((picture, whose), (record.image, marks))
             if earlier != marks:
                 also = "" if other == record.image else f", which is the same picture as {other},"
                 raise InputError(
                     f"{whose} for {record.image}{also} is given twice, with other marks. Keep one."
                 )
+    return ids

@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from trocar.errors import TrocarError, UnavailableError
+from trocar.memory import collect_seldom
 from trocar.progress import Progress, reporting_to
 from trocar.study import jobs
 from trocar.study.enums import JobState
@@ -99,6 +100,7 @@ def _failure(error: Exception) -> Failure:
 
 
 if __name__ == "__main__":
+    collect_seldom()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("trocar").setLevel(logging.INFO)
     with Study(Path(sys.argv[1])) as opened:

@@ -3,7 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
+from typing import cast
 
+import numpy as np
 import pandas as pd
 
 from trocar.crowd.agreement import agreement
@@ -143,9 +146,9 @@ def _stray_tips(
 ) -> "pd.Series[int]":
     keypoints = {(i.id, point.id): point for i in protocol.classes for point in i.keypoints}
     tips = errors.loc[errors["tip"], ["frame", "instrument", "keypoint", "error_px"]]
-    strays = Counter(
-        place
-        for place, instrument, keypoint, error_px in tips.itertuples(index=False)
-        if error_px >= protocol.tolerance_px(keypoints[instrument, keypoint], records[place].size)
-    )
-    return pd.Series(strays, dtype="int64")
+    tolerances_px = np.empty(len(tips))
+    for key, rows in tips.groupby(["instrument", "keypoint"]).indices.items():
+        places = tips["frame"].to_numpy()[rows].tolist()
+        of_size = cache(partial(protocol.tolerance_px, keypoints[cast("tuple[str, str]", key)]))
+        tolerances_px[rows] = [of_size(records[place].size) for place in places]
+    return tips.loc[tips["error_px"] >= tolerances_px, "frame"].value_counts()

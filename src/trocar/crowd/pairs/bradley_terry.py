@@ -20,9 +20,8 @@ comparisons, and the intervals miss.
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.sparse.linalg import cg
-from scipy.special import expit, log_expit
 
 from trocar.crowd.pairs.table import Comparisons
 from trocar.crowd.votes import Floats
@@ -108,7 +107,9 @@ def precision(pairs: Comparisons, model: Fit) -> sparse.csr_array:
 
 def solve(matrix: sparse.csr_array, vector: Floats) -> Floats:
     """Conjugate gradients, since factorising a random graph's matrix would make it dense."""
-    solution, _ = cg(matrix, vector, rtol=1e-2, M=sparse.diags_array(1 / matrix.diagonal()))
+    solution, _ = scipy.sparse.linalg.cg(
+        matrix, vector, rtol=1e-2, M=sparse.diags_array(1 / matrix.diagonal())
+    )
     return np.asarray(solution, float)
 
 
@@ -132,13 +133,13 @@ def _log_odds(pairs: Comparisons, model: Fit) -> tuple[Floats, Floats]:
 def _predict(pairs: Comparisons, model: Fit) -> tuple[Floats, Floats]:
     """The chance that the first item wins, and how fast it grows with reliability times gap."""
     odds, damping = _log_odds(pairs, model)
-    chance = expit(odds)
+    chance = scipy.special.expit(odds)
     return chance, damping * chance * (1 - chance)
 
 
 def _log_posterior(pairs: Comparisons, model: Fit) -> float:
     odds, damping = _log_odds(pairs, model)
-    likelihood = np.sum((log_expit(odds) - (1 - pairs.outcome) * odds) / damping)
+    likelihood = np.sum((scipy.special.log_expit(odds) - (1 - pairs.outcome) * odds) / damping)
     return float(likelihood - model.score @ model.score / (2 * model.spread**2))
 
 

@@ -19,8 +19,7 @@ from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import DisjointSet
-from scipy.special import expit
+import scipy
 
 from trocar.crowd.pairs import bradley_terry
 from trocar.crowd.pairs.table import COLUMNS, Comparisons
@@ -89,7 +88,7 @@ class _Plan:
     def __init__(self, score: Floats, variance: Floats) -> None:
         self.score, self.variance = score, variance
         self.asked: set[tuple[int, int]] = set()
-        self.groups = DisjointSet(range(len(score)))
+        self.groups = scipy.cluster.hierarchy.DisjointSet(range(len(score)))
 
     def add(self, a: int, b: int, *, pending: bool) -> None:
         if (pair := (min(a, b), max(a, b))) in self.asked:
@@ -120,7 +119,11 @@ class _Plan:
         return zip(a[best].tolist(), b[best].tolist(), strict=True)
 
     def _gain(self, a: Codes, b: Codes) -> Floats:
-        chance, u, v = expit(self.score[a] - self.score[b]), self.variance[a], self.variance[b]
+        chance, u, v = (
+            scipy.special.expit(self.score[a] - self.score[b]),
+            self.variance[a],
+            self.variance[b],
+        )
         weight = chance * (1 - chance)
         breadth = self.score.var() + self.variance.mean() + self.variance
         stake = self.variance**2 * np.exp(-(self.score**2) / breadth)

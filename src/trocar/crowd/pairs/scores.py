@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from trocar.crowd.pairs import bradley_terry
 from trocar.crowd.pairs.table import Comparisons
@@ -46,7 +46,7 @@ def score_pairs(table: pd.DataFrame, *, seed: int = 0) -> PairScores:
     if pairs.outcome.size:
         model = bradley_terry.fit(pairs)
         score = deviations(model.score, group)
-        margin = stats.norm.ppf(UPPER) * np.sqrt(score_variances(pairs, model, group, seed))
+        margin = scipy.stats.norm.ppf(UPPER) * np.sqrt(score_variances(pairs, model, group, seed))
         reliability = model.reliability
     items = pd.DataFrame(
         {"score": score, "low": score - margin, "high": score + margin}, pairs.items

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from trocar.crowd.votes import Codes, Floats
 from trocar.errors import InputError
@@ -76,7 +76,7 @@ class Comparisons:
         """Each item's group, the largest being 0. No chain of comparisons links two groups."""
         size = len(self.items)
         met = sparse.coo_array((np.ones(len(self.first)), (self.first, self.second)), (size, size))
-        _, group = connected_components(met, directed=False)
+        _, group = scipy.sparse.csgraph.connected_components(met, directed=False)
         return np.argsort(np.argsort(-np.bincount(group), kind="stable"))[group]
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
-from scipy import stats
+import scipy
 
 from trocar.crowd.ratings.alpha import krippendorff_alpha
 from trocar.crowd.ratings.estimate import Estimate
@@ -59,7 +59,7 @@ def rating_agreement(table: pd.DataFrame, order: Order | None = None) -> RatingA
         weighted_kappa=kappa,
         ordinal_alpha=krippendorff_alpha(ratings, ordinal=True),
         interval_alpha=alpha,
-        raters_per_item=float(stats.hmean(ratings.per_item)),
+        raters_per_item=float(scipy.stats.hmean(ratings.per_item)),
         raters_needed=raters_needed(single.value) if single else None,
         notes=(*ratings.notes, *icc_notes, *kappa_notes, *_notes(ratings, alpha)),
     )
@@ -81,6 +81,6 @@ def _notes(ratings: Ratings, alpha: float | None) -> list[str]:
     if fewest < most:
         notes.append(
             f"Items have {fewest} to {most} ratings. The ICCs use them all, and k is their "
-            f"harmonic mean, {stats.hmean(ratings.per_item):.2f}."
+            f"harmonic mean, {scipy.stats.hmean(ratings.per_item):.2f}."
         )
     return notes

@@ -9,7 +9,7 @@ squares, with no table of coincidences, so a slider's thousands of values cost n
 """
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from trocar.crowd.ratings.table import Ratings, deviations
 
@@ -22,6 +22,6 @@ def krippendorff_alpha(ratings: Ratings, *, ordinal: bool) -> float | None:
     if np.all(values == values[:1]):
         return None
     if ordinal:
-        values = stats.rankdata(values)
+        values = scipy.stats.rankdata(values)
     observed = np.mean(deviations(values, item) ** 2 * raters / (raters - 1))
     return float(1 - observed / values.var(ddof=1))

@@ -9,9 +9,8 @@ nothing from having had lenient workers. For a complete table this is the textbo
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import lsqr
 
 from trocar.crowd.ratings.table import Ratings, deviations
 from trocar.crowd.votes import Codes, Floats
@@ -54,12 +53,14 @@ def two_way(ratings: Ratings) -> Anova | None:
     """None where workers overlap too little to tell their effects from the items' and the error."""
     values, item, worker = _standardised(ratings), ratings.item, ratings.worker
     design = sparse.hstack([_indicators(item), _indicators(worker)], format="csr")
-    islands, _ = connected_components(design.T @ design, directed=False)
+    islands, _ = scipy.sparse.csgraph.connected_components(design.T @ design, directed=False)
     item_df, worker_df = len(ratings.items) - islands, len(ratings.workers) - islands
     error_df = len(values) - item_df - worker_df - islands
     if not error_df:
         return None
-    residuals = values - design @ lsqr(design, values, atol=1e-14, btol=1e-14)[0]
+    residuals = (
+        values - design @ scipy.sparse.linalg.lsqr(design, values, atol=1e-14, btol=1e-14)[0]
+    )
     error = _mean_square(residuals, error_df)
     return Anova(
         items=_factor(

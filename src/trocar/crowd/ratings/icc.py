@@ -14,7 +14,7 @@ numbers of ratings, since a mean's error variance goes as 1 / k.
 import math
 from dataclasses import replace
 
-from scipy import stats
+import scipy
 
 from trocar.crowd.ratings.anova import Anova, one_way, two_way
 from trocar.crowd.ratings.estimate import UPPER, Estimate
@@ -40,7 +40,7 @@ def intraclass_correlations(ratings: Ratings) -> tuple[dict[str, Estimate | None
             "icc2, icc3, icc2k and icc3k are undefined: workers share too few items "
             "to tell a lenient worker from a good item."
         )
-    raters = float(stats.hmean(ratings.per_item))
+    raters = float(scipy.stats.hmean(ratings.per_item))
     for form, anova in analyses.items():
         found[form] = single = _of_one_rating(anova)
         found[f"{form}k"] = single and _of_the_mean(single, raters)
@@ -54,7 +54,7 @@ def _of_one_rating(anova: Anova) -> Estimate | None:
     if value > 1 - 1e-12:
         return Estimate(1.0)
     df = anova.items.df, _noise_df(anova, value)
-    low, high = (_correlation(anova, float(stats.f.ppf(q, *df))) for q in (UPPER, 1 - UPPER))
+    low, high = (_correlation(anova, float(scipy.stats.f.ppf(q, *df))) for q in (UPPER, 1 - UPPER))
     return _estimate(value, low, high)
 
 

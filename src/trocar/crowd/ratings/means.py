@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from trocar.crowd.ratings.estimate import UPPER
 from trocar.crowd.ratings.table import Order, Ratings, deviations, group_means
@@ -62,7 +62,7 @@ def _margins(ratings: Ratings) -> Floats:
     borrowed = np.minimum(BORROWED_DF, count.sum() - count)
     df = borrowed + count - 1
     variance = (borrowed * pooled + squares) / df
-    return np.asarray(stats.t.ppf(UPPER, df) * np.sqrt(variance / count))
+    return np.asarray(scipy.stats.t.ppf(UPPER, df) * np.sqrt(variance / count))
 
 
 def _notes(ratings: Ratings) -> list[str]:

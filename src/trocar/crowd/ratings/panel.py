@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from trocar.crowd.ratings.agreement import RatingAgreement, rating_agreement
 from trocar.crowd.ratings.estimate import UPPER, Estimate
@@ -70,7 +70,7 @@ def _correlation(crowd: Floats, panel: Floats) -> tuple[Estimate | None, list[st
     r = float(np.corrcoef(crowd, panel)[0, 1])
     if abs(r) > 1 - 1e-12:
         return Estimate(r), ["The correlation is perfect, so nothing gives it an interval."]
-    margin = stats.norm.ppf(UPPER) / np.sqrt(len(crowd) - 3)
+    margin = scipy.stats.norm.ppf(UPPER) / np.sqrt(len(crowd) - 3)
     low, high = np.tanh(np.arctanh(r) + np.array([-margin, margin]))
     return Estimate(r, float(low), float(high)), []
 
@@ -79,6 +79,6 @@ def _bland_altman(differences: Floats) -> tuple[Estimate | None, tuple[float, fl
     if (count := len(differences)) < 2:
         return None, None
     bias, deviation = float(differences.mean()), float(differences.std(ddof=1))
-    margin = float(stats.t.ppf(UPPER, count - 1) * deviation / np.sqrt(count))
+    margin = float(scipy.stats.t.ppf(UPPER, count - 1) * deviation / np.sqrt(count))
     limits = bias - 1.96 * deviation, bias + 1.96 * deviation
     return Estimate(bias, bias - margin, bias + margin) if margin else Estimate(bias), limits

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from trocar import masks
 from trocar.crowd.shapes.overlap import box_ious, drawn_mask, extent
@@ -102,5 +102,5 @@ def match_instances(
 
 def _best_pairs(alike: Floats) -> list[tuple[int, int]]:
     usable = np.where(alike >= LEAST_LIKENESS, alike, 0)
-    pairs = zip(*linear_sum_assignment(usable, maximize=True), strict=True)
+    pairs = zip(*scipy.optimize.linear_sum_assignment(usable, maximize=True), strict=True)
     return [(int(row), int(column)) for row, column in pairs if usable[row, column]]

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy import sparse
-from scipy.special import expit
 
 from trocar import masks
 from trocar.crowd.votes import Floats
@@ -101,7 +101,7 @@ def _expect_and_maximise(
         sensitivity = _rate(marked, voted, shares * inside)
         specificity = _rate(left, voted, shares * (1 - inside))
         gains = np.log(sensitivity / (1 - specificity)), np.log((1 - sensitivity) / specificity)
-        inside = expit(marked @ gains[0] + left @ gains[1])
+        inside = scipy.special.expit(marked @ gains[0] + left @ gains[1])
     return gains
 
 

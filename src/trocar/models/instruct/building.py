@@ -1,16 +1,15 @@
 """The backbone and the untrained model that a recipe asks for."""
 
-from collections.abc import Callable
-
 import torch
 
-from trocar.formats.run import Data, Setup
+from trocar.formats.run import Setup
 from trocar.models.backbone import Backbone
 from trocar.models.instruct.from_scratch import FromScratch
 from trocar.models.instruct.predictor import Predictor
 from trocar.models.instruct.pretrained.base_model import VisionLanguageModel
 from trocar.models.instruct.pretrained.writer import PretrainedWriter
 from trocar.models.instruct.recipe import Recipe
+from trocar.models.instruct.retrieval import Retrieval
 
 
 def build_backbone(recipe: Recipe, device: torch.device) -> Backbone:
@@ -18,12 +17,10 @@ def build_backbone(recipe: Recipe, device: torch.device) -> Backbone:
     return kind(recipe.features, recipe.precision, device)
 
 
-def build_predictor(setup: Setup, backbone: Backbone, data: Callable[[], Data]) -> Predictor:
-    """Only a prompt with the nearest images' sentences asks for the run's `data`."""
+def build_predictor(setup: Setup, backbone: Backbone, retrieval: Retrieval | None) -> Predictor:
     recipe = Recipe.model_validate(setup.recipe)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(setup.seed)
         if isinstance(backbone, VisionLanguageModel):
-            train = data().fullest("train") if recipe.prompt.nearest else []
-            return PretrainedWriter(backbone, recipe, train)
+            return PretrainedWriter(backbone, recipe, retrieval)
         return FromScratch(setup, recipe, backbone.device)

@@ -6,7 +6,6 @@ import torch
 
 from trocar.formats.run import Example, Setup, Stage
 from trocar.models.devices import autocast
-from trocar.models.feature_cache import FeatureCache
 from trocar.models.instruct.batch import Batch
 from trocar.models.instruct.decoding import search
 from trocar.models.instruct.networks import build_network
@@ -28,7 +27,7 @@ class FromScratch(Predictor):
     def encode(self, sentence: str) -> list[int]:
         return self.vocabulary.encode(sentence)
 
-    def objective(self, stage: Stage, train: Sequence[Example], cache: FeatureCache) -> Objective:
+    def objective(self, stage: Stage, train: Sequence[Example]) -> Objective:
         if stage == "self-critical":
             corpus = [[*map(self.encode, example.sentences)] for example in train]
             return SelfCritical(self.network, self.recipe, corpus)

@@ -8,7 +8,6 @@ import torch
 from torch import nn
 
 from trocar.formats.run import Example, Stage, Tip
-from trocar.models.feature_cache import FeatureCache
 from trocar.models.instruct.batch import Batch, BatchLoader
 from trocar.models.instruct.objectives import Objective
 from trocar.models.instruct.recipe import Recipe
@@ -38,7 +37,7 @@ class Predictor(ABC):
         """Its ids, and then that of its end."""
 
     @abstractmethod
-    def objective(self, stage: Stage, train: Sequence[Example], cache: FeatureCache) -> Objective:
+    def objective(self, stage: Stage, train: Sequence[Example]) -> Objective:
         """Called once for each stage, before any of it is trained."""
 
     @abstractmethod

@@ -64,7 +64,7 @@ class Prompt(Section):
     """What a pretrained model is told beside the picture.
 
     The instruments are those of the image's marks or, with the folder of a `detector`, those that
-    it finds. `nearest` is a number of training images, each of which gives one sentence.
+    it finds. `nearest` is a number of training sentences, which retrieval finds.
     """
 
     operation: Annotated[str, Field(max_length=200)] = ""
@@ -105,6 +105,7 @@ class SelfCritical(Section):
 class Recipe(AnyRecipe):
     beams: Annotated[int, Field(ge=1, le=32)] = 1
     drop_cells: Probability = 0
+    retrieval: bool = False
     text: Text = Text()
     cleaning: Cleaning = Cleaning()
     features: Features = Features()
@@ -128,6 +129,8 @@ class Recipe(AnyRecipe):
     def _fit_the_architecture(self) -> Self:
         if not self.is_pretrained and (self.prompt, self.adapter) != (Prompt(), Adapter()):
             raise ValueError("only the recipe 'pretrained' has a prompt and an adapter")
+        if self.prompt.nearest and not self.retrieval:
+            raise ValueError("without retrieval, set prompt.nearest = 0")
         if self.is_pretrained and (
             self.self_critical.epochs or self.past.frames or self.drop_cells
         ):

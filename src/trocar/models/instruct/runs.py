@@ -8,6 +8,7 @@ from accelerate import Accelerator
 
 from trocar import __version__
 from trocar.dataset import Record
+from trocar.errors import InputError
 from trocar.formats.run import Data, RunFolder, Setup
 from trocar.models.backbone import Backbone
 from trocar.models.checkpoint import load_weights
@@ -16,10 +17,12 @@ from trocar.models.feature_cache import FeatureCache
 from trocar.models.instruct.batch import BatchLoader
 from trocar.models.instruct.building import build_backbone, build_predictor
 from trocar.models.instruct.calibration import Calibration, fit_novelty, fit_scaling
+from trocar.models.instruct.ensemble import fit_share
 from trocar.models.instruct.metrics import is_right
-from trocar.models.instruct.predictor import Predictor
+from trocar.models.instruct.predictor import Answer
 from trocar.models.instruct.preprocessing import labels_of, prepare, with_room_for, words_of
 from trocar.models.instruct.recipe import Recipe
+from trocar.models.instruct.retrieval import Retrieval
 from trocar.models.instruct.sightings import Sight
 from trocar.models.instruct.training import Trainer
 from trocar.models.resuming import go_on_with
@@ -48,6 +51,10 @@ def train_run(
     require_free(run)
     data, split = prepare(records, recipe, split, drop_copies=drop_copies)
     recipe = with_room_for(data.split("train"), recipe)
+    if recipe.retrieval and not any(example.sentences for example in data.examples):
+        raise InputError(
+            f"The recipe '{recipe.name}' needs sentences, and no image has one. Use fast."
+        )
     if sight:
         sight.require_blind_to(data, from_study=protocol is not None)
         data = Data(examples=sight.marked(data.examples), dropped=data.dropped)
@@ -83,9 +90,11 @@ def _fit(
     sight: Sight | None,
 ) -> None:
     """Do whatever is still to do. The data is written again, since its images may have moved."""
-    cache, predictor = FeatureCache(backbone), build_predictor(setup, backbone, lambda: data)
+    cache, train = FeatureCache(backbone), data.fullest("train")
     cache.fill(data.examples[accelerator.process_index :: accelerator.num_processes])
     accelerator.wait_for_everyone()
+    retrieval = Retrieval.fit(train, cache) if setup.recipe["retrieval"] else None
+    predictor = build_predictor(setup, backbone, retrieval)
     if not run.weights().exists():
         if accelerator.is_main_process:
             run.calibration.unlink(missing_ok=True)
@@ -97,14 +106,20 @@ def _fit(
         run.write_data(setup, data)
     if accelerator.is_main_process and not run.finished:
         load_weights(predictor.network, run.weights())
-        _calibrate(predictor, data, cache, setup.seed).write(run.calibration)
+        judged, loader = (
+            data.fullest("val"),
+            BatchLoader(data.examples, cache, predictor.recipe.past),
+        )
+        answers = predictor.answer_all(judged, loader)
+        if retrieval:
+            answers = fit_share(judged, answers, cache, retrieval)
+            retrieval.write(run.retrieval)
+        calibrate(answers, data, cache, setup.seed).write(run.calibration)
     accelerator.wait_for_everyone()
 
 
-def _calibrate(predictor: Predictor, data: Data, cache: FeatureCache, seed: int) -> Calibration:
-    judged = data.fullest("val")
-    answers = predictor.answer_all(judged, BatchLoader(data.examples, cache, predictor.recipe.past))
-    scaling = fit_scaling(
-        [answer.log_probability for answer in answers], list(map(is_right, judged, answers))
-    )
+def calibrate(answers: Sequence[Answer], data: Data, cache: FeatureCache, seed: int) -> Calibration:
+    """By the `answers` for the validation split."""
+    right = [*map(is_right, data.fullest("val"), answers)]
+    scaling = fit_scaling([answer.log_probability for answer in answers], right)
     return Calibration(*scaling, *fit_novelty(data.split("train"), data.split("val"), cache, seed))

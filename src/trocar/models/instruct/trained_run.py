@@ -24,9 +24,11 @@ from trocar.models.instruct import baselines
 from trocar.models.instruct.batch import Batch, BatchLoader, Known, PastFrame
 from trocar.models.instruct.building import build_backbone, build_predictor
 from trocar.models.instruct.calibration import Calibration
+from trocar.models.instruct.ensemble import blended
 from trocar.models.instruct.metrics import score_labels, score_sentences
 from trocar.models.instruct.predictor import BATCH, Answer
 from trocar.models.instruct.recipe import Recipe
+from trocar.models.instruct.retrieval import Retrieval
 from trocar.models.instruct.sightings import Sight
 
 log = logging.getLogger(__name__)
@@ -65,7 +67,11 @@ class TrainedRun:
             raise damaged(self.folder.detector, "it is not the detector that the run learnt with")
         self.calibration = Calibration.read(self.folder.calibration)
         self.backbone = self._load_backbone(recipe)
-        self.predictor = build_predictor(self.setup, self.backbone, self.folder.read_data)
+        self.retrieval = None
+        if recipe.retrieval:
+            train = self.folder.read_data().fullest("train")
+            self.retrieval = Retrieval.read(self.folder.retrieval, train)
+        self.predictor = build_predictor(self.setup, self.backbone, self.retrieval)
         load_weights(self.predictor.network, self.folder.weights(stage))
 
     @cached_property
@@ -100,7 +106,8 @@ class TrainedRun:
         past = self.predictor.recipe.past
         self.cache.fill(data.examples if past.frames else examples)
         examples = self._sight.marked(examples) if self._sight else examples
-        return self.predictor.answer_all(examples, BatchLoader(data.examples, self.cache, past))
+        answers = self.predictor.answer_all(examples, BatchLoader(data.examples, self.cache, past))
+        return self._blended(answers, (self.cache.mean(example)[None] for example in examples))
 
     def predict(self, data: Data, examples: Sequence[Example]) -> dict[str, list[Answer]]:
         """An answer for each example, from the model and from each baseline.
@@ -144,6 +151,12 @@ class TrainedRun:
             given=self.predictor.recipe.prompt.given,
         )
 
+    def _blended(self, answers: list[Answer], features: Iterable[Tensor]) -> list[Answer]:
+        if not (retrieval := self.retrieval):
+            return answers
+        pairs = zip(answers, features, strict=True)
+        return [blended(answer, cells, retrieval, retrieval.share) for answer, cells in pairs]
+
     def _take_in(self, image: Image.Image) -> tuple[Tensor, Known]:
         return self.backbone([image]), self._seen(image, Known())
 
@@ -184,7 +197,7 @@ class TrainedRun:
         self, features: Tensor, known: Sequence[Known], pasts: Sequence[Sequence[PastFrame]] = ()
     ) -> list[Prediction]:
         batch = Batch.of(features, pasts, self.predictor.recipe.past.frames)
-        answers = self.predictor.answer(batch._replace(known=known))
+        answers = self._blended(self.predictor.answer(batch._replace(known=known)), features)
         confidence, is_familiar = self.calibration.confidence, self.calibration.is_familiar
         return [
             Prediction(answer, confidence(answer.log_probability), is_familiar(cells))

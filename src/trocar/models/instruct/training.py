@@ -82,7 +82,7 @@ class Trainer:
                 "cross_entropy.warmup_steps in the recipe.",
                 *(len(train), steps, first.warmup_steps),
             )
-        objective = self.predictor.objective("cross-entropy", train, self.cache)
+        objective = self.predictor.objective("cross-entropy", train)
         plans = [
             _Plan(
                 "cross-entropy",
@@ -99,7 +99,7 @@ class Trainer:
             plans.append(
                 _Plan(
                     "self-critical",
-                    self.predictor.objective("self-critical", described, self.cache),
+                    self.predictor.objective("self-critical", described),
                     described,
                     second.epochs,
                     second.batch,

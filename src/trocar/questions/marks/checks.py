@@ -8,7 +8,7 @@ from trocar.protocol import Protocol
 
 def check_marks(marks: Marks, protocol: Protocol, size: Size) -> Marks:
     """The marks with their key points in the protocol's order, or the reason to refuse them."""
-    if len(marks) > (most := protocol.most_marks):
+    if len(marks) > 1 and len(marks) > (most := protocol.most_marks):
         rule = " That is rules.max_marks in study.toml." * protocol.has_shapes
         raise InputError(
             f"There are {len(marks)} marks, but a frame may have at most {most}.{rule}"
@@ -17,9 +17,10 @@ def check_marks(marks: Marks, protocol: Protocol, size: Size) -> Marks:
 
 
 def _check_mark(mark: Mark, protocol: Protocol, size: Size) -> Mark:
-    if mark.instrument not in (instrument.id for instrument in protocol.classes):
-        raise InputError(f"This study has no instrument {mark.instrument!r}.")
-    instrument = protocol.instrument(mark.instrument)
+    try:
+        instrument = protocol.instrument(mark.instrument)
+    except KeyError:
+        raise InputError(f"This study has no instrument {mark.instrument!r}.") from None
     names = [keypoint.id for keypoint in instrument.keypoints]
     if set(mark.points) != set(names):
         raise InputError(

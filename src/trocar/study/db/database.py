@@ -13,6 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
+from pydantic_core import from_json
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, text
 
 from trocar.errors import InputError, MissingDependencyError, ReadOnlyError
@@ -201,7 +202,11 @@ def _sqlite(path: Path) -> Engine:
         path.touch(0o600, exist_ok=False)
     url = URL.create("sqlite", database=str(path))
     engine = create_engine(
-        url, connect_args={"timeout": WAIT_S}, pool_size=CONNECTIONS, max_overflow=-1
+        url,
+        connect_args={"timeout": WAIT_S},
+        pool_size=CONNECTIONS,
+        max_overflow=-1,
+        json_deserializer=from_json,
     )
     event.listen(engine, "connect", _configure_sqlite)
     return engine
@@ -229,6 +234,7 @@ def _postgresql(address: str) -> Engine:
             max_overflow=0,
             pool_timeout=WAIT_S,
             hide_parameters=True,
+            json_deserializer=from_json,
         )
     except ImportError:
         raise MissingDependencyError(

@@ -1,6 +1,6 @@
 """Looking items up. Each comes with its procedure, its references and its draft."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -100,6 +100,18 @@ def list_frames(study: Study, skip: int = 0, most: int | None = None) -> list[Fr
         return [frame_of(study, session, item) for item in session.scalars(query)]
 
 
+def list_files(study: Study) -> list[tuple[Path, str | None]]:
+    """Of each of those, its file and the name that it was imported under."""
+    with study.db.reading() as session:
+        rows = session.execute(
+            select(Item.type, Item.digest, Item.imported_as).where(_listed(session))
+        )
+        return [
+            (clip_path(study, digest) if type_ is ItemType.CLIP else study.image_path(digest), name)
+            for type_, digest, name in rows
+        ]
+
+
 def list_pairs(study: Study, most: int) -> list[Frame]:
     """Every pair that staff have answered about, and so many of the others."""
     with study.db.reading() as session:
@@ -143,6 +155,16 @@ def find_shown(session: StudySession, item_id: int) -> Item:
     """An item that staff may look at, and so answer."""
     require_shown(item := find_item(session, item_id), session.protocol)
     return item
+
+
+def find_all_shown(session: StudySession, item_ids: Collection[int]) -> Sequence[Item]:
+    """As `find_shown`, without their references and drafts."""
+    items = session.scalars(select(Item).where(Item.id.in_(item_ids)).order_by(Item.id)).all()
+    if len(items) < len(item_ids):
+        raise NotFoundError("There is no such frame.")
+    for item in items:
+        require_shown(item, session.protocol)
+    return items
 
 
 def frame_of(study: Study, session: StudySession, item: Item) -> Frame:

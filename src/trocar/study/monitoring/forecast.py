@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import case, func, select
 
 from trocar.protocol import Protocol
 from trocar.protocol.tasks import Task
+from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.money import LedgerEntry
-from trocar.study.db.schema.work import Quota
+from trocar.study.db.schema.work import Annotation, Quota
 from trocar.study.db.session import StudySession
 from trocar.study.pay.ledger import with_fee
 from trocar.study.work import counting, pairs
@@ -87,14 +88,22 @@ def work_and_cost(session: StudySession, pass_rate: float | None) -> tuple[dict[
 
 def _fills(session: StudySession, task: Task) -> Counter[_Fill]:
     """How many items are filled in each way. Pairs that are yet to be drawn are among them."""
-    passed, doubted = counting.tally(session, task.id), counting.in_doubt(session, task)
-    every = select(Quota.item_id, Quota.wanted, Quota.taken).filter_by(task=task.id)
+    if not (
+        task.workers_per_item
+        or session.scalar(select(Annotation.id).filter_by(task=task.id).limit(1))
+    ):
+        return Counter()
+    doubted = counting.in_doubt(session, task)
+    apart = case((Item.id.in_(doubted), Item.id), else_=0).label("apart")
+    rows = select(Quota.wanted, Quota.taken, counting.TALLY.label("given"), apart)
+    every = rows.join_from(Quota, Item).where(Quota.task == task.id).subquery()
+    alike = select(every, func.count()).group_by(*every.c)
     fills: Counter[_Fill] = Counter()
-    for item_id, wanted, taken in session.execute(every):
+    for wanted, taken, given, item_id, count in session.execute(alike, {"task": task.id}):
         # An item has more than it wants while it is withheld, or if its quota was lowered.
-        if most := max(wanted, given := passed.get(item_id, 0)):
-            counted = given - doubted[item_id]
-            fills[_Fill(most, min(taken, most), counted, doubted[item_id], bool(wanted))] += 1
+        if most := max(wanted, given):
+            waiting = doubted[item_id]
+            fills[_Fill(most, min(taken, most), given - waiting, waiting, bool(wanted))] += count
     if to_draw := pairs.still_to_draw(session, task) if task.workers_per_item else 0:
         fills[_Fill(task.workers_per_item, 0, 0, 0, on_offer=True)] += to_draw
     return fills

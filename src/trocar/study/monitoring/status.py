@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from trocar.dataset import Answers, Outcome
 from trocar.protocol.questions import MARKS
@@ -15,19 +15,18 @@ from trocar.study.db.session import StudySession
 from trocar.study.enums import Stage, Standing, State
 from trocar.study.folder import Study
 from trocar.study.media.frames import sizes_of
-from trocar.study.monitoring import alerts
+from trocar.study.monitoring import alerts, summary
 from trocar.study.monitoring.alerts import Alert
 from trocar.study.monitoring.forecast import Cost, Work, work_and_cost
-from trocar.study.monitoring.summary import summarise
 from trocar.study.panel.progress import PanelWork, panel_work
 from trocar.study.pay import wages
 from trocar.study.results.outcomes import Outcomes, read_outcomes
 from trocar.study.review import disputes
 from trocar.study.work import counting, pairs, readiness
 
-AGREEMENT_FRAMES = 2000
+AGREEMENT_FRAMES = 1000
 """In a larger study, agreement is measured on this many, so that looking slows no worker.
-Boxes and masks take longer, so they get a tenth."""
+Boxes and masks take longer, so they get a fifth."""
 
 
 @dataclass(frozen=True)
@@ -74,9 +73,9 @@ class Status:
 
 
 def read_status(study: Study) -> Status:
-    summary = summarise(study)
-    standings = Counter(worker.standing for worker in summary.workers)
     with study.db.reading() as session:
+        standings, funnel = summary.standings(session), summary.funnel(session)
+        seconds, has_earnings = summary.recent_seconds(session), bool(summary.earnings(session))
         qualification, on_gold = _passing(session)
         work, cost = work_and_cost(session, on_gold.rate)
         outcomes = {question: read_outcomes(session, question) for question in session.graded}
@@ -98,10 +97,10 @@ def read_status(study: Study) -> Status:
         disputed=disputes.count(study),
         cost=cost,
         workers={standing.value: standings[standing] for standing in Standing},
-        funnel=summary.funnel,
+        funnel=funnel,
         qualification=qualification,
         gold=on_gold,
-        seconds_a_frame=summary.seconds_a_frame,
+        seconds_a_frame=seconds,
         hourly_cents=wages.median_hourly_cents(study),
         agreement=next(iter(agreed.values()), None),
         agreements=agreed,
@@ -109,8 +108,8 @@ def read_status(study: Study) -> Status:
         decided=_decided(outcomes.values()),
         panel=panel,
         item_types={task.id: task.item_type.value for task in protocol.all_tasks.values()},
-        has_crowd=bool(protocol.crowd_tasks or summary.workers),
-        is_paid=protocol.is_paid or bool(summary.earnings),
+        has_crowd=bool(protocol.crowd_tasks or standings),
+        is_paid=protocol.is_paid or has_earnings,
     )
 
 
@@ -130,9 +129,8 @@ def _passing(session: StudySession) -> tuple[Passing, Passing]:
     tests = session.execute(graded.filter_by(stage=Stage.QUALIFICATION)).all()
     qualified = {worker for worker, state in tests if state is State.PASSED}
     with_grades = [task.id for task in session.tasks.values() if task.graded_questions]
-    work = Counter(
-        state for _, state in session.execute(graded.where(Assignment.task.in_(with_grades)))
-    )
+    states = graded.with_only_columns(Assignment.state, func.count()).group_by(Assignment.state)
+    work = Counter(dict(session.execute(states.where(Assignment.task.in_(with_grades))).all()))
     return (
         Passing(len(qualified), len({worker for worker, _ in tests})),
         Passing(work[State.PASSED], work.total()),
@@ -143,7 +141,7 @@ def _agreement(session: StudySession, question: str, outcomes: Outcomes) -> AnyA
     kind = session.graded[question]
     sides = pairs.named_sides(session, session.tasks[kind.question.task_id])
     is_slow = question == MARKS and session.protocol.has_shapes
-    sample = list(outcomes.by_item)[: AGREEMENT_FRAMES // (10 if is_slow else 1)]
+    sample = list(outcomes.by_item)[: AGREEMENT_FRAMES // (5 if is_slow else 1)]
     known = select(Reference).filter_by(question=question).where(Reference.item_id.in_(sample))
     references = {
         r.item_id: (kind.load(r.value),)

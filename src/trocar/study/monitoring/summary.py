@@ -1,11 +1,13 @@
 """Who came to a study, how far they got and what they earned, as plain data. It only reads."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from statistics import median
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select, true
 from sqlalchemy.orm import Session
 
 from trocar.study.db.schema.money import LedgerEntry
@@ -16,8 +18,11 @@ from trocar.study.enums import Role, Stage, Standing, State
 from trocar.study.folder import Study
 from trocar.study.work import imported_workers
 
+RECENT_ASSIGNMENTS = 100
+
 _GRADED = Assignment.state.in_([State.PASSED, State.FAILED])
 _WORK = Assignment.stage == Stage.MAIN
+_FINISHED = select(Assignment.worker_id).where(_GRADED, _WORK)
 
 
 @dataclass(frozen=True)
@@ -55,21 +60,67 @@ class Summary:
 
 def summarise(study: Study) -> Summary:
     with study.db.reading() as session:
-        seconds = _seconds(session)
-        workers = _workers(session, seconds, session.protocol.pay.currency)
-        every = [taken for own in seconds.values() for taken in own]
-        return Summary(_funnel(session, workers), workers, _earnings(session), _median(every))
+        seconds = _seconds(session, true())
+        workers = _workers(session, seconds, true())
+        every = [*chain(*seconds.values())]
+        return Summary(funnel(session), workers, earnings(session), _median(every))
+
+
+def summarise_workers(study: Study, ids: Collection[int]) -> list[WorkerSummary]:
+    """In the order of their ids."""
+    with study.db.reading() as session:
+        seconds = _seconds(session, Assignment.worker_id.in_(ids))
+        return _workers(session, seconds, Person.id.in_(ids))
+
+
+def recent_seconds(session: StudySession) -> float | None:
+    """The median time for an item, in the RECENT_ASSIGNMENTS."""
+    latest = select(Assignment.id).where(_in_first_task(session)).order_by(Assignment.id.desc())
+    among = Assignment.id.in_(session.scalars(latest.limit(RECENT_ASSIGNMENTS)).all())
+    return _median([*chain(*_seconds(session, among).values())])
+
+
+def standings(session: Session) -> Counter[Standing]:
+    counts = select(Person.standing, func.count()).filter_by(role=Role.WORKER)
+    return Counter(dict(session.execute(counts.group_by(Person.standing)).all()))
+
+
+def funnel(session: Session) -> dict[str, int]:
+    tests, worked = select(Assignment.worker_id).where(~_WORK), Person.id.in_(_FINISHED)
+    steps = {
+        "Invited, or followed a link": true(),
+        "Gave consent": Person.id.in_(select(Consent.worker_id)),
+        "Finished the training": (Person.standing == Standing.TRAINED) | Person.id.in_(tests),
+        "Took the qualification": Person.id.in_(tests.where(_GRADED)),
+        "Qualified": Person.id.in_(tests.where(Assignment.state == State.PASSED)),
+        "Finished an assignment": worked,
+        "Worked, and still qualified": worked & (Person.standing == Standing.QUALIFIED),
+    }
+    counts = select(*(func.count(Person.id).filter(step) for step in steps.values())).where(
+        Person.role == Role.WORKER,
+        Person.standing != Standing.WITHDRAWN,
+        Person.platform.is_distinct_from(imported_workers.PLATFORM),
+    )
+    return dict(zip(steps, session.execute(counts).one(), strict=True))
+
+
+def earnings(session: Session) -> list[Earning]:
+    kind = LedgerEntry.reason, LedgerEntry.currency
+    query = select(*kind, func.count(), func.sum(LedgerEntry.cents)).group_by(*kind).order_by(*kind)
+    return [Earning(*row) for row in session.execute(query)]
 
 
 def _workers(
-    session: Session, seconds: dict[int, list[float]], currency: str
+    session: StudySession, seconds: dict[int, list[float]], among: ColumnElement[bool]
 ) -> list[WorkerSummary]:
-    finished = Counter(session.scalars(select(Assignment.worker_id).where(_GRADED, _WORK)))
-    gold = select(Assignment.worker_id).join(Slot).where(_WORK, Slot.passed.is_not(None))
+    finished = Counter(session.scalars(_FINISHED.join(Person).where(among)))
+    gold = select(Assignment.worker_id).join(Slot).join(Person)
+    gold = gold.where(_WORK, Slot.passed.is_not(None), among)
     graded = Counter(session.scalars(gold))
     passed = Counter(session.scalars(gold.where(Slot.passed.is_(True))))
-    sums = select(LedgerEntry.worker_id, func.sum(LedgerEntry.cents)).filter_by(currency=currency)
-    earned = {row[0]: row[1] for row in session.execute(sums.group_by(LedgerEntry.worker_id))}
+    sums = select(LedgerEntry.worker_id, func.sum(LedgerEntry.cents)).join(Person)
+    sums = sums.where(LedgerEntry.currency == session.protocol.pay.currency, among)
+    earned = dict(session.execute(sums.group_by(LedgerEntry.worker_id)).all())
     return [
         WorkerSummary(
             worker=person.pseudonym,
@@ -81,56 +132,27 @@ def _workers(
             earned_cents=earned.get(person.id, 0),
         )
         for person in session.scalars(
-            select(Person).filter_by(role=Role.WORKER).order_by(Person.id)
+            select(Person).where(Person.role == Role.WORKER, among).order_by(Person.id)
         )
     ]
 
 
-def _funnel(session: Session, workers: list[WorkerSummary]) -> dict[str, int]:
-    tests = select(Assignment.worker_id).where(~_WORK)
-    trained = (Person.standing == Standing.TRAINED) | Person.id.in_(tests)
-    steps = {
-        "Gave consent": select(Consent.worker_id),
-        "Finished the training": select(Person.id).where(trained),
-        "Took the qualification": tests.where(_GRADED),
-        "Qualified": tests.where(Assignment.state == State.PASSED),
-    }
-    recruits = select(Person).where(
-        Person.role == Role.WORKER,
-        Person.standing != Standing.WITHDRAWN,
-        Person.platform.is_distinct_from(imported_workers.PLATFORM),
-    )
-    stayed = {person.id: person.pseudonym for person in session.scalars(recruits)}
-    names = set(stayed.values())
-    workers = [worker for worker in workers if worker.worker in names]
-    return {
-        "Invited, or followed a link": len(workers),
-        **{step: len(stayed.keys() & session.scalars(who)) for step, who in steps.items()},
-        "Finished an assignment": sum(worker.assignments > 0 for worker in workers),
-        "Worked, and still qualified": sum(
-            worker.assignments > 0 and worker.standing == Standing.QUALIFIED for worker in workers
-        ),
-    }
+def _in_first_task(session: StudySession) -> ColumnElement[bool]:
+    return Assignment.task.in_([task.id for task in session.protocol.crowd_tasks[:1]])
 
 
-def _earnings(session: Session) -> list[Earning]:
-    kind = LedgerEntry.reason, LedgerEntry.currency
-    query = select(*kind, func.count(), func.sum(LedgerEntry.cents)).group_by(*kind).order_by(*kind)
-    return [Earning(*row) for row in session.execute(query)]
-
-
-def _seconds(session: StudySession) -> dict[int, list[float]]:
+def _seconds(session: StudySession, among: ColumnElement[bool]) -> dict[int, list[float]]:
     """By worker, the first task's times from an answer, or an assignment's start, to the next."""
     saves = (
         select(Assignment.id, Assignment.worker_id, Assignment.started_at, Annotation.saved_at)
         .join(Slot, Slot.assignment_id == Assignment.id)
         .join(Annotation, Annotation.slot_id == Slot.id)
-        .where(Assignment.task.in_([task.id for task in session.protocol.crowd_tasks[:1]]))
+        .where(_in_first_task(session), among)
         .order_by(Annotation.saved_at)
     )
     seconds: dict[int, list[float]] = defaultdict(list)
     latest: dict[int, datetime] = {}
-    for assignment_id, worker_id, started_at, saved_at in session.execute(saves):
+    for assignment_id, worker_id, started_at, saved_at in session.connection().execute(saves):
         seconds[worker_id].append(
             (saved_at - latest.get(assignment_id, started_at)).total_seconds()
         )

@@ -1,6 +1,6 @@
 """What workers have earned, in whole cents, and the budget that it must stay within."""
 
-from sqlalchemy import exists, func, select, true
+from sqlalchemy import bindparam, exists, func, select, true, union_all
 from sqlalchemy.orm import Session, aliased
 
 from trocar.protocol import Protocol
@@ -22,6 +22,24 @@ _STANDING = select(LedgerEntry.reason).where(
     )
 )
 """The reasons of the rows that have not been reversed."""
+_HAS_BONUS = _STANDING.filter_by(worker_id=Assignment.worker_id, reason="first_bonus").exists()
+_PROMISES = union_all(
+    *(
+        select(Assignment.protocol_version, func.sum(Assignment.pays_cents))
+        .add_columns(func.count().filter((Assignment.stage == Stage.MAIN) & ~_HAS_BONUS))
+        .where(unpaid)
+        .group_by(Assignment.protocol_version)
+        for unpaid in (Assignment.finished_at.is_(None), Assignment.pay_waits == true())
+    )
+)
+"""By version of the protocol, the cents and the first bonuses that are yet to be earned."""
+_ALL_EARNED = select(func.sum(LedgerEntry.cents))
+_IS_OWN = LedgerEntry.worker_id == bindparam("worker")
+_FOR_ASSIGNMENT = LedgerEntry.assignment_id == bindparam("assignment")
+_EARNED = _ALL_EARNED.where(_IS_OWN, LedgerEntry.reason != bindparam("but"))
+_EARNED_FOR = _EARNED.where(_FOR_ASSIGNMENT)
+_OWN_STANDING = _STANDING.where(_IS_OWN)
+_REASONS = select(LedgerEntry.reason).where(_FOR_ASSIGNMENT)
 
 
 def is_pro_rata(worker: Person) -> bool:
@@ -48,17 +66,11 @@ def within_budget(session: StudySession, and_cents: int = 0) -> bool:
     """Whether the budget would hold if all that is promised were earned, and so much more."""
     if (budget_cents := session.protocol.pay.budget_cents) is None:
         return not session.protocol.is_paid
-    has_bonus = _STANDING.filter_by(worker_id=Assignment.worker_id, reason="first_bonus")
-    bonuses_due = func.count().filter((Assignment.stage == Stage.MAIN) & ~has_bonus.exists())
-    promises = select(Assignment.protocol_version, func.sum(Assignment.pays_cents), bonuses_due)
     promised = sum(
         cents + bonuses * session.version(number).protocol.pay.first_bonus_cents
-        for unpaid in (Assignment.finished_at.is_(None), Assignment.pay_waits == true())
-        for number, cents, bonuses in session.execute(
-            promises.where(unpaid).group_by(Assignment.protocol_version)
-        ).all()
+        for number, cents, bonuses in session.execute(_PROMISES).all()
     )
-    earned = session.scalar(select(func.sum(LedgerEntry.cents))) or 0
+    earned = session.scalar(_ALL_EARNED) or 0
     return with_fee(earned + promised + and_cents, session.protocol) <= budget_cents
 
 
@@ -80,7 +92,7 @@ def credit(session: StudySession, assignment: Assignment, cents: int | None = No
     """
     submissions.use_up(session, assignment)
     pay, worker = session.version(assignment.protocol_version).protocol.pay, assignment.worker
-    had = set(session.scalars(_STANDING.filter_by(worker_id=worker.id)))
+    had = set(session.scalars(_OWN_STANDING, {"worker": worker.id}))
     price = assignment.pays_cents if cents is None else cents
     due = price - earned_cents(session, worker.id, assignment.id, but="first_bonus")
     amounts = {}
@@ -98,8 +110,7 @@ def credit(session: StudySession, assignment: Assignment, cents: int | None = No
 
 def enter(session: StudySession, assignment: Assignment, reason: str, cents: int) -> None:
     """An assignment has one row for each reason, so any further one is a numbered correction."""
-    own = select(LedgerEntry.reason).filter_by(assignment_id=assignment.id)
-    if reason in (reasons := session.scalars(own).all()):
+    if reason in (reasons := session.scalars(_REASONS, {"assignment": assignment.id}).all()):
         reason = f"correction {len(reasons)}"
     row = LedgerEntry(worker_id=assignment.worker_id, assignment_id=assignment.id, reason=reason)
     row.cents, row.currency = cents, session.protocol.pay.currency
@@ -110,9 +121,5 @@ def earned_cents(
     session: Session, worker_id: int, assignment_id: int | None = None, but: str = ""
 ) -> int:
     """In all, or for one assignment, for any reason `but` this one."""
-    query = select(func.sum(LedgerEntry.cents)).where(
-        LedgerEntry.worker_id == worker_id, LedgerEntry.reason != but
-    )
-    if assignment_id is not None:
-        query = query.where(LedgerEntry.assignment_id == assignment_id)
-    return session.scalar(query) or 0
+    asked = {"worker": worker_id, "assignment": assignment_id, "but": but}
+    return session.scalar(_EARNED if assignment_id is None else _EARNED_FOR, asked) or 0

@@ -10,9 +10,11 @@ from trocar.study.db.schema.work import Assignment
 from trocar.study.enums import Stage, State
 from trocar.study.folder import Study
 
+LATEST = 1000
+
 
 def median_hourly_cents(study: Study) -> int | None:
-    """The median over finished assignments of pay by the time from claiming to finishing.
+    """The median over the LATEST finished assignments of pay by the time from claim to finish.
 
     As on Prolific, bonuses are left out. An unpaid assignment counts, at zero.
     """
@@ -23,6 +25,8 @@ def median_hourly_cents(study: Study) -> int | None:
         .outerjoin(LedgerEntry, entry)
         .where(Assignment.stage == Stage.MAIN, ~Assignment.pay_waits)
         .where(Assignment.state.in_([State.PASSED, State.FAILED]))
+        .order_by(Assignment.id.desc())
+        .limit(LATEST)
     )
     with study.db.reading() as session:
         rates = [

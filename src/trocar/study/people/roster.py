@@ -1,8 +1,9 @@
 """Who may go on working: revoking and reinstating."""
 
+import re
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from trocar.errors import NotAllowedError, NotFoundError
@@ -32,6 +33,31 @@ def list_workers(study: Study) -> list[Worker]:
     with study.db.reading() as session:
         found = session.scalars(select(Person).filter_by(role=Role.WORKER).order_by(Person.id))
         return [worker_of(person) for person in found]
+
+
+def find_workers(
+    study: Study, text: str, standing: Standing | None, skip: int, most: int
+) -> tuple[list[Worker], int]:
+    """Some of those whose pseudonym is the text or whose name has it, and how many there are."""
+    query = select(Person).filter_by(role=Role.WORKER)
+    if standing:
+        query = query.filter_by(standing=standing)
+    if text := text.strip():
+        number = re.fullmatch(r"(?:worker-)?([0-9]{1,9})", text.casefold())
+        columns = Person.name, Person.payee, Person.platform
+        named = (column.icontains(text, autoescape=True) for column in columns)
+        query = query.where(or_(Person.id == (int(number[1]) if number else 0), *named))
+    with study.db.reading() as session:
+        found = session.scalars(query.order_by(Person.id).offset(skip).limit(most))
+        return [*map(worker_of, found)], session.count(query)
+
+
+def place_of(study: Study, worker_id: int) -> int:
+    """How many workers come before this one in the list."""
+    with study.db.reading() as session:
+        return session.count(
+            select(Person.id).where(Person.role == Role.WORKER, Person.id < worker_id)
+        )
 
 
 def get_worker(study: Study, worker_id: int) -> Worker:

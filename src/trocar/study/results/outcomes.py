@@ -12,7 +12,7 @@ from sqlalchemy import func, select
 
 from trocar.dataset import Outcome
 from trocar.study.db.schema.review import Reference
-from trocar.study.db.schema.work import Annotation, Quota
+from trocar.study.db.schema.work import IN_DISPUTE, Annotation, Quota
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Origin
 from trocar.study.media.frames import sizes_of
@@ -30,6 +30,8 @@ class Outcomes:
 def read_outcomes(session: StudySession, question: str) -> Outcomes:
     crowd, task = _by_the_crowd(session, question), session.graded[question].question.task_id
     last_answer = select(Annotation.item_id, func.max(Annotation.counted_at)).filter_by(task=task)
+    referenced = select(Reference.item_id).filter_by(question=question)
+    last_answer = last_answer.where(Annotation.item_id.in_(referenced))
     answered_at = dict(session.execute(last_answer.group_by(Annotation.item_id)).all())
     rows = select(Reference.item_id, Reference.saved_at, Reference.origin).filter_by(
         question=question
@@ -40,6 +42,8 @@ def read_outcomes(session: StudySession, question: str) -> Outcomes:
         if at in crowd:
             first_at.setdefault(at, saved_at)
             origins[at] = origin
+    if not origins:
+        return Outcomes(crowd, set())
     taken = {at for at, origin in origins.items() if origin is Origin.WORKERS}
     early = {
         at for at in first_at.keys() - taken if first_at[at] < (answered_at[at] or first_at[at])
@@ -69,18 +73,21 @@ def _by_the_crowd(session: StudySession, question: str) -> dict[int, Outcome]:
     """As if there were no references, in the random order in which items are handed out."""
     task = session.graded[question].question.task_id
     given = _answered(session, question)
-    quotas = select(Quota.item_id, Quota.wanted, Quota.disputed, Quota.reopened).filter_by(
-        task=task
-    )
-    rows = [row for row in session.execute(quotas.order_by(Quota.turn)) if row[0] in given]
-    off_offer = _off_offer(session, question, [at for at, wanted, *_ in rows if not wanted])
-    found = {}
-    for at, on_offer, disputed, reopened in rows:
-        wanted, differ = off_offer.get(at, (on_offer, question in (disputed or ())))
-        found[at] = Outcome.OPEN if given[at] < wanted else Outcome.SETTLED
-        if differ or question in (reopened or ()):
-            found[at] = Outcome.DISPUTED
-    return found
+    in_turn = select(Quota.item_id, Quota.wanted).filter_by(task=task).order_by(Quota.turn)
+    wanted = {at: most for at, most in session.connection().execute(in_turn).all() if at in given}
+    flagged = select(Quota.item_id, Quota.disputed, Quota.reopened).filter_by(task=task)
+    rows = session.execute(flagged.where(IN_DISPUTE)).all()
+    disputed = {row.item_id for row in rows if question in (row.disputed or ())}
+    reopened = {row.item_id for row in rows if question in (row.reopened or ())}
+    for at, (most, differ) in _off_offer(
+        session, question, [at for at in wanted if not wanted[at]]
+    ).items():
+        wanted[at] = most
+        (disputed.add if differ else disputed.discard)(at)
+    found = {
+        at: Outcome.OPEN if given[at] < most else Outcome.SETTLED for at, most in wanted.items()
+    }
+    return found | dict.fromkeys((disputed | reopened) & found.keys(), Outcome.DISPUTED)
 
 
 def _answered(session: StudySession, question: str) -> dict[int, int]:

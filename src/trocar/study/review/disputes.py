@@ -12,7 +12,7 @@ from trocar.questions.graded import Camp
 from trocar.questions.kind import Json
 from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.review import Reference
-from trocar.study.db.schema.work import Annotation, Quota
+from trocar.study.db.schema.work import IN_DISPUTE, Annotation, Quota
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Origin
 from trocar.study.folder import Study
@@ -99,6 +99,7 @@ def _waiting(session: StudySession) -> list[tuple[int, str]]:
     queue = (
         select(Quota.item_id).join(Item).where(is_open, shown_to(Audience.QUEUES, session.protocol))
     )
+    queue = queue.where(Item.id.in_(select(Quota.item_id).where(IN_DISPUTE).correlate(None)))
     settled: dict[int, dict[str, Json]] = defaultdict(dict)
     references = select(Reference).where(Reference.item_id.in_(queue)).order_by(Reference.saved_at)
     for reference in session.scalars(references):

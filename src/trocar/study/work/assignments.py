@@ -9,6 +9,8 @@ from sqlalchemy.orm.interfaces import ORMOption
 
 from trocar.errors import InputError, NotAllowedError, NotFoundError
 from trocar.study.db.schema.base import now
+from trocar.study.db.schema.items import Item
+from trocar.study.db.schema.people import Consent, Person
 from trocar.study.db.schema.work import Annotation, Assignment, Slot
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Stage, Standing, State
@@ -23,6 +25,24 @@ from trocar.study.work import claims, grading, quotas, watching
 
 FRAME_GONE = "That frame is no longer in your assignment. Reload the page to go on."
 
+IS_UNDER_WAY = (
+    (Assignment.state == State.OPEN)
+    & (Assignment.expires_at > bindparam("now"))
+    & select(Person.id)
+    .join(Consent)
+    .where(Person.id == Assignment.worker_id, Consent.version == bindparam("consent"))
+    .where((Person.standing == Standing.TRAINED) | (Person.standing == Standing.QUALIFIED))
+    .exists()
+)
+"""A condition on `Assignment`: its lease holds, and its worker may work."""
+
+_PICTURE = (
+    select(Item.digest, Item.clearance, Item.withheld)
+    .join_from(Slot, Item)
+    .join_from(Slot, Assignment)
+    .where(Assignment.id == bindparam("assignment"), Assignment.worker_id == bindparam("worker"))
+    .where(Slot.position == bindparam("position"), Item.left_id.is_(None), IS_UNDER_WAY)
+)
 _COUNT = (
     update(Annotation)
     .where(Annotation.slot_id.in_(bindparam("slots")))
@@ -47,6 +67,12 @@ def file_at(
     study: Study, worker_id: int, assignment_id: int, position: int, part: Part, side: int
 ) -> Path:
     with study.db.reading() as session:
+        if (
+            part is Part.IMAGE
+            and not side
+            and (digest := _in_hand(session, worker_id, assignment_id, position))
+        ):
+            return study.image_path(digest)
         assignment = unfinished(session, worker_id, assignment_id)
         slot = _slot_at(session, assignment, position)
         shown = side_of(slot.item, side, slot.swapped)
@@ -99,6 +125,16 @@ def count_answers(session: StudySession, assignment: Assignment) -> None:
     )
     quotas.review(session, *(slot.item for slot in slots), only=assignment.task)
     splits.give_parts(session, (slot.item for slot in slots))
+
+
+def _in_hand(
+    session: StudySession, worker_id: int, assignment_id: int, position: int
+) -> str | None:
+    """The picture's digest, in one query, where nothing is amiss and the item is no pair."""
+    asked = {"worker": worker_id, "assignment": assignment_id, "position": position}
+    asked_now = {"now": now(), "consent": session.protocol.consent.version}
+    item = session.connection().execute(_PICTURE, asked | asked_now).first()
+    return item.digest if item and may_show(item, Audience.WORKERS, session.protocol) else None
 
 
 def _outcome(session: Session, assignment: Assignment) -> Outcome:

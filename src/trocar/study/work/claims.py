@@ -209,7 +209,8 @@ def _work_slots(
             continue
         gold = gold_pool.draw(session, task, seen, rng, among=work)
         if len(gold) == task.gold_per_assignment:
-            quotas.lease(session, task, work)
+            session.flush()
+            quotas.take(session, task.id, dict.fromkeys(work, 1))
             proposed = starting_points.to_propose(session, task.id, work, gold, rng)
             return task.id, [
                 _slot(at, task, rng, graded=at in gold) | {"proposed": at in proposed}

@@ -35,13 +35,15 @@ _COUNTED = (
     .order_by(Annotation.counted_at, Annotation.id)
 )
 _COUNTED_AMONG = _COUNTED.where(Annotation.item_id.in_(bindparam("among")))
-_TALLY = (
-    select(Annotation.item_id, func.count())
-    .join_from(Annotation, Item)
-    .where(COUNTS, Annotation.task == bindparam("task"))
-    .group_by(Annotation.item_id)
+TALLY = (
+    select(func.count())
+    .where(COUNTS, Annotation.item_id == Item.id, Annotation.task == bindparam("task"))
+    .correlate(Item)
+    .scalar_subquery()
 )
-_TALLY_AMONG = _TALLY.where(Annotation.item_id.in_(bindparam("among")))
+"""A column of `Item`: as `tally`, for the task that the parameter "task" names."""
+_TALLY = select(Item.id, TALLY)
+_TALLY_AMONG = _TALLY.where(Item.id.in_(bindparam("among")))
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def counted_answers(
         return found
     query = _COUNTED if among is None else _COUNTED_AMONG
     asked = {"task": kind.question.task_id, "among": list(among or ())}
-    for item_id, role, person_id, answers, proposed in session.execute(query, asked):
+    for item_id, role, person_id, answers, proposed in session.connection().execute(query, asked):
         if question in answers:
             value = kind.load(answers[question])
             found[item_id].append(Answer(pseudonym(role, person_id), value, bool(proposed)))
@@ -77,7 +79,8 @@ def counted_answers(
 def tally(session: Session, task: str, among: Collection[int] | None = None) -> dict[int, int]:
     """By item, the task's annotations that count or wait in doubt."""
     query = _TALLY if among is None else _TALLY_AMONG
-    return dict(session.execute(query, {"task": task, "among": list(among or ())}).all())
+    rows = session.connection().execute(query, {"task": task, "among": list(among or ())})
+    return {item_id: count for item_id, count in rows.all() if count}
 
 
 def in_doubt(session: StudySession, task: Task) -> Counter[int]:

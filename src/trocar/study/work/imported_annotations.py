@@ -4,23 +4,24 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from sqlalchemy import select
+from sqlalchemy import insert, select
 
 from trocar.dataset import Answer
 from trocar.formats.marks_csv import pseudonym_in
 from trocar.progress import track
 from trocar.study.db.schema.base import now
-from trocar.study.db.schema.items import Item
 from trocar.study.db.schema.people import Person
-from trocar.study.db.schema.work import Annotation, Quota
+from trocar.study.db.schema.work import Annotation
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Role, Standing
 from trocar.study.folder import Study
-from trocar.study.media.frames import find_shown
+from trocar.study.media.frames import find_all_shown
 from trocar.study.results import splits
 from trocar.study.work import quotas
 from trocar.study.work.answers import ruled_out_by
 from trocar.study.work.imported_workers import PLATFORM, known_workers
+
+ANSWERS_AT_ONCE = 500
 
 Tally = Counter[Literal["changed", "void"]]
 """Answers that are new or changed, and those left out since they have stopped counting."""
@@ -54,11 +55,16 @@ def add_answers(
         for item_id, value in by_worker[name].items():
             by_item[item_id][worker_id] = value
 
-    def add_item(session: StudySession, at: int) -> None:
-        tally.update(_store(session, find_shown(session, at), question, by_item[at], closed))
+    def add_items(session: StudySession, ids: list[int]) -> None:
+        tally.update(_store(session, question, {at: by_item.pop(at) for at in ids}, closed))
 
     study.db.write_each(list(by_worker), add_worker)
-    study.db.write_each(track(sorted(by_item), "Storing annotations"), add_item)
+    order, at_once = (
+        sorted(by_item),
+        max(1, ANSWERS_AT_ONCE // max(map(len, by_item.values()), default=1)),
+    )
+    chunks = [order[at : at + at_once] for at in range(0, len(order), at_once)]
+    study.db.write_each(track(chunks, "Storing annotations"), add_items)
     return tally
 
 
@@ -75,31 +81,43 @@ def _new_worker(session: StudySession, name: str) -> int:
 
 
 def _store(
-    session: StudySession, item: Item, question: str, by_worker: Mapping[int, Any], closed: set[int]
+    session: StudySession, question: str, by_item: Mapping[int, Mapping[int, Any]], closed: set[int]
 ) -> Tally:
     """The answers of `closed` workers may be corrected, but none may be added."""
     kind, task = session.kinds[question], session.kinds[question].question.task_id
-    of_item = select(Annotation).filter_by(item_id=item.id, task=task)
-    rows = sorted(session.scalars(of_item), key=lambda row: (bool(row.counted_at), row.id))
-    stored = {row.worker_id: row for row in rows}
+    earlier = select(Annotation).filter_by(task=task).where(Annotation.item_id.in_(by_item))
+    rows = sorted(session.scalars(earlier), key=lambda row: (bool(row.counted_at), row.id))
+    stored, changed = {(row.item_id, row.worker_id): row for row in rows}, {}
+    new: list[dict[str, Any]] = []
     tally: Tally = Counter()
-    for worker_id, given in by_worker.items():
-        if (row := stored.get(worker_id)) is None and worker_id not in closed:
-            row = Annotation(
-                item_id=item.id, task=task, worker_id=worker_id, answers={}, counted_at=now()
-            )
-            session.get_one(Quota, (item.id, task)).taken += 1
-        value = kind.read(given, item.size)
-        if row is None or row.counted_at is None:
-            tally["void"] += 1
-        elif question not in row.answers or not kind.same(kind.load(row.answers[question]), value):
-            answers = row.answers | {question: kind.dump(value)}
-            ruled_out = ruled_out_by(session, answers)
-            row.answers = {name: answers[name] for name in answers if name not in ruled_out}
-            row.saved_at, row.protocol_version = now(), session.in_force.number
-            session.add(row)
+    saved = {"saved_at": now(), "protocol_version": session.in_force.number}
+    for item in find_all_shown(session, by_item):
+        for worker_id, given in by_item[item.id].items():
+            value, row = kind.read(given, item.size), stored.get((item.id, worker_id))
+            if row is None and worker_id not in closed:
+                owners = {"item_id": item.id, "task": task, "worker_id": worker_id}
+                answers = {question: kind.dump(value)}
+                new.append(owners | saved | {"answers": answers, "counted_at": saved["saved_at"]})
+            elif row is None or row.counted_at is None:
+                tally["void"] += 1
+                continue
+            elif question in row.answers and kind.same(kind.load(row.answers[question]), value):
+                continue
+            else:
+                _correct(session, row, {question: kind.dump(value)})
             tally["changed"] += 1
-    if tally["changed"]:
-        quotas.review(session, item, only=task)
-        splits.give_parts(session, [item])
+            changed[item.id] = item
+    if new:
+        session.connection().execute(insert(Annotation), new)
+        quotas.take(session, task, Counter(each["item_id"] for each in new))
+    session.flush()
+    quotas.review(session, *changed.values(), only=task)
+    splits.give_parts(session, changed.values())
     return tally
+
+
+def _correct(session: StudySession, row: Annotation, given: Mapping[str, Any]) -> None:
+    answers = {**row.answers, **given}
+    ruled_out = ruled_out_by(session, answers)
+    row.answers = {name: answers[name] for name in answers if name not in ruled_out}
+    row.saved_at, row.protocol_version = now(), session.in_force.number

@@ -44,8 +44,7 @@ _OPEN = (
 _TAKE = (
     update(Quota)
     .where(Quota.task == bindparam("of_task"), Quota.item_id.in_(bindparam("items")))
-    .values(taken=Quota.taken + 1)
-    .execution_options(synchronize_session=False)
+    .values(taken=Quota.taken + bindparam("places"))
 )
 
 
@@ -115,9 +114,11 @@ def open_to(session: StudySession, task: Task, worker_id: int) -> list[int]:
     return list(session.scalars(_OPEN, asked | {"most": task.work_per_assignment}))
 
 
-def lease(session: Session, task: Task, item_ids: list[int]) -> None:
-    """Take a place in each."""
-    session.execute(_TAKE, {"of_task": task.id, "items": item_ids})
+def take(session: Session, task: str, places: Mapping[int, int]) -> None:
+    """So many places in each of these items."""
+    for count in {*places.values()}:
+        items = [at for at in places if places[at] == count]
+        session.connection().execute(_TAKE, {"of_task": task, "items": items, "places": count})
 
 
 def release(session: Session, assignment: Assignment) -> None:
@@ -153,7 +154,7 @@ def retake_place(session: Session, slot: Slot) -> None:
 
 
 def _quota_of(session: Session, slot: Slot) -> Quota:
-    """Read afresh, since `lease` changes rows behind the session's back."""
+    """Read afresh, since `take` changes rows behind the session's back."""
     session.flush()
     return session.get_one(Quota, (slot.item_id, slot.task), populate_existing=True)
 

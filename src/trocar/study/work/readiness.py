@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
@@ -149,7 +149,7 @@ def _test_places(
         costs = np.reshape(
             [cost(p, item) for p in places for item in items], (len(places), len(items))
         )
-        matched = zip(*linear_sum_assignment(costs), strict=True)
+        matched = zip(*scipy.optimize.linear_sum_assignment(costs), strict=True)
         chosen = {int(row): items[int(at)] for row, at in matched if costs[row, at] < _UNFIT}
         filled += [(place, chosen.get(row)) for row, place in enumerate(places)]
     return filled

@@ -14,14 +14,12 @@ from sqlalchemy import bindparam, insert, select, tuple_, update
 from trocar.errors import NotFoundError, TrocarError
 from trocar.study.db.schema.base import now
 from trocar.study.db.schema.items import Item
-from trocar.study.db.schema.people import Consent, Person
 from trocar.study.db.schema.work import Annotation, Assignment, Slot
 from trocar.study.db.session import StudySession
-from trocar.study.enums import Standing, State
 from trocar.study.folder import Study
 from trocar.study.media.visibility import Audience, may_show
 from trocar.study.work.answers import mirrored, read_answers
-from trocar.study.work.assignments import FRAME_GONE, unfinished
+from trocar.study.work.assignments import FRAME_GONE, IS_UNDER_WAY, unfinished
 from trocar.study.work.claims import lease_end, renew
 from trocar.study.work.watching import require_watched
 
@@ -32,14 +30,7 @@ _RENEW = (
     update(Assignment)
     .where(Assignment.id.in_(bindparam("assignments")))
     .where(tuple_(Assignment.id, Assignment.worker_id).in_(bindparam("holders")))
-    .where(Assignment.state == State.OPEN, Assignment.expires_at > bindparam("now"))
-    .where(
-        select(Person.id)
-        .join(Consent)
-        .where(Person.id == Assignment.worker_id, Consent.version == bindparam("consent"))
-        .where((Person.standing == Standing.TRAINED) | (Person.standing == Standing.QUALIFIED))
-        .exists()
-    )
+    .where(IS_UNDER_WAY)
     .values(expires_at=bindparam("until"))
     .returning(Assignment.id, Assignment.worker_id, Assignment.task)
 )

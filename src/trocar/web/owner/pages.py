@@ -1,19 +1,25 @@
 """The owner's pages, on progress, money and people. Anybody without an owner's pass gets 403."""
 
+import math
 from dataclasses import asdict
+from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from trocar.report.status import status_tables
+from trocar.study.enums import Standing
+from trocar.study.folder import Study
 from trocar.study.monitoring.status import read_status
-from trocar.study.monitoring.summary import summarise
+from trocar.study.monitoring.summary import summarise_workers
 from trocar.study.people import erasure, roster
 from trocar.study.review import gold
 from trocar.web.access import Number, OwnerId, TheStudy
-from trocar.web.staff.menu import own_address, render_staff
+from trocar.web.staff.menu import PageNumber, Search, own_address, render_staff
 
 router = APIRouter(prefix="/owner")
+
+WORKERS_A_PAGE = 50
 
 
 @router.get("")
@@ -23,14 +29,26 @@ def progress(request: Request, study: TheStudy, _: OwnerId) -> Response:
 
 
 @router.get("/workers")
-def list_workers(request: Request, study: TheStudy, _: OwnerId) -> Response:
-    people = roster.list_workers(study)
-    records = {record.worker: record for record in summarise(study).workers}
-    rows = [(person, records[person.pseudonym]) for person in people]
+def list_workers(
+    request: Request,
+    study: TheStudy,
+    _: OwnerId,
+    page: PageNumber = 1,
+    search: Search = "",
+    standing: Standing | Literal[""] = "",
+) -> Response:
+    skip = (page - 1) * WORKERS_A_PAGE
+    people, count = roster.find_workers(study, search, standing or None, skip, WORKERS_A_PAGE)
+    records = summarise_workers(study, [person.id for person in people])
     return render_staff(
         request,
         "owner/workers.html",
-        rows=rows,
+        rows=[*zip(people, records, strict=True)],
+        count=count,
+        page=page,
+        pages=math.ceil(count / WORKERS_A_PAGE),
+        filters={"search": search, "standing": str(standing)},
+        standings=[*Standing],
         revocable=roster.REVOCABLE,
         failed=gold.failed_frames(study),
     )
@@ -39,13 +57,13 @@ def list_workers(request: Request, study: TheStudy, _: OwnerId) -> Response:
 @router.post("/workers/{worker_id}/revoke")
 def revoke(study: TheStudy, _: OwnerId, worker_id: Number) -> Response:
     roster.revoke(study, worker_id)
-    return _back_to(worker_id)
+    return _back_to(study, worker_id)
 
 
 @router.post("/workers/{worker_id}/reinstate")
 def reinstate(study: TheStudy, _: OwnerId, worker_id: Number) -> Response:
     roster.reinstate(study, worker_id)
-    return _back_to(worker_id)
+    return _back_to(study, worker_id)
 
 
 @router.get("/workers/{worker_id}/withdraw")
@@ -54,14 +72,20 @@ def confirm_withdrawal(
 ) -> Response:
     worker = roster.get_worker(study, worker_id)
     owed_cents = roster.owed_cents(study, worker_id)
-    return render_staff(request, "owner/erase.html", worker=worker, owed_cents=owed_cents)
+    return render_staff(
+        request,
+        "owner/erase.html",
+        worker=worker,
+        owed_cents=owed_cents,
+        back=_row_of(study, worker_id),
+    )
 
 
 @router.post("/workers/{worker_id}/withdraw")
 def withdraw(request: Request, study: TheStudy, _: OwnerId, worker_id: Number) -> Response:
     erasure.withdraw(study, worker_id)
     request.app.state.passes.recheck()
-    return _back_to(worker_id)
+    return _back_to(study, worker_id)
 
 
 @router.post("/gold/{frame_id}/regrade")
@@ -70,5 +94,10 @@ def regrade(study: TheStudy, _: OwnerId, frame_id: Number) -> Response:
     return own_address(f"/expert/gold/{frame_id}", regraded=1, **asdict(done))
 
 
-def _back_to(worker_id: int) -> Response:
-    return RedirectResponse(f"/owner/workers#worker-{worker_id}", 303)
+def _row_of(study: Study, worker_id: int) -> str:
+    page = roster.place_of(study, worker_id) // WORKERS_A_PAGE + 1
+    return f"/owner/workers{f'?page={page}' * (page > 1)}#worker-{worker_id}"
+
+
+def _back_to(study: Study, worker_id: int) -> Response:
+    return RedirectResponse(_row_of(study, worker_id), 303)

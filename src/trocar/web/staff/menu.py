@@ -19,6 +19,7 @@ from trocar.web.bodies import FrameToAnswer, to_answer
 from trocar.web.pages import render
 
 PageNumber = Annotated[int, Query(ge=1, le=10**6)]
+Search = Annotated[str, Query(max_length=200, pattern=r"^[^\x00]*$")]
 After = Annotated[int, Query(ge=0, lt=2**31)]
 """A queue goes on from this id, so that what was skipped does not come straight back."""
 Last = Annotated[str, Query(pattern=r"^(/(expert|staff)(/[\w-]+)+)?$")]

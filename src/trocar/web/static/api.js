@@ -17,6 +17,7 @@ class Failure extends Error {
     this.url = reply?.url;
     this.forget = reply?.forget;
     this.status = response?.status;
+    this.isQueued = response?.headers.has("Refresh");
     this.retryAfterMs = 1000 * (Number(response?.headers.get("Retry-After")) || 0);
   }
 
@@ -55,7 +56,7 @@ export async function insist(request, onWait = () => {}) {
       return await request();
     } catch (error) {
       if (!error.passing) throw error;
-      onWait();
+      onWait(error);
       // By chance, so that the workers of a restarted server don't all come back at once.
       await pause(error.retryAfterMs + waitMs * (0.5 + Math.random() / 2));
     }
@@ -65,9 +66,9 @@ export async function insist(request, onWait = () => {}) {
 /** Like `call`, but keep trying, and say so on the page meanwhile. */
 export function callPatiently(method, url, body) {
   let waited = false;
-  const onWait = () => {
+  const onWait = (error) => {
     waited = true;
-    showProblem("Waiting for the server. This page keeps trying.");
+    showProblem(error.isQueued ? error.message : "Waiting for the server. This page keeps trying.");
   };
   return insist(() => call(method, url, body), onWait).finally(() => waited && showProblem(null));
 }

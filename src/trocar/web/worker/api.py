@@ -124,6 +124,7 @@ async def save_answer(
 ) -> None:
     save = saving.Save(worker_id, assignment_id, position, body.answers)
     await asyncio.wrap_future(request.app.state.saver.submit(save))
+    request.app.state.arrivals.note_save(worker_id)
 
 
 @router.post("/assignments/{assignment_id}/finish")

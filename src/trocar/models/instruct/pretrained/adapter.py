@@ -1,12 +1,8 @@
 """All that learns of a pretrained model, and all that its run stores."""
 
-from collections.abc import Sequence
-
 from torch import Tensor, nn
 
-from trocar.formats.run import Example
 from trocar.models.instruct.pretrained.base_model import VisionLanguageModel
-from trocar.models.instruct.pretrained.neighbours import Neighbours
 from trocar.models.instruct.recipe import Adapter as Settings
 
 CONNECTOR_SHARE = 0.1
@@ -19,9 +15,7 @@ class Adapter(nn.Module):
     They go by their layers' names, so stored ones that no longer fit are an error.
     """
 
-    def __init__(
-        self, base: VisionLanguageModel, settings: Settings, train: Sequence[Example]
-    ) -> None:
+    def __init__(self, base: VisionLanguageModel, settings: Settings) -> None:
         import peft  # It takes a second, which no other recipe should wait for.
 
         super().__init__()
@@ -39,7 +33,6 @@ class Adapter(nn.Module):
         self.connector = nn.Linear(width, width).requires_grad_(settings.connector)
         for weights in self.connector.parameters():
             nn.init.zeros_(weights)
-        self.neighbours = Neighbours(train, width)
 
     def forward(self, image_tokens: Tensor) -> Tensor:
         change: Tensor = self.connector(image_tokens)

@@ -11,13 +11,13 @@ from torch.nn.utils.rnn import pad_sequence
 from trocar.formats.chat import request
 from trocar.formats.run import Example, Stage
 from trocar.models.devices import autocast
-from trocar.models.feature_cache import FeatureCache
 from trocar.models.instruct.batch import Batch, Known
 from trocar.models.instruct.objectives import Loss, Objective, References
 from trocar.models.instruct.predictor import Answer, Predictor
 from trocar.models.instruct.pretrained.adapter import Adapter
 from trocar.models.instruct.pretrained.base_model import VisionLanguageModel
 from trocar.models.instruct.recipe import Recipe
+from trocar.models.instruct.retrieval import Retrieval
 from trocar.models.instruct.text import Normaliser
 from trocar.models.instruct.token_dropout import FORGETTING
 
@@ -28,16 +28,18 @@ TOKENS_A_WORD = 6
 class PretrainedWriter(Predictor):
     network: Adapter
 
-    def __init__(self, base: VisionLanguageModel, recipe: Recipe, train: Sequence[Example]) -> None:
+    def __init__(
+        self, base: VisionLanguageModel, recipe: Recipe, retrieval: Retrieval | None
+    ) -> None:
         self.base, self.recipe, self.device = base, recipe, base.device
-        self.network = Adapter(base, recipe.adapter, train).to(base.device)
+        self._retrieval = retrieval
+        self.network = Adapter(base, recipe.adapter).to(base.device)
         self._normalise = Normaliser(recipe.text)
 
     def encode(self, sentence: str) -> list[int]:
         return [*self.base.ids(f" {sentence}"), self.base.end]
 
-    def objective(self, stage: Stage, train: Sequence[Example], cache: FeatureCache) -> Objective:
-        self.network.neighbours.fill(cache)
+    def objective(self, stage: Stage, train: Sequence[Example]) -> Objective:
         return _TeacherForcing(self)
 
     @torch.no_grad()
@@ -72,18 +74,21 @@ class PretrainedWriter(Predictor):
         ]
 
     def prompts(self, batch: Batch, taught: Sequence[Example] = ()) -> list[Tensor]:
-        """In training, `taught` are the batch's examples. Their labels are then left out at times,
-        so that the model can do without."""
+        """In training, `taught` are the batch's examples. Their labels and the retrieved sentences
+        are then left out at times, so that the model can do without."""
         settings, prompts = self.recipe.prompt, []
+        optional = [*settings.given, "similar"]
         for at, features in enumerate(batch.features):
             known = batch.known[at] if batch.known else Known()
-            told = [name for name in settings.given if not taught or torch.rand(1) >= FORGETTING]
-            own = taught[at] if taught else None
+            told = [name for name in optional if not taught or torch.rand(1) >= FORGETTING]
+            similar, own = [], taught[at] if taught else None
+            if self._retrieval and "similar" in told:
+                similar = self._retrieval.best(features, settings.nearest, own)
             text = request(
                 settings.operation,
                 known.phase if "phase" in told else None,
                 known.instruments if "instruments" in told or settings.detector else None,
-                self.network.neighbours.sentences(features, settings.nearest, own),
+                similar,
             )
             prompts.append(self.base.prompt(self.network(features), text))
         return prompts
@@ -102,25 +107,29 @@ class _TeacherForcing(Objective):
     def forward(
         self, batch: Batch, references: References, examples: Sequence[Example] = ()
     ) -> Loss:
-        with autocast(self.writer.recipe.precision, self.writer.device):
-            prompts = self.writer.prompts(batch, examples)
-            total = torch.stack([*map(self._surprise, prompts, references)]).sum()
+        base, device = self.writer.base, self.writer.device
+        with autocast(self.writer.recipe.precision, device):
+            rows = map(self._packed, self.writer.prompts(batch, examples), references)
+            inputs, owners, places, targets, weights = (
+                pad_sequence([*part], batch_first=True).to(device)
+                for part in zip(*rows, strict=True)
+            )
+            sees = ((owners[:, :, None] == owners[:, None]) | (owners[:, None] == 0)).tril()
+            hidden = base.model.model.text_model(
+                inputs_embeds=inputs,
+                attention_mask=sees[:, None],
+                position_ids=places,
+                use_cache=False,
+            ).last_hidden_state
+            logits = base.model.lm_head(hidden[taught := weights > 0]).float()
+        total = cross_entropy(logits, targets[taught], reduction="none") @ weights[taught].float()
         return Loss(total, total.new_zeros(()), total.item())
 
-    def _surprise(self, prompt: Tensor, sentences: Sequence[list[int]]) -> Tensor:
-        base, counts, shared = self.writer.base, Counter(map(tuple, sentences)), len(prompt) - 1
-        parts = [prompt[:-1], *(torch.cat([prompt[-1:], base.embed([*s[:-1]])]) for s in counts)]
-        owners = torch.tensor([at for at, part in enumerate(parts) for _ in part])
-        places = torch.cat([torch.arange(shared), *(shared + torch.arange(len(s)) for s in counts)])
-        sees = ((owners[:, None] == owners) | (owners == 0)).tril()
-        hidden = base.model.model.text_model(
-            inputs_embeds=torch.cat(parts)[None],
-            attention_mask=sees[None, None].to(base.device),
-            position_ids=places[None].to(base.device),
-            use_cache=False,
-        ).last_hidden_state[0, shared:]
-        targets, weights = torch.tensor([(at, counts[s]) for s in counts for at in s]).T.to(
-            base.device
-        )
-        losses = cross_entropy(base.model.lm_head(hidden).float(), targets, reduction="none")
-        return torch.sum(losses * weights)
+    def _packed(self, prompt: Tensor, sentences: Sequence[list[int]]) -> list[Tensor]:
+        """Each token's input, sentence (0 is the prompt), position, target and weight."""
+        inputs, shared = [prompt[:-1]], len(prompt) - 1
+        tokens = [(0, place, 0, 0) for place in range(shared)]
+        for owner, (ids, count) in enumerate(Counter(map(tuple, sentences)).items(), start=1):
+            inputs += [prompt[-1:], self.writer.base.embed([*ids[:-1]])]
+            tokens += [(owner, place, target, count) for place, target in enumerate(ids, shared)]
+        return [torch.cat(inputs), *torch.tensor(tokens).T]

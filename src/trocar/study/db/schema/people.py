@@ -1,6 +1,7 @@
 """Who takes part, how they get in, and what they agreed to."""
 
 from datetime import datetime
+from functools import lru_cache
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -9,6 +10,7 @@ from trocar.study.db.schema.base import Base, Numbered, now
 from trocar.study.enums import Role, Standing
 
 
+@lru_cache(2**16)
 def pseudonym(role: Role, person_id: int) -> str:
     return f"{role}-{person_id}"
 

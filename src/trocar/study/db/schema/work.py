@@ -16,7 +16,12 @@ class Quota(Base):
     """How many annotations an item wants in a task, and how many are counted or out on lease."""
 
     __tablename__ = "quotas"
-    __table_args__ = (partial_index("ix_quotas_open", "task", "turn", where="taken < wanted"),)
+    __table_args__ = (
+        partial_index("ix_quotas_open", "task", "turn", where="taken < wanted"),
+        partial_index(
+            "ix_quotas_in_dispute", "item_id", where="disputed IS NOT NULL OR reopened IS NOT NULL"
+        ),
+    )
 
     item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), primary_key=True)
     task: Mapped[str] = mapped_column(primary_key=True)
@@ -28,6 +33,10 @@ class Quota(Base):
     """Questions whose dispute was settled with answers that have since been withdrawn."""
     turn: Mapped[int]
     """Items are handed out in this order, which mixes procedures and phases."""
+
+
+IN_DISPUTE = Quota.disputed.is_not(None) | Quota.reopened.is_not(None)
+"""A condition on `Quota`, which has an index."""
 
 
 class Assignment(Versioned, Numbered):
@@ -64,7 +73,10 @@ class Slot(Numbered):
     """One item's place in an assignment. Workers know an item by that place alone."""
 
     __tablename__ = "slots"
-    __table_args__ = (UniqueConstraint("assignment_id", "position"),)
+    __table_args__ = (
+        UniqueConstraint("assignment_id", "position"),
+        partial_index("ix_slots_graded", "item_id", where="passed IS NOT NULL"),
+    )
 
     assignment_id: Mapped[int] = mapped_column(ForeignKey("assignments.id"))
     position: Mapped[int]
@@ -88,6 +100,7 @@ class Annotation(Versioned, Numbered):
     """One person's answers to a task's questions about one item."""
 
     __tablename__ = "annotations"
+    __table_args__ = (Index("ix_annotations_counted", "task", "item_id", "counted_at"),)
 
     item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), index=True)
     task: Mapped[str]
