@@ -19,6 +19,8 @@ from .workflows.pay_plan import plan_payments as plan_payments
 from .workflows.paying import pay as pay
 from .workflows.predicting import predict_marks as predict_marks
 from .workflows.propagating import propagate_masks as propagate_masks
+from .workflows.releasing import release_dataset as release_dataset
+from .workflows.releasing_models import release_model as release_model
 from .workflows.reports import write_ethics_sheet as write_ethics_sheet
 from .workflows.reports import write_report as write_report
 from .workflows.sampling import sample_frames as sample_frames

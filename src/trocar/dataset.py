@@ -271,6 +271,10 @@ def tests_the_crowd(item: Answers[Any] | Record) -> bool:
 
 def independent(record: Record) -> Record:
     """Without the answers that were begun from a proposal, which would flatter agreement."""
+    given: tuple[Iterable[Annotation | Answer[Any]], ...]
+    given = record.annotations, *(own.given for own in record.answers.values())
+    if not any(each.from_proposal for own in given for each in own):
+        return record
     answers = {
         name: replace(own, given=tuple(each for each in own.given if not each.from_proposal))
         for name, own in record.answers.items()

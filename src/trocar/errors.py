@@ -17,6 +17,7 @@ class Action(StrEnum):
 
     MAKE_STUDY = auto()
     APPLY_PROTOCOL = auto()
+    EDIT_RELEASE = auto()
     ADD_VIDEOS = auto()
     RECUT_FRAMES = auto()
     CLEAR_FRAMES = auto()

@@ -23,7 +23,8 @@ def export(
     study: StudyFolder,
     output: Annotated[Path, typer.Option("--output", "-o", help="A file, or a folder for one.")],
     format: Annotated[
-        Literal["coco", "yolo", "voc", "png", "cvat", "csv", "captions", "chat"] | None,
+        Literal["coco", "yolo", "voc", "png", "cvat", "deeplabcut", "csv", "captions", "chat"]
+        | None,
         typer.Option(help="What to write. Else coco, or csv if the study has no instruments."),
     ] = None,
     variant: Annotated[

@@ -7,6 +7,7 @@ from trocar.errors import Action, Remedy, TrocarError
 COMMANDS = {
     Action.MAKE_STUDY: "init STUDY",
     Action.APPLY_PROTOCOL: "apply STUDY",
+    Action.EDIT_RELEASE: "apply STUDY",
     Action.ADD_VIDEOS: "timeline STUDY VIDEO",
     Action.RECUT_FRAMES: "sample STUDY",
     Action.CLEAR_FRAMES: "serve STUDY",

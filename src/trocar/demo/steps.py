@@ -96,6 +96,9 @@ def _make_study(folder: Path, seed: int) -> Path:
     protocol = (study / PROTOCOL_FILE).read_text(encoding="utf-8")
     protocol = protocol.replace('written_by = "nobody"', 'written_by = "experts"')
     protocol = protocol.replace('notice = ""', f'notice = "{NOTICE}"')
+    protocol = protocol.replace(
+        "[release]\n", '[release]\nlicence = "CC0-1.0"\nauthors = ["Trocar"]\n'
+    )
     (study / PROTOCOL_FILE).write_text(protocol, encoding="utf-8")
     return study
 

@@ -1,15 +1,14 @@
 """The data card: a Markdown page that says what an export holds, and how it was made."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from trocar import __version__
 from trocar.crowd.agreement import Agreement
 from trocar.dataset import NO_INSTRUMENT, UNFINISHED, MaskOrigin, Record, provenance
-from trocar.formats.files import write_atomically
+from trocar.formats.markdown import bullets, table, text, write_markdown
 from trocar.protocol import Protocol
 from trocar.protocol.questions import MARKS, ChoiceQuestion, Question, ScaleQuestion
 from trocar.questions import kinds_of
@@ -38,16 +37,16 @@ class Card:
 def write_card(path: Path, card: Card) -> None:
     protocol = card.protocol
     blocks = [
-        f"# {_text(protocol.title)}",
-        protocol.notice and f"> {_text(protocol.notice)}",
+        f"# {text(protocol.title)}",
+        protocol.notice and f"> {text(protocol.notice)}",
         f"Exported by Trocar {__version__}, for research and teaching. Workers appear under "
         "pseudonyms."
         + " Outlines and boxes around key points are derived from them; nobody drew them."
         * protocol.has_keypoints,
-        _table(["setting", "value"], card.settings.items()),
-        _list(card.notes),
+        table(["setting", "value"], card.settings.items()),
+        bullets(card.notes),
         "## Counts",
-        *_counts([record for record in card.records if not record.sides]),
+        *count_tables([record for record in card.records if not record.sides]),
         "## Agreement",
         *(
             _agreement(card.agreement, protocol)
@@ -56,20 +55,20 @@ def write_card(path: Path, card: Card) -> None:
         ),
         *_agreement_by_question(card.whole_study, protocol),
         "## Protocol",
-        *_protocol(protocol),
+        *protocol_tables(protocol),
     ]
-    write_atomically(path, ("\n\n".join(filter(None, blocks)) + "\n").encode())
+    write_markdown(path, blocks)
 
 
-def _counts(records: Sequence[Record]) -> list[str]:
+def count_tables(records: Sequence[Record]) -> list[str]:
     splits = [name for name in ("train", "val", "test") if any(r.split == name for r in records)]
     parts = [records, *([r for r in records if r.split == name] for name in splits)]
     tallies = [_tally(part) for part in parts]
     rows = [[name, *(tally[name] for tally in tallies)] for name in +tallies[0]]
     procedures = Counter((r.procedure or "unknown", r.split or "-") for r in records)
     return [
-        _table(["", "all", *splits], rows),
-        _table(["procedure", "split", "items"], sorted((*k, n) for k, n in procedures.items())),
+        table(["", "all", *splits], rows),
+        table(["procedure", "split", "items"], sorted((*k, n) for k, n in procedures.items())),
     ]
 
 
@@ -119,8 +118,8 @@ def _agreement(found: Agreement, protocol: Protocol) -> list[str]:
     return [
         f"On which instruments a frame shows, over the whole study: {found.labels} annotations of "
         f"{found.items} frames by {found.workers} workers.{first}",
-        _table(["figure", "value"], rows),
-        _list(found.notes),
+        table(["figure", "value"], rows),
+        bullets(found.notes),
     ]
 
 
@@ -132,14 +131,14 @@ def _agreement_by_question(records: Sequence[Record], protocol: Protocol) -> lis
                 found = kind.agreement(items, stopped_early=raters == CROWD)
                 figures = main_figures(found).items()
                 rows += [(name, raters, found.items, title, _figure(v)) for title, v in figures]
-    return [_table(["question", "raters", "items", "figure", "value"], rows)] if rows else []
+    return [table(["question", "raters", "items", "figure", "value"], rows)] if rows else []
 
 
 def _figure(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.3f}"
 
 
-def _protocol(protocol: Protocol) -> list[str]:
+def protocol_tables(protocol: Protocol) -> list[str]:
     sections = protocol.model_dump(
         include={"rules", "adaptive", "qualification", "context", "privacy", "instructions"},
         exclude={"privacy": {"procedures": {"__all__": {"names"}}}},
@@ -152,8 +151,8 @@ def _protocol(protocol: Protocol) -> list[str]:
     ]
     headings = ["question", "kind", "task", "workers", "prompt", "answers"]
     return [
-        _table(["rule", "value"], [*rules, ("consent version", protocol.consent.version)]),
-        *([_table(headings, questions)] if questions else []),
+        table(["rule", "value"], [*rules, ("consent version", protocol.consent.version)]),
+        *([table(headings, questions)] if questions else []),
         *(_instruments(protocol) if protocol.classes else []),
     ]
 
@@ -174,7 +173,7 @@ def _instruments(protocol: Protocol) -> list[str]:
         for number, point in enumerate(instrument.keypoints, start=1)
     ]
     return [
-        _table(
+        table(
             ["instrument", "name", "shape", "description"],
             (
                 (i.id, i.name, i.shape if i.is_placed else "", i.description)
@@ -183,19 +182,5 @@ def _instruments(protocol: Protocol) -> list[str]:
         ),
         "Coordinates are pixels, x right and y down."
         + " Twins are interchangeable." * bool(keypoints),
-        _table(["instrument", "number", "key point", "twin", "where"], keypoints) * bool(keypoints),
+        table(["instrument", "number", "key point", "twin", "where"], keypoints) * bool(keypoints),
     ]
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "\n".join(f"| {' | '.join(map(_text, line))} |" for line in lines)
-
-
-def _list(items: Iterable[str]) -> str:
-    return "\n".join(f"- {_text(item)}" for item in items)
-
-
-def _text(value: object) -> str:
-    """On one line, with nothing that Markdown would take for markup."""
-    return re.sub(r"[\\`*\[\]<>|&~]|\b_|_\b", r"\\\g<0>", " ".join(str(value).split()))

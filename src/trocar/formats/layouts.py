@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 from trocar.dataset import Mark, Record
 from trocar.errors import InputError
-from trocar.formats import chat, coco, cvat, karpathy, marks_csv, png_masks, voc, yolo
+from trocar.formats import chat, coco, cvat, deeplabcut, karpathy, marks_csv, png_masks, voc, yolo
 from trocar.formats.answers_csv import write_answers
 from trocar.formats.labels_csv import write_labels
 from trocar.formats.shapes import shapes
@@ -39,6 +39,11 @@ class Layout:
     def holds_any_item(self) -> bool:
         """Every other layout is of frames alone."""
         return self.holds in ("answers", "labels")
+
+    @property
+    def name(self) -> str:
+        """As a release calls it, and its folder: the format, and any variant but the first."""
+        return self.format if find_layout(self.format) is self else f"{self.format}-{self.variant}"
 
     def can_hold(self, record: Record, protocol: Protocol) -> bool:
         """False where leaving a mark out would teach a model that its instrument is not there."""
@@ -150,6 +155,15 @@ LAYOUTS = (
         "annotations.xml",
         _with_votes(cvat.write_cvat),
         keeps=("key points", "boxes", "masks", "regions to ignore"),
+    ),
+    Layout(
+        "deeplabcut",
+        "project",
+        "config.yaml",
+        _with_votes(deeplabcut.write_deeplabcut),
+        "marks",
+        deeplabcut.image_folder,
+        ("key points",),
     ),
     Layout("csv", "marks", "marks.csv", _as_table(marks_csv.write_marks)),
     Layout(

@@ -37,6 +37,7 @@ from trocar.formats.output_listing import (
 from trocar.formats.reserved import may_be_reserved, reserved_by
 from trocar.formats.scratch import scratch_folder
 
+CHECKSUMS = "SHA256SUMS"
 _WAY_OUT = "Nothing was replaced. Move it away, or write to another place."
 
 
@@ -105,6 +106,42 @@ def check_new_folder(folder: Path) -> None:
         raise InputError(f"{folder} exists already. Name a new folder.")
     _check_unreserved(folder)
     _check_writable(folder.parent)
+
+
+def check_release_folder(folder: Path) -> None:
+    """Refuse now if it is neither new, nor empty, nor a release."""
+    if folder.is_file() or (any(folder.glob("*")) and not (folder / CHECKSUMS).is_file()):
+        raise InputError(f"{folder} holds other files. Name a new or empty folder.")
+    _check_unreserved(folder)
+    _check_writable(folder.parent)
+
+
+@contextmanager
+def releasing(folder: Path, then: Callable[[], object] = lambda: None) -> Iterator[Path]:
+    """Give an empty folder, whose files get checksums and then go to `folder`.
+
+    A release never replaces anything. If `folder` has these very files, there is nothing to do.
+    `then` is called when nothing else can go wrong.
+    """
+    check_release_folder(folder)
+    with scratch_folder(next(each for each in folder.parents if each.exists())) as draft:
+        yield draft
+        listed = as_they_are(draft, files_under(draft)).files
+        sums = "".join(f"{digest}  {name}\n" for name, [digest] in listed.items())
+        (draft / CHECKSUMS).write_bytes(sums.encode())
+        with _alone_in(folder):
+            if not any(folder.glob("*")):
+                then()
+                folder.mkdir(parents=True, exist_ok=True)
+                for entry in sorted(draft.iterdir(), key=lambda entry: entry.name == CHECKSUMS):
+                    shutil.move(entry, folder)
+            elif as_they_are(folder, files_under(folder)) == as_they_are(draft, files_under(draft)):
+                then()
+            else:
+                raise InputError(
+                    f"{folder} holds another release, or other files beside this one. Nothing was "
+                    "changed. Name a new folder."
+                )
 
 
 @contextmanager

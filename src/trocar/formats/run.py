@@ -89,11 +89,12 @@ class Data(BaseModel, frozen=True):
 
     def measured_on(self, name: str) -> MeasuredOn:
         """The label of any score on that split."""
-        return measured_on(*([e.procedure for e in self.split(part)] for part in ("train", name)))
+        trained, scored = ([e.procedure for e in self.split(part)] for part in ("train", name))
+        return measured_on(trained or [None], scored)
 
     def fullest(self, name: str) -> list[Example]:
         """Those of the split that have a sentence or, in a data set with none, marks."""
-        most = max(example.fullness for example in self.examples)
+        most = max((example.fullness for example in self.examples), default=0)
         return [example for example in self.split(name) if example.fullness == most]
 
 
@@ -132,7 +133,8 @@ class Finding(BaseModel, frozen=True):
 class Setup(BaseModel, frozen=True):
     """All that is fixed before the first step. A run with no vocabulary has only heads.
 
-    `privacy` and `notice` are those of the study that it learnt from.
+    `privacy` and `notice` are those of the study that it learnt from. A model that is `released`
+    has none of its data.
     """
 
     format: int = FORMAT
@@ -149,6 +151,7 @@ class Setup(BaseModel, frozen=True):
     privacy: Privacy = Privacy()
     notice: str = ""
     from_study: bool = False
+    released: bool = False
 
 
 class Epoch(BaseModel, frozen=True):
@@ -246,14 +249,19 @@ class RunFolder:
         return read_json(self.path / "run.json", Setup, "a run's setup")
 
     def read_data(self) -> Data:
+        if not (self.path / "data.json").exists() and self.read_setup().released:
+            return Data(examples=[], dropped=[])
         data = read_json(self.path / "data.json", Data, "a run's data")
         home = self.path.resolve()
         return data.with_images(lambda image: os.path.normpath(home / image))
 
     def write_start(self, setup: Setup, data: Data) -> None:
         """The setup is first, since it shows that the folder is a run's."""
-        write_json(self.path / "run.json", setup.model_dump(mode="json"))
+        self.write_setup(setup)
         self.write_data(setup, data)
+
+    def write_setup(self, setup: Setup) -> None:
+        write_json(self.path / "run.json", setup.model_dump(mode="json"))
 
     def write_data(self, setup: Setup, data: Data) -> None:
         """A study's frames are named from the run's folder, so that it holds no full path."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from PIL import Image
 from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn import functional
+from transformers.utils.hub import cached_file
 
 from trocar.errors import InputError, MissingDependencyError, Remedy
 from trocar.models.devices import uses_bf16
@@ -89,6 +91,14 @@ def load_backbone(name: str) -> tuple[torch.nn.Module, Tensor, Tensor]:
         if timm := getattr(network.config, "pretrained_cfg", None):
             return network, torch.tensor(timm["mean"]), torch.tensor(timm["std"])
         return network, *pixel_statistics(name)
+
+
+def backbone_files(name: str) -> list[Path]:
+    """All that loading it reads, with its licence, in its folder or in the cache of downloads."""
+    with loading(name):
+        folder = Path(cached_file(name, "config.json") or name).parent
+    patterns = "*.json", "*.safetensors", "merges.txt", "*.model", "LICENSE*"
+    return sorted(file for pattern in patterns for file in folder.glob(pattern))
 
 
 def pixel_statistics(name: str) -> tuple[Tensor, Tensor]:

@@ -13,7 +13,10 @@ from trocar.formats.run import RunFolder
 def require_free(run: RunFolder) -> None:
     """A run's folder is new, or empty but for hidden files, or already that run's."""
     if run.begun:
-        run.read_setup()
+        if run.read_setup().released:
+            raise InputError(
+                f"{run.path} is a released model, which can't train on. Name a new folder."
+            )
     elif run.path.is_file() or any(not p.name.startswith(".") for p in run.path.glob("*")):
         raise InputError(f"{run.path} is in use and is not a run. Name a new folder.")
 

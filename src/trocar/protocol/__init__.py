@@ -18,6 +18,7 @@ from trocar.protocol.questions import (
     Question,
     TextQuestion,
 )
+from trocar.protocol.release import Release
 from trocar.protocol.sections import (
     Adaptive,
     Assistance,
@@ -60,6 +61,7 @@ class Protocol(Section):
     instructions: Instructions = Instructions()
     panel: Panel = Panel()
     words: Words = Words()
+    release: Release = Release()
     instruments: tuple[Instrument, ...] = ()
     structures: tuple[Structure, ...] = ()
     questions: tuple[AnyQuestion, ...] = ()

@@ -18,7 +18,7 @@ from trocar.report.questions.findings import Findings
 from trocar.report.wording import counted, number
 from trocar.study.monitoring.summary import Earning, Summary, WorkerSummary
 
-_REASONS = {
+REASONS = {
     "returned": "Submissions returned on Prolific",
     "paid_on_prolific": "Paid by Prolific beyond what was earned",
     "qualification": "Qualifications",
@@ -92,7 +92,7 @@ def recruitment_section(summary: Summary, annotations: int) -> Section:
         cells = pd.DataFrame(
             [
                 (
-                    _REASONS.get(p.reason, "Corrections"),
+                    REASONS.get(p.reason, "Corrections"),
                     f"{p.entries:,}",
                     format_money(p.cents, p.currency),
                 )

@@ -64,7 +64,10 @@ def score_run(
     if labels and not dataset:
         remedy = Remedy("Name that file", argument="dataset")
         raise InputError("A folder of CholecT50's labels goes with a caption file.", remedy)
-    if RunFolder(run).read_setup().kind == "detect":
+    if (setup := RunFolder(run).read_setup()).released and not dataset:
+        remedy = Remedy("Name images to score it on", argument="dataset")
+        raise InputError(f"{run} is a released model, which has none of its data.", remedy)
+    if setup.kind == "detect":
         if metrics or labels:
             raise InputError(
                 f"{run} finds things, so it takes no caption metrics or CholecT50 labels."

@@ -31,6 +31,8 @@ def choose_layout(
             f"This study has no instruments, which is all that {format} '{layout.variant}' holds.",
             Remedy("Export its labels as a table", argument="format", value="csv"),
         )
+    if layout.format == "deeplabcut" and not protocol.has_keypoints:
+        raise InputError("DeepLabCut holds key points, and this study marks none.")
     if layout.holds == "labels" and not is_graded:
         raise InputError("The variant 'labels' is for choices, scales and comparisons.")
     return layout
@@ -41,7 +43,7 @@ def export_file(path: Path, layout: Layout) -> Path:
     own, suffixes = Path(layout.file_name), {Path(other.file_name).suffix for other in LAYOUTS}
     if path.is_dir() or not (path.exists() or path.suffix.lower() in {*suffixes, ".xlsx", ".zip"}):
         return path.resolve() / own
-    wanted = own.name if layout.format in ("yolo", "voc", "png") else f"*{own.suffix}"
+    wanted = own.name if layout.format in ("yolo", "voc", "png", "deeplabcut") else f"*{own.suffix}"
     if not Path(path.name.lower()).match(wanted):
         raise InputError(f"{path} can't be a {layout.format} export. Name a folder, or {wanted}.")
     return path.resolve()

@@ -53,7 +53,7 @@ def propose_marks(run: str | Path, study: StudyLike, *, without: float = WITHOUT
             if not frame.video
             and (
                 MARKS not in frame.in_force
-                or (frame.use is Use.GOLD and digest_of(frame.image) not in learnt)
+                or (frame.use is Use.GOLD and learnt and digest_of(frame.image) not in learnt)
             )
         ]
         images = (read_image(frame.image) for frame in track(frames, "Proposing"))

@@ -67,45 +67,62 @@ def write_report(
     a frame as Kim et al. do, which lifts kappa. Procedures go by pseudonyms, unless `real_names`
     is set.
     """
-    measure = partial(analyse, method=method, with_replacement=with_replacement, seed=seed)
     with use_study(study) as opened:
-        output, protocol = _output(opened, path, REPORT), opened.protocol
-        check_page(output)
+        check_page(output := _output(opened, path, REPORT))
         follow_prolific_if_possible(opened)
-        records, summary = _records(opened, real_names), summarise(opened)
-        by_experts, by_crowd = _opinions(opened, records) if protocol.classes else ([], [])
-        opinions = {q.id: read_opinions(opened, q.id)[0] for q in protocol.questions if q.graded}
-        effects, judged = proposal_effects(opened), read_judged(opened, real_names=real_names)
-        in_doubt = Counter(each.question for each in list_screened(opened) if each.doubt)
-    shapes, frames = None, [record for record in records if record.is_frame]
+        measure = partial(
+            find, method=method, with_replacement=with_replacement, real_names=real_names, seed=seed
+        )
+        findings, summary = measure(opened, _records(opened, real_names)), summarise(opened)
+    analysis = findings.analysis
+    if compare is not None:
+        with use_study(compare) as other:
+            if not (analysis.protocol.classes and other.protocol.classes):
+                raise InputError("Only studies that mark instruments can be set side by side.")
+            if analysis.protocol.has_shapes or other.protocol.has_shapes:
+                raise InputError("Studies with boxes or masks can't be set side by side.")
+            replication = measure(other, _records(other, real_names)).analysis
+        compared = replication, comparison.compare(analysis, replication, seed=seed)
+        findings = replace(findings, compared=compared)
+    tables = write_study_report(output, findings, summary)
+    tip_error_px = analysis.headline["value"].dropna().to_dict().get(TIP_ERROR)
+    return StudyReport(
+        output.path, analysis.agreement, tip_error_px, analysis.against, analysis.savings, tables
+    )
+
+
+def find(
+    study: Study,
+    records: Sequence[Record],
+    *,
+    method: str = DEFAULT,
+    with_replacement: bool = False,
+    real_names: bool = False,
+    seed: int = 0,
+) -> Findings:
+    """All that a report says of the study's `records`, which must include the unfinished ones."""
+    protocol, shapes = study.protocol, None
+    frames = [record for record in records if record.is_frame]
+    by_experts, by_crowd = _opinions(study, records) if protocol.classes else ([], [])
     if protocol.has_shapes:
         shapes = analyse_shapes(frames, by_experts, protocol, method, seed)
     frames, by_experts, by_crowd = (
         _independent_keypoints(own, protocol) for own in (frames, by_experts, by_crowd)
     )
-    analysis, compared = measure(frames, protocol), None
-    if compare is not None:
-        with use_study(compare) as other:
-            if not (protocol.classes and other.protocol.classes):
-                raise InputError("Only studies that mark instruments can be set side by side.")
-            if protocol.has_shapes or other.protocol.has_shapes:
-                raise InputError("Studies with boxes or masks can't be set side by side.")
-            theirs = [independent(r) for r in _records(other, real_names) if r.is_frame]
-            replication = measure(theirs, other.protocol)
-        compared = replication, comparison.compare(analysis, replication, seed=seed)
+    analysis = analyse(
+        frames, protocol, method=method, with_replacement=with_replacement, seed=seed
+    )
     inter_expert = (
         inter_expert_table(by_experts, by_crowd, protocol, seed)
         if by_experts and protocol.has_keypoints
         else None
     )
+    opinions = {q.id: read_opinions(study, q.id)[0] for q in protocol.questions if q.graded}
+    in_doubt = Counter(each.question for each in list_screened(study) if each.doubt)
+    effects, judged = proposal_effects(study), read_judged(study, real_names=real_names)
     judging = analyse_judging(judged) if judged else None
-    findings = Findings(
-        analysis, compared, inter_expert, in_doubt, records, opinions, shapes, effects, judging
-    )
-    tables = write_study_report(output, findings, summary)
-    tip_error_px = analysis.headline["value"].dropna().to_dict().get(TIP_ERROR)
-    return StudyReport(
-        output.path, analysis.agreement, tip_error_px, analysis.against, analysis.savings, tables
+    return Findings(
+        analysis, None, inter_expert, in_doubt, records, opinions, shapes, effects, judging
     )
 
 

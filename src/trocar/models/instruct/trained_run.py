@@ -116,6 +116,8 @@ class TrainedRun:
         """
         intact, train = [e for e in data.examples if e.is_intact()], data.fullest("train")
         answers = {"model": self.answer_all(Data(examples=intact, dropped=[]), examples)}
+        if self.setup.released:
+            return answers
         if lost := len(set(train) - set(intact)):
             log.warning(
                 "%d training images have moved or changed, so the baseline that copies the "

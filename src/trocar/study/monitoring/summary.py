@@ -19,6 +19,7 @@ from trocar.study.folder import Study
 from trocar.study.work import imported_workers
 
 RECENT_ASSIGNMENTS = 100
+CONSENTED, QUALIFIED = "Gave consent", "Qualified"
 
 _GRADED = Assignment.state.in_([State.PASSED, State.FAILED])
 _WORK = Assignment.stage == Stage.MAIN
@@ -89,10 +90,10 @@ def funnel(session: Session) -> dict[str, int]:
     tests, worked = select(Assignment.worker_id).where(~_WORK), Person.id.in_(_FINISHED)
     steps = {
         "Invited, or followed a link": true(),
-        "Gave consent": Person.id.in_(select(Consent.worker_id)),
+        CONSENTED: Person.id.in_(select(Consent.worker_id)),
         "Finished the training": (Person.standing == Standing.TRAINED) | Person.id.in_(tests),
         "Took the qualification": Person.id.in_(tests.where(_GRADED)),
-        "Qualified": Person.id.in_(tests.where(Assignment.state == State.PASSED)),
+        QUALIFIED: Person.id.in_(tests.where(Assignment.state == State.PASSED)),
         "Finished an assignment": worked,
         "Worked, and still qualified": worked & (Person.standing == Standing.QUALIFIED),
     }

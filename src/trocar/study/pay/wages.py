@@ -13,8 +13,8 @@ from trocar.study.folder import Study
 LATEST = 1000
 
 
-def median_hourly_cents(study: Study) -> int | None:
-    """The median over the LATEST finished assignments of pay by the time from claim to finish.
+def median_hourly_cents(study: Study, latest: int | None = LATEST) -> int | None:
+    """The median over the `latest` finished assignments of pay by the time from claim to finish.
 
     As on Prolific, bonuses are left out. An unpaid assignment counts, at zero.
     """
@@ -26,7 +26,7 @@ def median_hourly_cents(study: Study) -> int | None:
         .where(Assignment.stage == Stage.MAIN, ~Assignment.pay_waits)
         .where(Assignment.state.in_([State.PASSED, State.FAILED]))
         .order_by(Assignment.id.desc())
-        .limit(LATEST)
+        .limit(latest)
     )
     with study.db.reading() as session:
         rates = [

@@ -1,0 +1,65 @@
+"""What a published data set says of itself: the table `[release]`."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, AliasChoices, Field, StringConstraints, model_validator
+
+from trocar.protocol.fields import Section, Text
+
+LICENCES = {
+    "CC-BY-4.0": "https://creativecommons.org/licenses/by/4.0/",
+    "CC-BY-SA-4.0": "https://creativecommons.org/licenses/by-sa/4.0/",
+    "CC-BY-NC-4.0": "https://creativecommons.org/licenses/by-nc/4.0/",
+    "CC-BY-NC-SA-4.0": "https://creativecommons.org/licenses/by-nc-sa/4.0/",
+    "CC-BY-NC-ND-4.0": "https://creativecommons.org/licenses/by-nc-nd/4.0/",
+    "CC-BY-ND-4.0": "https://creativecommons.org/licenses/by-nd/4.0/",
+    "CC0-1.0": "https://creativecommons.org/publicdomain/zero/1.0/",
+    "ODbL-1.0": "https://opendatacommons.org/licenses/odbl/1-0/",
+    "ODC-By-1.0": "https://opendatacommons.org/licenses/by/1-0/",
+    "Apache-2.0": "https://www.apache.org/licenses/LICENSE-2.0",
+    "MIT": "https://opensource.org/license/mit",
+}
+"""By SPDX id, the address of the text."""
+_ADDRESS = r"^https?://\S+$"
+
+
+def licence_named(name: str) -> str:
+    """Its SPDX id, or the address of any other licence.
+
+    >>> licence_named("cc by-nc 4.0")
+    'CC-BY-NC-4.0'
+    """
+    known = {each.casefold(): each for each in LICENCES}
+    if found := known.get(re.sub(r"[\s_-]+", "-", name.strip().casefold())):
+        return found
+    if not re.match(_ADDRESS, name):
+        raise ValueError(f"name one of {', '.join(LICENCES)}, or the https:// address of your own")
+    return name
+
+
+class Author(Section):
+    name: Text
+    affiliation: str = ""
+    orcid: Annotated[str, StringConstraints(pattern=r"^(\d{4}-){3}\d{3}[\dX]$")] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_name(cls, given: object) -> object:
+        return given if isinstance(given, dict | Author) else {"name": given}
+
+
+class Release(Section):
+    version: Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]*$", max_length=40)] = "1.0.0"
+    licence: Annotated[str, AfterValidator(licence_named)] | None = Field(
+        None, validation_alias=AliasChoices("licence", "license")
+    )
+    authors: tuple[Author, ...] = ()
+    ethics: str = ""
+    description: str = ""
+    url: Annotated[str, StringConstraints(pattern=_ADDRESS)] | None = None
+    formats: tuple[Text, ...] = ()
+
+    @property
+    def licence_url(self) -> str:
+        return LICENCES.get(self.licence or "", self.licence or "")
