@@ -25,6 +25,7 @@ lint: .venv/installed
 	$(BIOME) ci
 
 format: .venv/installed
+	$(BIN)/python docs/settings_page.py
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 	$(BIOME) check --write

@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -12,18 +13,26 @@ from typer.testing import CliRunner
 
 import trocar
 import trocar.scoring
-from tests.support.protocols import every_key
 from tests.support.runs import write_backbone, write_recipe
 from tests.support.studies import edit_protocol
 from trocar.cli import app
 from trocar.demo import steps
 from trocar.models.instruct import recipe
+from trocar.protocol import Protocol
 from trocar.web import server
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-ONLY_PARSED = ("demo", "recruit prolific", "recruit sync", "recruit readmit", "settle", "ablate")
-"""These need Prolific or a lost payment, or take long. Each has tests of its own."""
+ONLY_PARSED = (
+    "demo",
+    "start",
+    "recruit prolific",
+    "recruit sync",
+    "recruit readmit",
+    "settle",
+    "ablate",
+)
+"""These need Prolific or a lost payment, or run for long. Each has tests of its own."""
 FILES = {
     "labels.csv": "item,worker,label\n" + "".join(f"{n % 4},{n // 4},{n % 3}\n" for n in range(24)),
     "truth.csv": "item,label\n0,0\n1,1\n",
@@ -108,9 +117,12 @@ def test_the_reference_has_a_commands_options_and_no_others(name, command):
     assert set(re.findall(r"`(--?[a-z-]+)", section)) - shared == options - shared
 
 
-def test_the_reference_has_every_key_of_the_protocol():
-    rows = re.findall(r"(?m)^\| (`.*?`) \|", text_of("protocol.md"))
-    assert sorted(re.findall("`(.*?)`", "".join(rows))) == sorted(every_key())
+def test_the_page_of_settings_is_written_from_the_protocol_and_has_all_of_it():
+    page = runpy.run_path(ROOT / "docs/settings_page.py")
+    assert page["written"]() == text_of("protocol.md"), "run: make format"
+    listed = " ".join(names for _, names in page["TABLE"].findall(text_of("protocol.md")))
+    assert sorted(listed.split()) == sorted(Protocol.model_fields)
+    assert "| None |" not in text_of("protocol.md")
 
 
 @pytest.mark.parametrize("module", [trocar, trocar.scoring], ids=lambda module: module.__name__)

@@ -1,5 +1,6 @@
 from .errors import TrocarError as TrocarError
 from .web.server import serve as serve
+from .web.starting import start as start
 from .workflows.ablation import ablate as ablate
 from .workflows.backups import backup as backup
 from .workflows.checks import check_study as check_study

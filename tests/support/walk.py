@@ -11,8 +11,6 @@ from trocar.study.results.records import read_records
 
 
 def walk(browser, study, link):
-    """`browser` has `go(url)`, `fill(selector, text)`, `click(selector)`, `click_frame(x, y)`,
-    `wait_for(selector, text)`, `reload()` and `image_address()`."""
     browser.go(link)
     browser.fill("#payee", "worker@example.org")
     browser.click("[data-post]")

@@ -3,7 +3,9 @@ import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
+from selenium import webdriver
 
+from tests.support.browsers import Firefox
 from trocar.web.server import serving
 
 
@@ -14,6 +16,27 @@ def browser():
         pytest.skip("needs Chromium: put it on PATH, or set TROCAR_CHROMIUM")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    program, driver = (
+        shutil.which("firefox-esr") or shutil.which("firefox"),
+        shutil.which("geckodriver"),
+    )
+    if not (program and driver):
+        pytest.skip("needs Firefox and geckodriver: put them on PATH")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program
+    options.add_argument("--headless")
+    options.set_preference("browser.download.folderList", 2)
+    options.set_preference(
+        "browser.download.dir", str(downloads := tmp_path_factory.mktemp("downloads"))
+    )
+    options.set_preference("browser.download.alwaysOpenPanel", False)
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as started:
+        started.set_window_size(1366, 735)  # The page then has 650 px, as on a small laptop.
+        yield Firefox(started, downloads)
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ STAFF = {Role.STUDENT, Role.EXPERT, Role.OWNER}
 
 # Who may call what, by how its path starts. The first match holds. A new route must fit one.
 AUDIENCES = {
-    r"/$|/join/|/enter/|/prolific/|/instruments/": {None, *Role},
-    r"/owner": {Role.OWNER},
+    r"/$|/join/|/enter/|/prolific/|/instruments/|/start/": {None, *Role},
+    r"(/api)?/owner": {Role.OWNER},
     r"(/api)?/(panel|judge)": {Role.PANELIST},
     r"/expert|/api/(references|disputes|approvals|opinions|sentences)": {Role.EXPERT, Role.OWNER},
     r"/api/(new-gold|instructions|masks|frames/1/follow)|/staff/frames/1/reveal": {

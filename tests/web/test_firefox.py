@@ -1,15 +1,9 @@
 """The worker's path and the player, in Firefox."""
 
-import shutil
 from collections import deque
 from pathlib import Path
 
-import pytest
-from selenium import webdriver
-from selenium.common.exceptions import NoSuchElementException, StaleElementReferenceException
-from selenium.webdriver.common.actions.action_builder import ActionBuilder
 from selenium.webdriver.common.keys import Keys
-from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.support.clips import NTSC, STEP_THROUGH, THERE_AND_BACK, add_clip, init_clip_study
 from tests.support.videos import picture, write_video
@@ -24,57 +18,6 @@ from trocar.video.proxy import write_silent_copy
 from trocar.video.reader import Video
 from trocar.video.recording import Recording
 from trocar.web.server import serving
-
-
-class Firefox:
-    def __init__(self, driver):
-        self.driver, self.go, self.reload, self.run = (
-            driver,
-            driver.get,
-            driver.refresh,
-            driver.execute_script,
-        )
-        passing = NoSuchElementException, StaleElementReferenceException
-        self.until = WebDriverWait(driver, 30, 0.05, passing).until
-
-    def shown(self, selector):
-        found = self.driver.find_elements("css selector", selector)
-        return next((each for each in found if each.is_displayed()), None)
-
-    def click(self, selector):
-        self.until(lambda _: self.run("return document.readyState") == "complete")
-        self.until(lambda _: self.shown(selector)).click()
-
-    def fill(self, selector, text):
-        self.until(lambda _: self.shown(selector)).send_keys(text)
-
-    def wait_for(self, selector, text):
-        self.until(lambda _: (found := self.shown(selector)) and text in found.text, text)
-
-    def click_frame(self, x, y):
-        box = self.run("return document.querySelector('#stage > image').getBoundingClientRect()")
-        scale, mouse = box["width"] / 640, ActionBuilder(self.driver, duration=0)
-        mouse.pointer_action.move_to_location(box["x"] + x * scale, box["y"] + y * scale).click()
-        mouse.perform()
-
-    def image_address(self):
-        return self.run("return document.querySelector('#stage > image').getAttribute('href')")
-
-
-@pytest.fixture(scope="module")
-def firefox():
-    program, driver = (
-        shutil.which("firefox-esr") or shutil.which("firefox"),
-        shutil.which("geckodriver"),
-    )
-    if not (program and driver):
-        pytest.skip("needs Firefox and geckodriver: put them on PATH")
-    options = webdriver.FirefoxOptions()
-    options.binary_location = program
-    options.add_argument("--headless")
-    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as started:
-        started.set_window_size(1366, 735)  # The page then has 650 px, as on a small laptop.
-        yield Firefox(started)
 
 
 def test_a_worker_does_it_all(firefox, study, address):

@@ -1,5 +1,7 @@
 """The nginx site in docs/deploying.md, run as it stands in front of a real server."""
 
+import json
+import random
 import re
 import shutil
 import ssl
@@ -10,12 +12,13 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browsers import Chromium
 from tests.support.load import Server
-from tests.support.pages import on_screen
 from tests.support.postgresql import free_port
 from tests.support.walk import walk
 from trocar.study.enums import Role
 from trocar.study.people import links
+from trocar.web.guard import MAX_DRAWING_BYTES
 
 DOC = Path(__file__).parents[2] / "docs/deploying.md"
 MAKE_CERTIFICATE = (
@@ -76,26 +79,6 @@ def test_cookies_and_limits_are_right_behind_the_proxy(study, proxy):
     assert proxy.post("/api/consent", json={"version": "x" * 20_000}).status_code == 413
 
 
-class Chromium:
-    def __init__(self, page):
-        self.page, self.go, self.fill, self.click, self.reload = (
-            page,
-            page.goto,
-            page.fill,
-            page.click,
-            page.reload,
-        )
-
-    def wait_for(self, selector, text):
-        expect(self.page.locator(f"{selector}:visible")).to_contain_text(text, timeout=15_000)
-
-    def click_frame(self, x, y):
-        self.page.mouse.click(*on_screen(self.page, x, y))
-
-    def image_address(self):
-        return self.page.get_attribute("#stage > image", "href")
-
-
 @pytest.mark.parametrize("database", ["postgresql"], indirect=True)
 def test_a_worker_does_it_all_on_postgresql_behind_https(database, study, proxy, open_page):
     page = open_page(str(proxy.base_url), ignore_https_errors=True)
@@ -107,3 +90,17 @@ def test_no_log_has_a_token_while_the_server_is_down(study, server, proxy, tmp_p
     server.__exit__()
     assert proxy.get(f"/join/{(token := links.open_token(study))}").status_code == 502
     assert not any(token in path.read_text() for path in tmp_path.rglob("*.log"))
+
+
+def test_a_large_upload_and_many_masks_get_through(study, proxy, open_page, tmp_path):
+    (video := tmp_path / "case.mp4").write_bytes(random.Random(1).randbytes(50 * 10**6))
+    link = proxy.base_url.join(f"/join/{links.personal_token(study, Role.OWNER)}")
+    page = open_page(str(link), ignore_https_errors=True)
+    page.goto(str(proxy.base_url.join("/owner/add")))
+    page.set_input_files("#upload", video)
+    expect(page.get_by_role("button", name="Add to the study")).to_be_visible(timeout=90_000)
+    assert (study.folder / "trocar-uploads/case.mp4").read_bytes() == video.read_bytes()
+    proxy.get(link)
+    largest = json.dumps({"marks": []}).ljust(MAX_DRAWING_BYTES)
+    as_json = {"Content-Type": "application/json"}
+    assert proxy.put("/api/references/20", content=largest, headers=as_json).is_success

@@ -39,24 +39,24 @@ def start_long_import(study, tmp_path):
         (folder / f"{number}.jpg").symlink_to(
             get_frame(study, 1).image if not number else folder / "0.jpg"
         )
-    job = start_job(study, "import", path=str(folder))
+    job = start_job(study, "import", file=str(folder), allowed=[str(tmp_path)])
     return wait_for(study, job, lambda job: job.progress and job.progress.done)
 
 
-def test_a_job_does_its_work_by_the_protocol_in_force_and_applies_no_edit(
-    database, study, tmp_path
-):
+def test_a_job_does_its_work_by_the_protocol_in_force_and_applies_no_edit(database, study):
     edit_protocol(study.folder, title='"Edited"')
-    job = wait_for(study, start_job(study, "export", path=str(tmp_path / "out")))
+    job = wait_for(study, start_job(study, "report"))
     assert (job.state, job.failure) == (JobState.DONE, None)
-    assert "Edited" not in (tmp_path / "out/annotations.json.card.md").read_text()
+    assert "Edited" not in (study.folder / "report/index.html").read_text()
     assert study.protocol.title != "Edited"
 
 
 def test_every_workflow_takes_an_open_study():
     for workflow in WORKFLOWS.values():
-        first, *_ = pkgutil.resolve_name(workflow.function).__annotations__.values()
-        assert first == StudyLike
+        first, *_ = pkgutil.resolve_name(
+            f"trocar.workflows.{workflow.function}"
+        ).__annotations__.values()
+        assert first in (Study, StudyLike)
 
 
 def test_it_shows_progress_and_can_be_cancelled(study, tmp_path, spawned):
@@ -94,11 +94,11 @@ def test_asking_twice_starts_one_job_which_can_be_cancelled_while_it_waits(
     study, tmp_path, spawned
 ):
     with jobs.lock(study, "backup"):
-        first, again = (start_job(study, "backup", path=str(tmp_path / "copy")) for _ in range(2))
+        first, again = (start_job(study, "backup", with_uploads=False) for _ in range(2))
         assert (first.id, first.state, len(spawned)) == (again.id, JobState.WAITING, 1)
         jobs.ask_to_cancel(study, first.id)
         assert wait_for(study, first).state is JobState.CANCELLED
-    assert not (tmp_path / "copy").exists()
+    assert not [*tmp_path.glob("*backup*")]
 
 
 def test_a_failure_gives_its_cause_its_remedy_and_a_log(tmp_path):
@@ -110,7 +110,7 @@ def test_a_failure_gives_its_cause_its_remedy_and_a_log(tmp_path):
         owner.post("/owner/jobs/recut").raise_for_status()
         job = wait_for(study, *jobs.list_jobs(study))
         assert (job.state, job.failure.remedy.action) == (JobState.FAILED, Action.ADD_VIDEOS)
-        assert '<a href="/staff/videos">Add it again' in owner.get("/owner/jobs").text
+        assert '<a href="/owner/add">Add it again' in owner.get("/owner/jobs").text
         assert "is no longer at" in owner.get(f"/owner/jobs/{job.id}/log").text
 
 

@@ -16,12 +16,15 @@ def backup(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A new folder. Else one beside the study.")
     ] = None,
+    with_uploads: Annotated[
+        bool, typer.Option("--with-uploads", help="Include the videos that were uploaded.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Copy a study, also while it runs. The copy is a study that opens anywhere."""
     from trocar.workflows import backups
 
-    path = backups.backup(study, output)
+    path = backups.backup(study, output, with_uploads=with_uploads)
     if as_json:
         print_json({"path": path})
     else:

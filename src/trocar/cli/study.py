@@ -13,6 +13,30 @@ from trocar.errors import InputError
 
 app = typer.Typer()
 
+VideoFolders = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--videos", help="A folder from which the owner's pages may add files. Repeatable."
+    ),
+]
+
+
+@app.command()
+def start(
+    folder: Annotated[
+        Path | None, typer.Argument(help="The folder of the study. Else this one.")
+    ] = None,
+    videos: VideoFolders = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Else 8000, or the next that is free.")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the pages in a browser.")] = True,
+) -> None:
+    """Do the whole job in a browser. This makes the study, if there is none."""
+    from trocar.web import starting
+
+    starting.start(folder, videos=videos or [], port=port, browser=browser)
+
 
 @app.command()
 def init(
@@ -138,6 +162,7 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
     workers: Annotated[int, typer.Option(min=1, help="Server processes.")] = 1,
+    videos: VideoFolders = None,
 ) -> None:
     """Serve the staff's and the workers' pages, and on a terminal print the owner's link.
 
@@ -145,7 +170,7 @@ def serve(
     """
     from trocar.web import server
 
-    server.serve(study, host=host, port=port, workers=workers)
+    server.serve(study, host=host, port=port, workers=workers, videos=videos or [])
 
 
 @app.command()

@@ -53,7 +53,9 @@ def write_deeplabcut(path: Path, records: Sequence[Record], protocol: Protocol) 
         places[record.split or "train"].append(at)
     write_json(path.with_name("split.json"), places, indent=None)
     sizes = {folder.name: own[0].size for folder, own in folders.items()}
-    write_yaml(path, _config(protocol, sizes, parts, individuals))
+    train, val = (len(places.get(part, ())) for part in ("train", "val"))
+    share = round(train / (train + val), 2) if train and val else 0.95
+    write_yaml(path, _config(protocol, sizes, parts, individuals) | {"TrainingFraction": [share]})
 
 
 def _parts_of(instrument: Instrument) -> list[str]:
@@ -96,7 +98,6 @@ def _config(
         },
         **(several | {"bodyparts": "MULTI!"} if len(individuals) > 1 else {"bodyparts": parts}),
         "skeleton": skeleton,
-        "TrainingFraction": [0.95],
         "iteration": 0,
         "default_net_type": "resnet_50",
         "default_augmenter": "default",

@@ -10,7 +10,7 @@ _FOLDERS = {
         [
             *("study.toml", "study.toml.applied", "study.db*", "postgresql.id", "pseudonyms.csv"),
             *("frames", "clips", "previews", "contact-sheets", "instruments", "payouts", "jobs"),
-            "video-clips",
+            *("video-clips", "trocar-uploads", "prolific.token"),
         ],
     ),
     "run": (

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from trocar.confinement import allow
 from trocar.formats.files import PARTS, blaming, clear_parts
 
 PREFIX = "trocar-unfinished-"
@@ -29,6 +30,7 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
         FileLock(Path(holder, "lock")),
     ):
         (work := Path(holder, "work")).mkdir()
+        allow(work)
         try:
             yield work
         finally:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import charset_normalizer
 
+from trocar.confinement import require_allowed
 from trocar.errors import InputError
 
 MAX_FILE_MB = 1024
@@ -16,6 +17,7 @@ ENCODINGS = (*UNICODE, "cp1252", "cp1251")
 
 def check_file(path: Path, max_mb: int = MAX_FILE_MB) -> None:
     """Refuse a path that is no file, or is too large, before any of it is read."""
+    require_allowed(path)
     if not path.is_file():
         raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
     if path.stat().st_size > max_mb * 2**20:

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from trocar.protocol.fields import Section, Text, frame_scale, refuse_repeats
+from trocar.protocol.fields import Section, Text, frame_scale, refuse_repeats, setting
 from trocar.protocol.instruments import IGNORE, Instrument, Keypoint, Structure
 from trocar.protocol.questions import (
     INSTRUCTION,
@@ -42,30 +42,82 @@ from trocar.protocol.tasks import ItemType, Task, TaskSettings, compares
 class Protocol(Section):
     """The design of a study: what is asked, of whom, by which rules and for what pay."""
 
-    format: Literal[1]
-    title: Text
-    notice: str = ""
-    phases: tuple[Text, ...] = ()
-    phase_names: PhaseNames = PhaseNames()
-    label_names: LabelNames = LabelNames()
-    privacy: StudyPrivacy = StudyPrivacy()
-    clearing: Clearing = Clearing()
-    consent: Consent
-    rules: Rules = Rules()
-    adaptive: Adaptive = Adaptive()
-    qualification: Qualification = Qualification()
-    context: Context = Context()
-    assistance: Assistance = Assistance()
-    pay: Pay = Pay()
-    recruiting: Recruiting = Recruiting()
-    instructions: Instructions = Instructions()
-    panel: Panel = Panel()
-    words: Words = Words()
-    release: Release = Release()
-    instruments: tuple[Instrument, ...] = ()
-    structures: tuple[Structure, ...] = ()
-    questions: tuple[AnyQuestion, ...] = ()
-    tasks: tuple[TaskSettings, ...] = ()
+    format: Literal[1] = setting("Format", "The version of this layout, which is 1.")
+    title: Text = setting("Title", "It heads every page and report.")
+    notice: str = setting(
+        "Notice",
+        'A line on top of reports and in exports, such as "The workers are simulated".',
+        "",
+    )
+    phases: tuple[Text, ...] = setting(
+        "Phases", "The parts of an operation, in order. Frames are drawn from each.", ()
+    )
+    phase_names: PhaseNames = setting(
+        "Names in phase files",
+        "How the names in other people's phase files become your phases.",
+        PhaseNames(),
+    )
+    label_names: LabelNames = setting(
+        "Names in label files",
+        "How the names in other people's label files become your classes.",
+        LabelNames(),
+    )
+    privacy: StudyPrivacy = setting("Privacy", "What of a video must not be seen.", StudyPrivacy())
+    clearing: Clearing = setting(
+        "Clearing", "Whether staff check each picture before anybody else sees it.", Clearing()
+    )
+    consent: Consent = setting("Consent", "What a worker agrees to before they start.")
+    rules: Rules = setting(
+        "Rules", "How much is asked of workers, and how their work is checked.", Rules()
+    )
+    adaptive: Adaptive = setting(
+        "Stopping early",
+        "Asking fewer workers about an item on which the first ones agree.",
+        Adaptive(),
+    )
+    qualification: Qualification = setting(
+        "Qualification", "The test that a worker takes before any real work.", Qualification()
+    )
+    context: Context = setting(
+        "Video around a frame",
+        "Letting workers see the moments before and after a frame.",
+        Context(),
+    )
+    assistance: Assistance = setting(
+        "Assistance with masks", "A model, SAM 2, that turns clicks into masks.", Assistance()
+    )
+    pay: Pay = setting("Pay", "Amounts are in whole cents.", Pay())
+    recruiting: Recruiting = setting(
+        "Other platforms", "For a recruiting platform that is not Prolific.", Recruiting()
+    )
+    instructions: Instructions = setting(
+        "Instructions",
+        "Sentences that say what the surgeon should do, from which a model can learn.",
+        Instructions(),
+    )
+    panel: Panel = setting("Panel", "Invited experts, who rate the same items blind.", Panel())
+    words: Words = setting("Words", "What the pages call the things that are marked.", Words())
+    release: Release = setting("Release", "What a published data set says of itself.", Release())
+    instruments: tuple[Instrument, ...] = setting(
+        "Instruments",
+        "What workers mark in a frame. One with no key points and no other shape is only named.",
+        (),
+    )
+    structures: tuple[Structure, ...] = setting(
+        "Structures",
+        "Anatomy and implants. They have the settings of an instrument, and are drawn as masks "
+        "by default.",
+        (),
+    )
+    questions: tuple[AnyQuestion, ...] = setting(
+        "Questions", "Your own questions about a frame, a clip or a pair.", ()
+    )
+    tasks: tuple[TaskSettings, ...] = setting(
+        "Tasks",
+        "Questions that are asked together, on one screen. What a task leaves out is as in the "
+        "rules and the pay.",
+        (),
+    )
 
     @property
     def classes(self) -> tuple[Instrument, ...]:

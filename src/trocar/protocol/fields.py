@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
@@ -53,6 +53,16 @@ def _check_box(box: tuple[float, float, float, float]) -> tuple[float, float, fl
 
 Box = Annotated[tuple[Fraction, Fraction, Fraction, Fraction], AfterValidator(_check_box)]
 """Left, top, right and bottom, as fractions of the whole upright picture."""
+
+
+def setting(title: str, meaning: str, default: object = ..., **more: Any) -> Any:
+    """The owner's form and the manual's page of settings are both made from these words."""
+    return Field(default, title=title, description=meaning, **more)
+
+
+def columns(key: str, value: str) -> dict[str, Any]:
+    """For a `setting` that is a mapping: what the form calls its two sides."""
+    return {"json_schema_extra": {"columns": [key, value]}}
 
 
 class Section(BaseModel):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from trocar.protocol.fields import Fraction, Id, Length, Section, Text, refuse_repeats
+from trocar.protocol.fields import Fraction, Id, Length, Section, Text, refuse_repeats, setting
 
 IGNORE = "ignore"
 """The id of the class for regions that no model is to learn from, and nobody is graded on."""
@@ -13,38 +13,93 @@ Shape = Literal["keypoints", "box", "mask"]
 
 
 class Keypoint(Section):
-    id: Id
-    description: Text
-    tip: bool = False
-    twin: Id | None = None
-    at: tuple[Fraction, Fraction] | None = None
-    tolerance_px: Length | None = None
+    id: Id = setting(
+        "Id",
+        "Its name in exports. Give the same id to points that mean the same on different "
+        "instruments.",
+    )
+    description: Text = setting("Where to click", "Workers read this.")
+    tip: bool = setting(
+        "It is a tip",
+        "Tips are graded on gold frames, and reported apart. Where no tip is visible, all points "
+        "are graded.",
+        False,
+    )
+    twin: Id | None = setting(
+        "Twin",
+        "The id of a point that may be swapped with this one, as the two jaws of a grasper may.",
+        None,
+    )
+    at: tuple[Fraction, Fraction] | None = setting(
+        "Place on the picture", "Across and down, as fractions of its width and height.", None
+    )
+    tolerance_px: Length | None = setting(
+        "Tolerance, in pixels", "In place of the one in the rules.", None
+    )
 
 
 class CrossSection(Section):
-    keypoint: Id
-    width_px: Annotated[float, Field(ge=0, le=640)] = 0
-    handle: Fraction = 0
+    keypoint: Id = setting(
+        "Key point",
+        "The id of the point where it is. A twin stands for its pair, which gives the two edges.",
+    )
+    width_px: Annotated[float, Field(ge=0, le=640)] = setting(
+        "Width, in pixels", "The least width there.", 0
+    )
+    handle: Fraction = setting(
+        "Length of a handle",
+        "If the twins are on a round handle, its length as a share of its width. The shaft keeps "
+        "its own width.",
+        0,
+    )
 
 
 class Outline(Section):
     """An instrument's shape, as cross-sections from its tip backward. See `crowd.outline`."""
 
-    sections: Annotated[tuple[CrossSection, ...], Field(min_length=2)]
-    arms: bool = False
-    reaches_edge: bool = True
+    sections: Annotated[tuple[CrossSection, ...], Field(min_length=2)] = setting(
+        "Cross-sections", "From the tip backward."
+    )
+    arms: bool = setting(
+        "It has two arms",
+        "Twins are the middles of two arms, and not the edges of one shaft.",
+        False,
+    )
+    reaches_edge: bool = setting(
+        "It comes from the edge",
+        "The outline runs straight on toward the frame's edge, for at most the length that is "
+        "seen.",
+        True,
+    )
 
 
 class Instrument(Section):
-    id: Id
-    name: Text
-    description: str = ""
-    shape: Shape = "keypoints"
-    taught: bool = True
-    min_iou: Fraction | None = None
-    picture: str | None = None
-    keypoints: tuple[Keypoint, ...] = ()
-    outline: Outline | None = None
+    id: Id = setting(
+        "Id", "Its name in exports: small letters, digits and `_`. It may not be `none`."
+    )
+    name: Text = setting("Name", "Workers read this.")
+    description: str = setting("Description", "How a worker can tell it from the others.", "")
+    shape: Shape = setting(
+        "It is marked by",
+        '"keypoints", a "box" or a "mask". The last two take no key points.',
+        "keypoints",
+    )
+    taught: bool = setting(
+        "Teach and test it",
+        "Training and the qualification need an example of it. Turn this off for a rare class.",
+        True,
+    )
+    min_iou: Fraction | None = setting("Least overlap", "In place of the one in the rules.", None)
+    picture: str | None = setting(
+        "Picture",
+        "An SVG, PNG, JPEG or WebP file in the study's folder. Without one, workers see its "
+        "training frame.",
+        None,
+    )
+    keypoints: tuple[Keypoint, ...] = setting("Key points", "Workers click them in this order.", ())
+    outline: Outline | None = setting(
+        "Outline", "How a shape is drawn around the key points in exports.", None
+    )
 
     @property
     def is_drawn(self) -> bool:
@@ -112,4 +167,8 @@ class Instrument(Section):
 class Structure(Instrument):
     """Anatomy or an implant. It is marked just as an instrument is, but by default with a mask."""
 
-    shape: Shape = "mask"
+    shape: Shape = setting(
+        "It is marked by",
+        '"keypoints", a "box" or a "mask". The last two take no key points.',
+        "mask",
+    )

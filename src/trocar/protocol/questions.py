@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
-from trocar.protocol.fields import Id, Section, Text
+from trocar.protocol.fields import Id, Section, Text, columns, setting
 
 MARKS = "marks"
 """The question of Kim et al., which a protocol with instruments has. Its task has the same id."""
@@ -43,13 +43,31 @@ class Question(Section):
     graded: ClassVar[bool] = False
     """An answer is right or wrong against a reference, so it can be tested, and be gold."""
 
-    id: Id
-    kind: str
-    prompt: Text
-    help: str = ""
-    task: Id | None = None
-    asked_if: dict[Id, Answers] = Field(default_factory=dict)
-    must_watch: bool = False
+    id: Id = setting(
+        "Id",
+        "Its name in exports: small letters, digits and `_`. A few names that the pages use are "
+        "refused.",
+    )
+    kind: str = setting(
+        "Kind", 'A "choice", a "scale", a "text", or "compare" for two items side by side.'
+    )
+    prompt: Text = setting("Question", "Workers read this.")
+    help: str = setting("Help", "More words under the question.", "")
+    task: Id | None = setting(
+        "Task",
+        '"marks", "instructions", or the id of one of your tasks. Without one, it is a task '
+        "of its own.",
+        None,
+    )
+    asked_if: dict[Id, Answers] = setting(
+        "Ask it only after",
+        "The id of an earlier question in its task, and the answers that lead to this one.",
+        {},
+        **columns("Id of the earlier question", "Its answers"),
+    )
+    must_watch: bool = setting(
+        "The clip must be watched", "A worker can answer only after watching all of it.", False
+    )
 
     @property
     def task_id(self) -> str:
@@ -79,13 +97,23 @@ class MarksQuestion(Question):
 
 
 class TextQuestion(Question):
-    screened: bool = True
+    screened: bool = setting(
+        "Screen the answers",
+        "Of a text: answers that seem empty, repeated or off the topic wait for an expert.",
+        True,
+    )
 
 
 class Option(Section):
-    name: Text
-    description: str = ""
-    taught: bool = True
+    name: Text = setting(
+        "Name", "Workers read this. An option with nothing else can be just its name."
+    )
+    description: str = setting("Description", "When to choose it.", "")
+    taught: bool = setting(
+        "Teach and test it",
+        "Training and the qualification need an example of it. Turn this off for a rare option.",
+        True,
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -96,9 +124,15 @@ class Option(Section):
 class ChoiceQuestion(Question):
     graded = True
 
-    options: Annotated[tuple[Option, ...], Field(min_length=2, max_length=100)]
-    multiple: bool = False
-    cant_tell: bool = False
+    options: Annotated[tuple[Option, ...], Field(min_length=2, max_length=100)] = setting(
+        "Options", "Of a choice: from 2 to 100."
+    )
+    multiple: bool = setting(
+        "Allow several", "Of a choice: any number of options may be chosen.", False
+    )
+    cant_tell: bool = setting(
+        'Allow "can\'t tell"', 'Of a choice: "can\'t tell" is an answer too.', False
+    )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -123,11 +157,22 @@ class ScaleQuestion(Question):
 
     graded = True
 
-    steps: Annotated[tuple[Text, ...], Field(max_length=11)] = ()
-    lowest: Annotated[int, Field(ge=-100, le=100)] = 1
-    range: tuple[float, float] | None = None
-    ends: tuple[str, str] = ("", "")
-    tolerance: Annotated[float, Field(ge=0)] | None = None
+    steps: Annotated[tuple[Text, ...], Field(max_length=11)] = setting(
+        "Steps", "Of a scale: the words for each step, from 2 to 11 of them.", ()
+    )
+    lowest: Annotated[int, Field(ge=-100, le=100)] = setting(
+        "First number", "Of a scale: the number of its first step.", 1
+    )
+    range: tuple[float, float] | None = setting(
+        "Range", "Of a scale with no steps: its lowest and its highest number.", None
+    )
+    ends: tuple[str, str] = setting("Ends", "Of a range: words for its two ends.", ("", ""))
+    tolerance: Annotated[float, Field(ge=0)] | None = setting(
+        "Tolerance",
+        "Of a scale: how far a graded rating may be off. Unless you set it, that is a tenth of a "
+        "range, or one step, or nothing on three steps or fewer.",
+        None,
+    )
 
     @property
     def fixed_answers(self) -> tuple[int, ...]:
@@ -159,7 +204,7 @@ class CompareQuestion(Question):
 
     graded = True
 
-    neither: bool = True
+    neither: bool = setting('Allow "neither"', 'Of a comparison: "neither" is an answer too.', True)
 
 
 QUESTION_TYPES: dict[str, type[Question]] = {

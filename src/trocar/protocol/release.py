@@ -3,9 +3,9 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, AliasChoices, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, AliasChoices, StringConstraints, model_validator
 
-from trocar.protocol.fields import Section, Text
+from trocar.protocol.fields import Section, Text, setting
 
 LICENCES = {
     "CC-BY-4.0": "https://creativecommons.org/licenses/by/4.0/",
@@ -39,9 +39,15 @@ def licence_named(name: str) -> str:
 
 
 class Author(Section):
-    name: Text
-    affiliation: str = ""
-    orcid: Annotated[str, StringConstraints(pattern=r"^(\d{4}-){3}\d{3}[\dX]$")] | None = None
+    name: Text = setting(
+        "Name",
+        "Write the family name first, with a comma after it. An author with nothing else can be "
+        "just the name.",
+    )
+    affiliation: str = setting("Affiliation", "Their hospital or university.", "")
+    orcid: Annotated[str, StringConstraints(pattern=r"^(\d{4}-){3}\d{3}[\dX]$")] | None = setting(
+        "ORCID", "The four groups of digits.", None
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -50,15 +56,26 @@ class Author(Section):
 
 
 class Release(Section):
-    version: Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]*$", max_length=40)] = "1.0.0"
-    licence: Annotated[str, AfterValidator(licence_named)] | None = Field(
-        None, validation_alias=AliasChoices("licence", "license")
+    version: Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]*$", max_length=40)] = setting(
+        "Version", "Raise it for each release. One version always means one data set.", "1.0.0"
     )
-    authors: tuple[Author, ...] = ()
-    ethics: str = ""
-    description: str = ""
-    url: Annotated[str, StringConstraints(pattern=_ADDRESS)] | None = None
-    formats: tuple[Text, ...] = ()
+    licence: Annotated[str, AfterValidator(licence_named)] | None = setting(
+        "Licence",
+        "Such as CC-BY-4.0, CC-BY-NC-4.0 or CC0-1.0, or the address of your own terms.",
+        None,
+        validation_alias=AliasChoices("licence", "license"),
+    )
+    authors: tuple[Author, ...] = setting("Authors", "In the order of the citation.", ())
+    ethics: str = setting("Ethics approval", "The board, and the number of its approval.", "")
+    description: str = setting("Description", "A few sentences on what the data set is for.", "")
+    url: Annotated[str, StringConstraints(pattern=_ADDRESS)] | None = setting(
+        "Address", "Where it will be published.", None
+    )
+    formats: tuple[Text, ...] = setting(
+        "Formats",
+        "Such as coco or yolo-detect. If none is named, they follow from what the study asks.",
+        (),
+    )
 
     @property
     def licence_url(self) -> str:

@@ -16,7 +16,9 @@ from trocar.protocol.fields import (
     PositiveCount,
     Section,
     Text,
+    columns,
     refuse_repeats,
+    setting,
 )
 
 SAM = "facebook/sam2.1-hiera-tiny"
@@ -25,12 +27,23 @@ SAM = "facebook/sam2.1-hiera-tiny"
 class PhaseNames(Section):
     """How the names in other people's phase files become this protocol's phases."""
 
-    rename: dict[Text, Text] = Field(default_factory=dict)
-    by_occurrence: dict[Text, Annotated[tuple[Text, ...], Field(min_length=1)]] = Field(
-        default_factory=dict
+    rename: dict[Text, Text] = setting(
+        "Other names",
+        "A name in a phase file, and your phase for it.",
+        {},
+        **columns("Their name", "Your phase"),
     )
-    ignore: tuple[Text, ...] = ()
-    numbered: tuple[Text, ...] = ()
+    by_occurrence: dict[Text, Annotated[tuple[Text, ...], Field(min_length=1)]] = setting(
+        "Names that repeat",
+        "A name in a phase file, and your phases for the first time that it occurs, the second, "
+        "and so on.",
+        {},
+        **columns("Their name", "Your phases"),
+    )
+    ignore: tuple[Text, ...] = setting("Names to ignore", "No frames are drawn from these.", ())
+    numbered: tuple[Text, ...] = setting(
+        "Numbered names", "What 0, 1 and so on mean in a file that has a row for each frame.", ()
+    )
 
     @model_validator(mode="after")
     def _one_rule_a_name(self) -> Self:
@@ -41,9 +54,21 @@ class PhaseNames(Section):
 class LabelNames(Section):
     """How the names in other people's label files become this protocol's classes."""
 
-    rename: dict[Text, Text] = Field(default_factory=dict)
-    ignore: tuple[Text, ...] = ()
-    unannotated: Literal["empty", "unlabelled"] | None = None
+    rename: dict[Text, Text] = setting(
+        "Other names",
+        "A name in a label file, and your class or key point for it.",
+        {},
+        **columns("Their name", "Your name"),
+    )
+    ignore: tuple[Text, ...] = setting(
+        "Names to ignore", "Labels with these names are left out.", ()
+    )
+    unannotated: Literal["empty", "unlabelled"] | None = setting(
+        "An image with no annotation is",
+        'Either "empty" of instruments, or "unlabelled". If this is not set, such an image '
+        "is refused.",
+        None,
+    )
 
     @model_validator(mode="after")
     def _one_rule_a_name(self) -> Self:
@@ -54,16 +79,33 @@ class LabelNames(Section):
 class Assistance(Section):
     """SAM 2, which turns clicks into masks. `model` also derives masks, and carries them along."""
 
-    enabled: bool = False
-    model: Text = SAM
-    cache_gb: Annotated[float, Field(gt=0, le=100_000)] = 8
+    enabled: bool = setting(
+        "Offer assistance", "Workers and staff get a tool that draws a mask from a click.", False
+    )
+    model: Text = setting(
+        "Model",
+        "A SAM 2 checkpoint or its folder. It also derives masks, and follows them through a "
+        "video.",
+        SAM,
+    )
+    cache_gb: Annotated[float, Field(gt=0, le=100_000)] = setting(
+        "Cache, in gigabytes",
+        "The most that is kept of what the model has computed for each frame.",
+        8,
+    )
 
 
 class Privacy(Section):
     """What of a video must not be seen. Privacy masks are painted black, before the crop."""
 
-    crop: Box = (0, 0, 1, 1)
-    masks: tuple[Box, ...] = ()
+    crop: Box = setting(
+        "Crop",
+        "The part of the picture that is kept: its left, top, right and bottom, as fractions.",
+        (0, 0, 1, 1),
+    )
+    masks: tuple[Box, ...] = setting(
+        "Privacy masks", "Boxes that are painted black, given as the crop is.", ()
+    )
 
     @property
     def key(self) -> str:
@@ -90,9 +132,13 @@ class Privacy(Section):
 class OwnPrivacy(Section):
     """For the procedures of one recorder. What it leaves out is as for the rest of the study."""
 
-    names: Annotated[tuple[Text, ...], Field(min_length=1)]
-    crop: Box | None = None
-    masks: tuple[Box, ...] | None = None
+    names: Annotated[tuple[Text, ...], Field(min_length=1)] = setting(
+        "Procedures", "The procedures that have settings of their own. `*` stands for any text."
+    )
+    crop: Box | None = setting("Crop", "Their crop, in place of the study's.", None)
+    masks: tuple[Box, ...] | None = setting(
+        "Privacy masks", "Their privacy masks, in place of the study's.", None
+    )
 
     def is_for(self, procedure: str) -> bool:
         """`*` in a name stands for any text."""
@@ -101,7 +147,9 @@ class OwnPrivacy(Section):
 
 
 class StudyPrivacy(Privacy):
-    procedures: tuple[OwnPrivacy, ...] = ()
+    procedures: tuple[OwnPrivacy, ...] = setting(
+        "Other recorders", "Settings for some procedures alone.", ()
+    )
 
     def of(self, procedure: str | None) -> Privacy:
         """By the first table that names the procedure."""
@@ -119,11 +167,20 @@ class StudyPrivacy(Privacy):
 
 
 class Clearing(Section):
-    required: bool = True
+    required: bool = setting(
+        "Require clearing",
+        "Staff clear each frame before a worker, an export or a model gets it. Turn this off "
+        "only for video that is public already.",
+        True,
+    )
 
 
 class Consent(Section):
-    text: Text
+    text: Text = setting(
+        "Consent text",
+        "Use the words that your ethics board approved. After a change, every worker is asked "
+        "again.",
+    )
 
     @property
     def version(self) -> str:
@@ -132,17 +189,54 @@ class Consent(Section):
 
 
 class Rules(Section):
-    workers_per_frame: Annotated[int, Field(ge=0, le=10_000)] = 9
-    frames_per_assignment: PositiveCount = 30
-    gold_per_assignment: Count = 1
-    gold_keypoints: Literal["tips", "all"] = "tips"
-    max_instruments: Annotated[int, Field(ge=1, le=6)] = 2
-    max_marks: Annotated[int, Field(ge=1, le=200)] = 30
-    tolerance_px: Length = 15
-    min_iou: Fraction = 0.7
-    edge_tolerance_px: Annotated[float, Field(ge=0, le=50)] = 3
-    share_to_pass: Fraction = 0.8
-    lease_minutes: Minutes = 30
+    workers_per_frame: Annotated[int, Field(ge=0, le=10_000)] = setting(
+        "Workers for each frame",
+        "So many different workers mark a frame. With 0, only staff and a panel do.",
+        9,
+    )
+    frames_per_assignment: PositiveCount = setting(
+        "Frames in an assignment",
+        "An assignment is one sitting. This number includes its gold frames.",
+        30,
+    )
+    gold_per_assignment: Count = setting(
+        "Gold frames in an assignment",
+        "A gold frame has an expert's answer, and is hidden among the others as a check.",
+        1,
+    )
+    gold_keypoints: Literal["tips", "all"] = setting(
+        "Key points that are graded on gold", 'Only the "tips", or "all".', "tips"
+    )
+    max_instruments: Annotated[int, Field(ge=1, le=6)] = setting(
+        "Most instruments in a frame", "Up to 6.", 2
+    )
+    max_marks: Annotated[int, Field(ge=1, le=200)] = setting(
+        "Most objects in a frame",
+        "It takes the place of the last setting if any class is drawn as a box or a mask. Up to "
+        "200.",
+        30,
+    )
+    tolerance_px: Length = setting(
+        "Tolerance of a click, in pixels",
+        "A graded click must be nearer than this to the reference.",
+        15,
+    )
+    min_iou: Fraction = setting(
+        "Least overlap of a box or a mask",
+        "A graded shape must overlap the reference this much, as intersection over union.",
+        0.7,
+    )
+    edge_tolerance_px: Annotated[float, Field(ge=0, le=50)] = setting(
+        "Tolerance of an edge, in pixels",
+        "A pixel that is this near to the other shape counts as shared.",
+        3,
+    )
+    share_to_pass: Fraction = setting(
+        "Share of objects to get right", "Of the boxes and masks in a graded frame.", 0.8
+    )
+    lease_minutes: Minutes = setting(
+        "Minutes until an idle assignment ends", "Its frames then go to other workers.", 30
+    )
 
     @model_validator(mode="after")
     def _leave_room_for_work(self) -> Self:
@@ -152,58 +246,125 @@ class Rules(Section):
 
 
 class Adaptive(Section):
-    enabled: bool = False
-    first: PositiveCount = 3
-    lead: PositiveCount = 3
+    enabled: bool = setting(
+        "Stop early", "Stop asking about an item once its answer is clear.", False
+    )
+    first: PositiveCount = setting(
+        "Workers that every item gets", "Agreement is measured on these.", 3
+    )
+    lead: PositiveCount = setting(
+        "Lead in votes", "The commonest answer must be this far ahead of the next.", 3
+    )
 
 
 class Qualification(Section):
-    frames_per_instrument: PositiveCount = 1
-    empty_frames: Annotated[int, Field(ge=0, le=100)] = 1
-    items_per_answer: PositiveCount = 1
-    attempts: PositiveCount = 2
-    practice_frames: Annotated[int, Field(ge=0, le=100)] = 3
+    frames_per_instrument: PositiveCount = setting(
+        "Frames for each instrument", "The test shows each instrument so many times.", 1
+    )
+    empty_frames: Annotated[int, Field(ge=0, le=100)] = setting(
+        "Frames with no instrument", "The test has so many of them.", 1
+    )
+    items_per_answer: PositiveCount = setting(
+        "Items for each answer",
+        "The test has so many for each option of a choice, and for each half of a scale.",
+        1,
+    )
+    attempts: PositiveCount = setting("Attempts", "A worker who fails so many times is out.", 2)
+    practice_frames: Annotated[int, Field(ge=0, le=100)] = setting(
+        "Practice frames", "They come before the test, and show the right answer.", 3
+    )
 
 
 class Pay(Section):
-    currency: Annotated[str, StringConstraints(pattern=r"^[A-Z]{3}$")] = "USD"
-    assignment_cents: Count = 100
-    first_bonus_cents: Count = 10
-    pay_failed_gold: bool = True
-    qualification_cents: Count = 0
-    budget_cents: Annotated[int, Field(ge=0, le=10**9)] | None = None
-    fee_percent: Annotated[int, Field(ge=0, le=500)] = 0
-    hourly_floor_cents: Count = 800
+    currency: Annotated[str, StringConstraints(pattern=r"^[A-Z]{3}$")] = setting(
+        "Currency", "Three capital letters.", "USD"
+    )
+    assignment_cents: Count = setting(
+        "Cents for an assignment", "A shorter assignment pays in proportion.", 100
+    )
+    first_bonus_cents: Count = setting(
+        "Cents of bonus for the first", "It is added to a worker's first assignment.", 10
+    )
+    pay_failed_gold: bool = setting(
+        "Pay for a failed assignment", "Its answers are left out either way.", True
+    )
+    qualification_cents: Count = setting(
+        "Cents for the qualification", "It is paid once, whether the worker passes or not.", 0
+    )
+    budget_cents: Annotated[int, Field(ge=0, le=10**9)] | None = setting(
+        "Budget, in cents",
+        "It includes fees. No paid work is handed out beyond it, or without it.",
+        None,
+    )
+    fee_percent: Annotated[int, Field(ge=0, le=500)] = setting(
+        "The platform's fee, in percent", "Prolific needs it to be set.", 0
+    )
+    hourly_floor_cents: Count = setting(
+        "Least cents an hour",
+        "You are warned when the median pay is below this, and no study that pays less goes to "
+        "Prolific.",
+        800,
+    )
 
 
 class Context(Section):
-    enabled: bool = False
-    seconds: Annotated[float, Field(gt=0, le=10)] = 1
+    enabled: bool = setting(
+        "Show the video around a frame",
+        "Turn this on before you sample, or sample again with the same seed.",
+        False,
+    )
+    seconds: Annotated[float, Field(gt=0, le=10)] = setting(
+        "Seconds on either side", "Up to 10.", 1
+    )
 
 
 class Recruiting(Section):
-    id_parameter: Text = "id"
-    completion_url: Annotated[str, StringConstraints(pattern=r"^https?://")] | None = None
+    id_parameter: Text = setting(
+        "Name of the worker's id",
+        "The platform adds its id for a worker to the link, under this name.",
+        "id",
+    )
+    completion_url: Annotated[str, StringConstraints(pattern=r"^https?://")] | None = setting(
+        "Address to return to",
+        "A worker who is done is sent here, with `{code}` and `{id}` filled in.",
+        None,
+    )
 
 
 class Instructions(Section):
-    written_by: Literal["nobody", "experts", "workers"] = "nobody"
-    prompt: Text = "In one sentence, what should the surgeon do at this moment?"
-    per_frame: PositiveCount = 1
+    written_by: Literal["nobody", "experts", "workers"] = setting(
+        "Written by", '"nobody", "experts", or "workers" as well as experts.', "nobody"
+    )
+    prompt: Text = setting(
+        "Question",
+        "What a sentence answers.",
+        "In one sentence, what should the surgeon do at this moment?",
+    )
+    per_frame: PositiveCount = setting(
+        "Workers for each frame", "So many different workers write a sentence.", 1
+    )
 
 
 class Panel(Section):
     """For the people who are invited as panelists. They rate every item, or `items` of them."""
 
-    size: Annotated[int, Field(ge=2, le=100)] = 3
-    items: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    size: Annotated[int, Field(ge=2, le=100)] = setting(
+        "Panelists for each item", "So many rate an item before they settle their differences.", 3
+    )
+    items: Annotated[int, Field(ge=1, le=1_000_000)] | None = setting(
+        "Most items",
+        "The panel rates so many items of a task. If this is not set, it rates all.",
+        None,
+    )
 
 
 class Words(Section):
     """What the pages call the things that are marked, which may be a mesh or a duct."""
 
-    instrument: Text = "instrument"
-    instruments: Text | None = None
+    instrument: Text = setting("One is called", 'Such as "implant".', "instrument")
+    instruments: Text | None = setting(
+        "Several are called", "If this is not set, it is that word with an s.", None
+    )
 
     @property
     def plural(self) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
-from trocar.protocol.fields import Count, Id, Minutes, PositiveCount, Section
+from trocar.protocol.fields import Count, Id, Minutes, PositiveCount, Section, setting
 from trocar.protocol.questions import MEDIA, CompareQuestion, Question
 
 COMPARISONS_PER_ITEM = 12
@@ -21,14 +21,37 @@ class ItemType(StrEnum):
 class TaskSettings(Section):
     """A `[[tasks]]` table. What it leaves out is as in `[rules]` and `[pay]`."""
 
-    id: Id
-    item_type: Literal["frame", "clip"] = "frame"
-    workers_per_item: Count | None = None
-    items_per_assignment: PositiveCount | None = None
-    gold_per_assignment: Count | None = None
-    lease_minutes: Minutes | None = None
-    assignment_cents: Count | None = None
-    pairs_per_item: PositiveCount | None = None
+    id: Id = setting("Id", "Its questions name it by this.")
+    item_type: Literal["frame", "clip"] = setting(
+        "It asks about", 'A "frame" or a "clip".', "frame"
+    )
+    workers_per_item: Count | None = setting(
+        "Workers for each item",
+        "With 0, only staff and a panel answer. For pairs it is 1 unless you set it.",
+        None,
+    )
+    items_per_assignment: PositiveCount | None = setting(
+        "Items in an assignment", "This number includes the gold items.", None
+    )
+    gold_per_assignment: Count | None = setting(
+        "Gold items in an assignment",
+        "A task of sentences alone can't be graded, and has none.",
+        None,
+    )
+    lease_minutes: Minutes | None = setting(
+        "Minutes until an idle assignment ends", "Its items then go to other workers.", None
+    )
+    assignment_cents: Count | None = setting(
+        "Cents for an assignment",
+        "On Prolific a worker never gets less than the study's own amount, which is the reward "
+        "there.",
+        None,
+    )
+    pairs_per_item: PositiveCount | None = setting(
+        "Pairs for each item",
+        "In a task that compares, each item is in about so many pairs. It is 12 unless you set it.",
+        None,
+    )
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from itertools import count
+from pathlib import Path
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
@@ -12,6 +13,7 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from trocar.errors import InputError, TrocarError
 from trocar.money import to_units
+from trocar.study.folder import PROLIFIC_TOKEN
 
 TOKEN_VARIABLE = "PROLIFIC_API_TOKEN"
 URL_VARIABLE = "TROCAR_PROLIFIC_URL"
@@ -92,17 +94,32 @@ Reply = TypeVar("Reply", bound=BaseModel)
 Listed = TypeVar("Listed", bound=Record)
 
 
-def has_token() -> bool:
-    return bool(os.environ.get(TOKEN_VARIABLE, "").strip())
+def token_of(study: Path) -> str:
+    """The environment's, or else the one that the owner has given on a page, or else empty."""
+    file = study / PROLIFIC_TOKEN
+    return os.environ.get(TOKEN_VARIABLE, "").strip() or (
+        file.read_text() if file.is_file() else ""
+    )
+
+
+def keep_token(study: Path, token: str) -> None:
+    """Only the study's owner can read it, and no backup has it. An empty one removes it."""
+    (file := study / PROLIFIC_TOKEN).unlink(missing_ok=True)
+    if token:
+        file.touch(0o600)
+        file.write_text(token)
 
 
 class Prolific:
-    """A connection, with the token that the environment holds."""
+    """A connection, for the study in that folder."""
 
-    def __init__(self) -> None:
-        token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    def __init__(self, study: Path) -> None:
+        token = token_of(study)
         if not (token and token.isascii() and token.isprintable()):
-            raise InputError(f"Set {TOKEN_VARIABLE} to the API token of your Prolific account.")
+            raise InputError(
+                "Give the API token of your Prolific account, on the page Invite or as "
+                f"{TOKEN_VARIABLE}."
+            )
         self._http = httpx.Client(
             base_url=f"{os.environ.get(URL_VARIABLE, API_URL)}/api/v1/",
             headers={"Authorization": f"Token {token}"},

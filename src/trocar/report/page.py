@@ -49,11 +49,15 @@ def write_page(
             if table is not None:
                 write_table(file := draft.with_name(f"{prefix}{name}.csv"), table)
                 downloads[name] = file.name, data_uri(file.read_bytes(), "text/csv")
-        html = TEMPLATES.get_template("page.html").render(
-            page=page, version=__version__, downloads=downloads
-        )
-        draft.write_bytes(html.encode(errors="replace"))
+        draft.write_bytes(as_html(page, downloads))
     return output.path
+
+
+def as_html(page: Page, downloads: Mapping[str, tuple[str, str]]) -> bytes:
+    """`downloads` has the file name and the address of each table, by its name."""
+    template = TEMPLATES.get_template("page.html")
+    html = template.render(page=page, version=__version__, downloads=downloads)
+    return html.encode(errors="replace")
 
 
 def check_page(output: Output) -> None:

@@ -24,16 +24,27 @@ from trocar.study.checks.files import check_files
 from trocar.study.db.database import Database
 from trocar.study.db.schema.base import Setting
 from trocar.study.db.storage import SQLITE_FILE, TIE_FILE, snapshot
-from trocar.study.folder import CARRIED_OVER, PREVIEWS, Study
+from trocar.study.folder import CARRIED_OVER, DOWNLOADS, PREVIEWS, PROLIFIC_TOKEN, UPLOADS, Study
 from trocar.study.jobs import JOBS_FOLDER
 from trocar.study.media.purging import purge
+from trocar.study.media.uploads import UNFINISHED
 from trocar.study.pay.accounts import hold_until_reconciled
 from trocar.study.people import completion_codes, identities, links
 
-_PASSED_OVER = f"{SQLITE_FILE}*", TIE_FILE, PARTS, f"{scratch.PREFIX}*", PREVIEWS, JOBS_FOLDER
+_PASSED_OVER = (
+    f"{SQLITE_FILE}*",
+    TIE_FILE,
+    PARTS,
+    f"{scratch.PREFIX}*",
+    PREVIEWS,
+    JOBS_FOLDER,
+    DOWNLOADS,
+    PROLIFIC_TOKEN,
+    UNFINISHED,
+)
 
 
-def back_up(study: Study, target: Path) -> None:
+def back_up(study: Study, target: Path, *, with_uploads: bool = False) -> None:
     """The copy holds its data in SQLite, wherever the study's is, so it opens on any machine.
 
     Only a whole copy gets the name `target`. One that lacks a file is kept under another, since
@@ -49,7 +60,7 @@ def back_up(study: Study, target: Path) -> None:
         make_private(draft := holder / "study")
         # An image is on disk before its row is, so copying in this order misses none.
         snapshot(study.db, draft / SQLITE_FILE, partial(_set_apart, study))
-        _copy_files(study.folder, draft)
+        _copy_files(study.folder, draft, with_uploads)
         with Study(draft, db=Database(draft / SQLITE_FILE)) as copy:
             if study.read_only:
                 purge(copy)
@@ -63,11 +74,13 @@ def back_up(study: Study, target: Path) -> None:
         )
 
 
-def _copy_files(folder: Path, draft: Path) -> None:
+def _copy_files(folder: Path, draft: Path, with_uploads: bool) -> None:
     """Without their modes, so that the backup of a read-only study can be worked on."""
     files = []
     for parent, folders, names in os.walk(folder, onerror=_fail, followlinks=True):
-        folders[:] = filter(_is_wanted, folders)
+        folders[:] = [
+            name for name in folders if _is_wanted(name) and (with_uploads or name != UPLOADS)
+        ]
         files += [Path(parent, name) for name in filter(_is_wanted, names)]
     for file in track(files, "Copying the files"):
         (copy := draft / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)

@@ -3,6 +3,7 @@
 import os
 import random
 import secrets
+import shutil
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +18,9 @@ from trocar.study.db.storage import SQLITE_FILE, TIE_FILE, open_database
 PROTOCOL_FILE = "study.toml"
 CARRIED_OVER = "carried_over"
 PREVIEWS, CONTACT_SHEETS, REPORT, PAYOUTS = "previews", "contact-sheets", "report", "payouts"
+UPLOADS, DOWNLOADS, RUNS = "trocar-uploads", "trocar-downloads", "trocar-runs"
+"""What the owner's pages take in, give out, and train. No lab has called its own folders so."""
+PROLIFIC_TOKEN = "prolific.token"
 
 
 class Study:
@@ -90,7 +94,11 @@ class Study:
         """Delete the report in the study's own folder, which shows what must now be gone.
 
         Its tables go even if they have been edited. A page of the user's own is left alone.
+        The downloads of the owner's pages go too, and so do the reports of their runs.
         """
+        shutil.rmtree(self.folder / DOWNLOADS, ignore_errors=True)
+        for report in (self.folder / RUNS).rglob("report*.html"):
+            report.unlink(missing_ok=True)
         page = self.folder / REPORT / "index.html"
         if page.is_file() and (tables := tables_of_page(page)) is not None:
             for name in tables:

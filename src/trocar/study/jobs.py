@@ -82,11 +82,24 @@ def get_job(study: Study, job_id: int) -> JobStatus:
         return _status(_find(session, job_id))
 
 
-def list_jobs(study: Study, most: int = 50) -> list[JobStatus]:
+def count_jobs(study: Study, *, unfinished: bool = False) -> int:
+    _notice_deaths(study)
+    with study.db.reading() as session:
+        return session.count(
+            select(Job.id).where(Job.state.in_(UNFINISHED if unfinished else JobState))
+        )
+
+
+def list_jobs(study: Study, most: int = 50, skip: int = 0) -> list[JobStatus]:
     """The latest first."""
     _notice_deaths(study)
     with study.db.reading() as session:
-        return [*map(_status, session.scalars(select(Job).order_by(Job.id.desc()).limit(most)))]
+        return [
+            *map(
+                _status,
+                session.scalars(select(Job).order_by(Job.id.desc()).offset(skip).limit(most)),
+            )
+        ]
 
 
 def ask_to_cancel(study: Study, job_id: int) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trocar.errors import InputError, TrocarError
 from trocar.formats.files import write_atomically
-from trocar.presets import preset_folder
+from trocar.presets import preset_files
 from trocar.study.db.storage import SQLITE_FILE, TIE_FILE
 from trocar.study.folder import PROTOCOL_FILE, Study
 from trocar.study.protocol.applying import apply_protocol_file
@@ -21,9 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def create_study(folder: Path, preset: str, seed: int | None = None) -> Study:
-    source = preset_folder(preset)
-    files = {p.relative_to(source): p.read_bytes() for p in source.rglob("*") if p.is_file()}
-    return create_study_of(folder, files, seed)
+    return create_study_of(folder, preset_files(preset), seed)
 
 
 def create_study_of(folder: Path, files: Mapping[Path, bytes], seed: int | None = None) -> Study:

@@ -11,6 +11,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
+from trocar.confinement import require_allowed
 from trocar.errors import InputError
 from trocar.video.byte_ranges import ByteRange, JoinedFile
 
@@ -55,6 +56,7 @@ def open_video(
     path: Path, *, first_stream: bool = False, ranges: Sequence[ByteRange] = ()
 ) -> OpenVideo:
     """With `ranges`, those bytes are read in place of the file's."""
+    require_allowed(path)
     if not path.is_file():
         raise InputError(f"{path} {'is no file' if path.exists() else 'does not exist'}.")
     try:

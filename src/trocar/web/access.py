@@ -60,7 +60,8 @@ class PassCache:
 
 
 def home_of(role: Role) -> str:
-    return {Role.WORKER: "/work", Role.PANELIST: "/panel"}.get(role, "/staff")
+    homes = {Role.WORKER: "/work", Role.PANELIST: "/panel", Role.OWNER: "/owner/home"}
+    return homes.get(role, "/staff")
 
 
 def pass_of(request: Request, study: Study, role: Role) -> str:
@@ -131,4 +132,5 @@ WorkerId = Annotated[int, Depends(_worker)]
 PanelistId = Annotated[int, Depends(_panelist)]
 StaffId = Annotated[int, Depends(_staff)]
 ExpertId = Annotated[int, Depends(_expert)]
-OwnerId = Annotated[int, Depends(_owner)]
+OWNER_ONLY = Depends(_owner)
+OwnerId = Annotated[int, OWNER_ONLY]

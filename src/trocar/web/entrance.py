@@ -1,8 +1,12 @@
 """Routes that anybody may call."""
 
+import time
+from collections.abc import Sequence
+
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, RedirectResponse
 
+from trocar.errors import NotAllowedError
 from trocar.study.enums import Role
 from trocar.study.folder import Study
 from trocar.study.people import links
@@ -11,10 +15,43 @@ from trocar.web.pages import render_message
 
 router = APIRouter()
 
+FIRST_OWNER = "staff"
+FIRST_LINK_LIFE_S = 15 * 60
+
+
+class FirstLinks:
+    """What `start` opens and prints. The list of processes or a log may show one to others, so it
+    works once, and not for long."""
+
+    def __init__(self, secrets: Sequence[str]) -> None:
+        self._unused, self._until_s = set(secrets), time.monotonic() + FIRST_LINK_LIFE_S
+
+    def use(self, secret: str) -> bool:
+        try:
+            self._unused.remove(secret)
+        except KeyError:
+            return False
+        return time.monotonic() < self._until_s
+
 
 @router.get("/")
 def front_page(request: Request) -> Response:
+    if _is_owner(request):
+        return RedirectResponse(home_of(Role.OWNER), 303)
     return render_message(request, "Open the link that you were given to take part.")
+
+
+@router.get("/start/{secret}")
+def start(request: Request, study: TheStudy, secret: str) -> Response:
+    """Let the owner in. Anybody else gets 403."""
+    if request.app.state.first_links.use(secret):
+        token = links.personal_token(study, Role.OWNER, FIRST_OWNER)
+        return _go_home(request, *links.follow(study, token, ""))
+    if _is_owner(request):
+        return RedirectResponse(home_of(Role.OWNER), 303)
+    raise NotAllowedError(
+        "This link has been used, or is too old. Start Trocar again for a new one."
+    )
 
 
 @router.get("/join/{token}")
@@ -32,6 +69,13 @@ def instrument_picture(study: TheStudy, instrument_id: str) -> Response:
 def let_in(request: Request, study: Study, link_id: int, worker_id: int) -> Response:
     """Send a known worker to their page, with a pass that lasts as long as this open link."""
     return _go_home(request, Role.WORKER, links.pass_for(study, link_id, worker_id))
+
+
+def _is_owner(request: Request) -> bool:
+    study = request.app.state.study
+    signed_pass = pass_of(request, study, Role.OWNER)
+    holder = links.holder(study, signed_pass) if signed_pass else None
+    return holder is not None and holder.role is Role.OWNER
 
 
 def _go_home(request: Request, role: Role, signed_pass: str) -> Response:

@@ -28,12 +28,13 @@ from trocar.errors import (
     explain_os_error,
 )
 from trocar.study.enums import Role
+from trocar.study.media import uploads
 from trocar.study.people import links
 from trocar.web.access import WithdrawnError, pass_of
 from trocar.web.arrivals import RETRY_S, CrowdedError
 from trocar.web.pages import render_message, role_of
 from trocar.web.rate_limits import Limits, Meter, network_of
-from trocar.web.remedies import link_for
+from trocar.web.remedies import in_page_words, link_for
 
 log = logging.getLogger(__name__)
 
@@ -44,10 +45,12 @@ DRAWINGS = re.compile(
     r"|masks|frames)/\d+(/mask|/settled)?"
 )
 """The routes that take masks."""
+UPLOADING = "/api/owner/uploads/"
+"""An upload has a rate of its own, so that it leaves its owner's pages theirs."""
 RETRY_UNAVAILABLE_S = 5
 ARRIVING = re.compile(r"/(work|training|practice|api/(consent|training|practice|assignments))")
 """With the WAYS_IN, the routes that cost most of those that a new worker asks for."""
-WAYS_IN = ("/join/", "/enter/", "/prolific/")
+WAYS_IN = ("/join/", "/enter/", "/prolific/", "/start/")
 """These give out passes, so they count against the address. Else each pass could buy more."""
 HEADERS = {
     "Content-Security-Policy": (
@@ -95,7 +98,8 @@ class Guard:
         coming_in = request.scope["path"].startswith(WAYS_IN)
         for role in () if coming_in else (Role.WORKER, Role.EXPERT):
             if person_id := links.signed_for(study, pass_of(request, study, role)):
-                return self._meter.wait_s(person_id, limits.person, time.monotonic())
+                caller = person_id, request.scope["path"].startswith(UPLOADING)
+                return self._meter.wait_s(caller, limits.person, time.monotonic())
         network = network_of(request.client.host if request.client else "")
         return self._meter.wait_s(network, limits.address, time.monotonic())
 
@@ -127,6 +131,7 @@ def refuse(request: Request, error: Exception) -> Response:
             headers = {"Retry-After": str(RETRY_UNAVAILABLE_S)}
         case _:
             status, reason = 422, getattr(error, "cause", str(error))
+    reason = in_page_words(reason) if role_of(request) is Role.OWNER else reason
     if request.scope["path"].startswith("/api/"):
         if remedy is None:
             return JSONResponse(
@@ -178,13 +183,23 @@ def _within_size(receive: Receive, request: Request) -> Receive:
         nonlocal size, most
         message = await receive()
         size += len(message.get("body", b""))
-        if size > most == MAX_BODY_BYTES and await run_in_threadpool(_may_hold_masks, request):
-            most = MAX_DRAWING_BYTES
+        if size > most == MAX_BODY_BYTES:
+            most = await run_in_threadpool(_most_bytes, request)
         if size > most:
             raise HTTPException(413, f"The request is larger than {most:,} bytes.")
         return message
 
     return counting
+
+
+def _most_bytes(request: Request) -> int:
+    path, study = request.scope["path"], request.app.state.study
+    if not path.startswith(("/api/owner/", "/owner/")):
+        return MAX_DRAWING_BYTES if _may_hold_masks(request) else MAX_BODY_BYTES
+    holder = links.holder(study, pass_of(request, study, Role.OWNER))
+    if not (holder and holder.role is Role.OWNER):
+        return MAX_BODY_BYTES
+    return uploads.MOST_BYTES if path.startswith(UPLOADING) else MAX_DRAWING_BYTES
 
 
 def _may_hold_masks(request: Request) -> bool:

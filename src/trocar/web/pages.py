@@ -14,12 +14,21 @@ from trocar.crowd.shapes.overlap import extent
 from trocar.errors import Remedy
 from trocar.masks import svg_path
 from trocar.money import format_money
+from trocar.protocol.instruments import Instrument
 from trocar.questions import kinds_of, text
 from trocar.study.enums import Role
 from trocar.study.people import links
 from trocar.web.access import home_of, pass_of
 from trocar.web.bodies import MAX_EXPLANATION
-from trocar.web.remedies import link_for
+from trocar.web.remedies import in_page_words, link_for
+
+PHOTOS = "/owner/photos?name="
+
+
+def _picture_url(instrument: Instrument) -> str:
+    picture = instrument.picture or ""
+    return picture if picture.startswith(PHOTOS) else f"/instruments/{instrument.id}"
+
 
 _TEMPLATES = Environment(
     loader=PackageLoader("trocar.web"),
@@ -34,6 +43,8 @@ _TEMPLATES.globals |= {
     "format_money": format_money,
     "svg_path": svg_path,
     "extent": extent,
+    "picture_url": _picture_url,
+    "in_page_words": in_page_words,
 }
 
 
@@ -41,7 +52,7 @@ def render(request: Request, template: str, status: int = 200, **values: object)
     """Every page gets the protocol in force, and the kind of each of its questions."""
     protocol = request.app.state.study.protocol
     shared = {"title": protocol.title, "protocol": protocol, "kinds": kinds_of(protocol)}
-    return _render(request, template, status, **shared, **values)
+    return _render(request, template, status, **shared | values)
 
 
 def render_message(

@@ -1,18 +1,26 @@
 """Wording an error's remedy as a link to the page where it can be followed."""
 
+import re
 from dataclasses import dataclass
 
 from trocar.errors import Action, Remedy
 from trocar.study.enums import Role
 
 PAGES = {
-    Action.APPLY_PROTOCOL: "/owner#protocol",
-    Action.ADD_VIDEOS: "/staff/videos",
+    Action.APPLY_PROTOCOL: "/owner/protocol",
+    Action.EDIT_RELEASE: "/owner/protocol#release",
+    Action.ADD_VIDEOS: "/owner/add",
     Action.RECUT_FRAMES: "/owner/jobs",
     Action.CLEAR_FRAMES: "/staff/clearing",
     Action.APPROVE_INSTRUCTIONS: "/expert/instructions",
     Action.ADD_GOLD: "/expert/new-gold",
     Action.SEE_PROGRESS: "/owner",
+    Action.LIST_LINKS: "/owner/people",
+    Action.LIST_PAYMENTS: "/owner/pay",
+    Action.OFFER_ON_PROLIFIC: "/owner/people#prolific",
+    Action.DERIVE_MASKS: "/owner/models",
+    Action.TRAIN: "/owner/models",
+    Action.REPAIR_STUDY: "/owner/upkeep",
 }
 
 
@@ -30,4 +38,13 @@ def link_for(remedy: Remedy, role: Role | None) -> RemedyLink:
         return RemedyLink(
             f"Ask the study's owner to {remedy.advice[0].lower()}{remedy.advice[1:]}.", None
         )
-    return RemedyLink(f"{remedy.advice}.", url)
+    return RemedyLink(in_page_words(f"{remedy.advice}."), url)
+
+
+def in_page_words(text: str) -> str:
+    """On a page, the protocol is a form and no file.
+
+    >>> in_page_words("Raise pay.budget_cents in study.toml.")
+    'Raise pay.budget_cents in the protocol.'
+    """
+    return re.sub(r"^study\.toml: ", "The protocol: ", text).replace("study.toml", "the protocol")

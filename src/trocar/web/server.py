@@ -1,11 +1,12 @@
 """Running the application: in the foreground, or beside a program that drives it."""
 
+import json
 import logging
 import os
 import socket
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,28 +14,41 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
+from trocar.arguments import as_list
 from trocar.errors import Action, InputError, Remedy, TrocarError
 from trocar.memory import collect_seldom
 from trocar.study.enums import Role
 from trocar.study.folder import Study
+from trocar.study.media import uploads
 from trocar.study.monitoring import alerts
 from trocar.study.opening import open_study
 from trocar.study.people import links
 from trocar.study.work import readiness
 from trocar.web.app import create_app
+from trocar.web.entrance import FIRST_OWNER
 from trocar.workflows.assistant import assisting
 from trocar.workflows.studies import link_at
 
-FIRST_OWNER = "staff"
-_STUDY_VARIABLE = "TROCAR_SERVED_STUDY"
+_SERVED = "TROCAR_SERVED_STUDY"
+"""How each server process learns what to serve."""
+Folders = str | Path | Sequence[str | Path]
 
 log = logging.getLogger(__name__)
 
 
 def serve(
-    study: str | Path, *, host: str = "127.0.0.1", port: int = 8000, workers: int = 1
+    study: str | Path,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    workers: int = 1,
+    videos: Folders = (),
 ) -> None:
-    """Serve the study's pages from `workers` processes, until interrupted."""
+    """Serve the study's pages from `workers` processes, until interrupted.
+
+    The owner's pages can add files from the folders `videos`, and from no others.
+    """
+    folders = checked_folders(videos)
     if not isinstance(workers, int) or workers < 1:
         raise InputError(f"The number of server processes must be 1 or more, not {workers!r}.")
     with open_study(Path(study)) as opened, listen(host, port) as listener:
@@ -48,7 +62,14 @@ def serve(
         if missing := readiness.missing(opened):
             log.warning("No worker is admitted until the study has:\n  %s", "\n  ".join(missing))
         with assisting(opened):
-            run(opened.folder, listener, workers)
+            run(opened.folder, listener, workers, folders)
+
+
+def checked_folders(given: Folders) -> list[Path]:
+    folders = [Path(each).resolve() for each in as_list(given)]
+    if lacking := next((folder for folder in folders if not folder.is_dir()), None):
+        raise InputError(f"{lacking} was named as a folder of videos, but is no folder.")
+    return folders
 
 
 def _give_owners_link(study: Study, address: str) -> None:
@@ -84,9 +105,15 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def run(folder: Path, listener: socket.socket, processes: int) -> None:
+def run(
+    folder: Path,
+    listener: socket.socket,
+    processes: int,
+    folders: Sequence[Path],
+    first_links: Sequence[str] = (),
+) -> None:
     """Serve until interrupted. There is no access log: an address can hold a link's token."""
-    os.environ[_STUDY_VARIABLE] = str(folder)
+    os.environ[_SERVED] = json.dumps([folder, folders, first_links], default=str)
     factory = f"{__name__}:{_app_of_process.__name__}"
     config = uvicorn.Config(factory, factory=True, workers=processes, log_level="warning")
     with suppress(KeyboardInterrupt):
@@ -97,9 +124,9 @@ def run(folder: Path, listener: socket.socket, processes: int) -> None:
 
 
 @contextmanager
-def serving(study: Study) -> Iterator[str]:
+def serving(study: Study, folders: Sequence[Path] = ()) -> Iterator[str]:
     """Serve on a free loopback port in a thread, with no limit on rate, and give the address."""
-    server = uvicorn.Server(uvicorn.Config(create_app(study, limits=None), log_level="warning"))
+    server = uvicorn.Server(uvicorn.Config(create_app(study, None, folders), log_level="warning"))
     with listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -113,4 +140,6 @@ def serving(study: Study) -> Iterator[str]:
 
 def _app_of_process() -> FastAPI:
     collect_seldom()
-    return create_app(Study(Path(os.environ[_STUDY_VARIABLE])))
+    folder, folders, first_links = json.loads(os.environ[_SERVED])
+    uploads.clear_abandoned(study := Study(Path(folder)))
+    return create_app(study, folders=[*map(Path, folders)], first_links=first_links)

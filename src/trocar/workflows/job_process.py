@@ -14,7 +14,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from trocar.errors import TrocarError, UnavailableError
+from trocar.errors import TrocarError, UnavailableError, explain_os_error
 from trocar.memory import collect_seldom
 from trocar.progress import Progress, reporting_to
 from trocar.study import jobs
@@ -24,10 +24,21 @@ from trocar.study.jobs import Failure, JobStatus
 from trocar.workflows.jobs import WORKFLOWS
 
 REPORT_EVERY_S = 0.5
+NICENESS = 10
+"""The server gets the processor first, so that no worker waits for a job."""
 TIME_TO_STOP_S = 20
 """After this, a job that was asked to cancel is ended wherever it is."""
 
 log = logging.getLogger(__name__)
+
+
+class _Sentences(logging.Formatter):
+    """A page shows the log, so a remedy comes without the argument that it takes in Python."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        if not isinstance(error := record.msg, TrocarError):
+            return super().format(record)
+        return f"{error.cause} {error.remedy.advice}." if error.remedy else error.cause
 
 
 class Reporter(threading.Thread):
@@ -88,7 +99,8 @@ def _call(study: Study, job: JobStatus, reporter: Reporter) -> None:
         reporter.state = JobState.RUNNING
         if not reporter.may_go_on():
             raise KeyboardInterrupt
-        pkgutil.resolve_name(WORKFLOWS[job.workflow].function)(study, **job.arguments)
+        function = pkgutil.resolve_name(f"trocar.workflows.{WORKFLOWS[job.workflow].function}")
+        function(study, **job.arguments)
 
 
 def _failure(error: Exception) -> Failure:
@@ -96,12 +108,17 @@ def _failure(error: Exception) -> Failure:
         log.error(error)
         return Failure(error.cause, error.remedy)
     log.error("The job has failed.", exc_info=error)
+    if isinstance(error, OSError):
+        return Failure(explain_os_error(error))
     return Failure(f"{type(error).__name__}: {error}")
 
 
 if __name__ == "__main__":
     collect_seldom()
-    logging.basicConfig(format="%(message)s")
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
+    (handler := logging.StreamHandler()).setFormatter(_Sentences())
+    logging.basicConfig(handlers=[handler])
     logging.getLogger("trocar").setLevel(logging.INFO)
     with Study(Path(sys.argv[1])) as opened:
         run_job(opened, int(sys.argv[2]))

@@ -20,25 +20,44 @@ from trocar.study.jobs import Failure, JobStatus
 
 @dataclass(frozen=True)
 class Workflow:
-    """`function` is imported by the job's process alone. It takes the study and JSON arguments."""
+    """`function`, under `trocar.workflows`, takes the study and JSON arguments.
+
+    Only the job's process imports it.
+    """
 
     title: str
     function: str
 
 
 WORKFLOWS = {
-    "prepare_video": Workflow("Prepare a video", "trocar.workflows.videos:prepare_video"),
-    "sample": Workflow("Sample frames", "trocar.workflows.sampling:sample_frames"),
-    "cut_clips": Workflow("Cut clips", "trocar.workflows.clips:cut_clips"),
-    "recut": Workflow("Cut frames again", "trocar.workflows.recutting:recut_frames"),
-    "import": Workflow("Import", "trocar.workflows.importing:import_frames"),
-    "embed": Workflow("Prepare frames for assistance", "trocar.workflows.segmenting:embed_frames"),
-    "segment": Workflow("Derive masks", "trocar.workflows.segmenting:segment_marks"),
-    "propagate": Workflow("Follow marks", "trocar.workflows.proposing:propagate_reference"),
-    "report": Workflow("Write the report", "trocar.workflows.reports:write_report"),
-    "export": Workflow("Export", "trocar.workflows.exporting:export_dataset"),
-    "backup": Workflow("Back up", "trocar.workflows.backups:backup"),
-    "pay": Workflow("Pay", "trocar.workflows.paying:pay_confirmed"),
+    "prepare_video": Workflow("Prepare a video", "videos:prepare_video"),
+    "unpack": Workflow("Unpack an archive", "page_jobs.media:unpack"),
+    "classes": Workflow("Read a data set's classes", "page_jobs.media:classes"),
+    "add_videos": Workflow("Add videos", "page_jobs.media:videos"),
+    "sample": Workflow("Sample", "page_jobs.media:sample"),
+    "cut_clips": Workflow("Cut clips", "clips:cut_clips"),
+    "recut": Workflow("Cut frames again", "recutting:recut_frames"),
+    "import": Workflow("Import", "page_jobs.media:labels"),
+    "transcript": Workflow("Read a transcript", "page_jobs.media:transcript"),
+    "embed": Workflow("Prepare frames for assistance", "segmenting:embed_frames"),
+    "propagate": Workflow("Follow marks", "proposing:propagate_reference"),
+    "report": Workflow("Write the report", "reports:write_report"),
+    "export": Workflow("Export", "page_jobs.results:export"),
+    "release": Workflow("Release the data set", "page_jobs.results:release"),
+    "check": Workflow("Check the study", "page_jobs.results:check"),
+    "backup": Workflow("Back up", "page_jobs.results:backup"),
+    "prolific": Workflow("Set up Prolific", "page_jobs.results:prolific"),
+    "sync": Workflow("Catch up with Prolific", "page_jobs.results:sync"),
+    "pay": Workflow("Pay", "paying:pay_confirmed"),
+    "train": Workflow("Train a model", "page_jobs.models:train"),
+    "evaluate": Workflow("Score a model", "page_jobs.models:evaluate"),
+    "release_model": Workflow("Release a model", "page_jobs.models:release"),
+    "propose": Workflow("Propose marks", "page_jobs.models:propose"),
+    "segment": Workflow("Derive masks", "page_jobs.models:segment"),
+    "transcribe": Workflow("Transcribe the narration", "page_jobs.models:transcribe"),
+    "judge": Workflow("Put instructions to the panel", "page_jobs.models:judge"),
+    "instruct": Workflow("Write instructions for a video", "page_jobs.models:instruct"),
+    "track": Workflow("Track instruments in a video", "page_jobs.models:track"),
 }
 
 

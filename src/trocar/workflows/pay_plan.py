@@ -63,8 +63,8 @@ def plan_payments(study: StudyLike) -> Plan:
     with use_study(study) as opened:
         listed, remote, plan = prolific_listing.load(opened), None, Plan()
         reviewed_pay.settle(opened)
-        if listed and prolific.has_token():
-            with prolific.Prolific() as api:
+        if listed and prolific.token_of(opened.folder):
+            with prolific.Prolific(opened.folder) as api:
                 remote = follow_prolific(opened, api, listed)
         accounts = list_accounts(opened)
         doubted = [payment for payment in payments.history(opened) if payment.outcome == "unknown"]
@@ -107,7 +107,7 @@ def _add_prolific(
     if account.payee is None:
         reason = "the worker has withdrawn, and their Prolific id is erased"
     elif listed is None or remote is None:
-        reason = f"{prolific.TOKEN_VARIABLE} is not set"
+        reason = f"{prolific.TOKEN_VARIABLE} is not set, nor is a token given on the page Invite"
     elif account.unreconciled_cents:
         reason = _UNRECONCILED
     elif any(doubt.payment.submission == account.submission for doubt in plan.unknown):
@@ -156,9 +156,9 @@ def _evidence(study: Study, payment: Recorded) -> str:
     if payment.method is Method.SHEET:
         written = (study.folder / (payment.receipt or "")).is_file()
         return f"{payment.receipt} {'was written' if written else 'is not there'}"
-    if payment.submission is None or not prolific.has_token():
+    if payment.submission is None or not prolific.token_of(study.folder):
         return "look it up on Prolific"
-    with prolific.Prolific() as api:
+    with prolific.Prolific(study.folder) as api:
         found = api.submission(payment.submission)
     bonuses = ", ".join(str(to_units(cents)) for cents in found.bonuses_cents) or "none so far"
     return f"Prolific shows {found.id} as {found.status.lower()}, with bonuses: {bonuses}"

@@ -119,7 +119,7 @@ def _pay_through_prolific(study: Study, transfers: list[Transfer], paid: Paid) -
     """Go on past a refusal. Stop at any other failure, so that at most one payment is in doubt."""
     listed = prolific_listing.load(study)
     study_ids = {stage: at for at, stage in listed.stages.items()} if listed else {}
-    with prolific.Prolific() as api:
+    with prolific.Prolific(study.folder) as api:
         for transfer in track(transfers, "Paying through Prolific"):
             account = transfer.account
             assert account.stage, "a plan holds back what has no submission"

@@ -54,7 +54,7 @@ def follow_prolific_if_possible(study: Study) -> None:
     if (listed := prolific_listing.load(study)) is None:
         return
     try:
-        with prolific.Prolific() as api:
+        with prolific.Prolific(study.folder) as api:
             follow_prolific(study, api, listed)
     except TrocarError as error:
         log.warning("Submissions that were returned lately may still count. %s", error)

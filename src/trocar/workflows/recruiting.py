@@ -72,7 +72,7 @@ def offer(
     """
     check_address(address, trusted_network)
     offers = {Stage.QUALIFICATION: qualification, Stage.MAIN: main}
-    with use_study(study) as opened, prolific.Prolific() as api:
+    with use_study(study) as opened, prolific.Prolific(opened.folder) as api:
         protocol, before = opened.protocol, prolific_listing.load(opened)
         entry_url = _url(address, "prolific", identities.entry_token(opened, PROLIFIC))
         if before and before.project != project:
@@ -105,7 +105,7 @@ def offer(
 
 def update_group(study: StudyLike) -> Regrouped:
     """Record what has happened on Prolific, and make its group hold just the qualified workers."""
-    with use_study(study) as opened, prolific.Prolific() as api:
+    with use_study(study) as opened, prolific.Prolific(opened.folder) as api:
         if (listed := prolific_listing.load(opened)) is None:
             raise InputError(
                 "The study is not on Prolific.",

@@ -56,7 +56,7 @@ def init_study(
     if preset and labels:
         raise InputError("A study starts from a preset or from a data set, not from both.")
     if labels:
-        text = _protocol_for(Path(labels), Path(images) if images else None)
+        text = protocol_for(Path(labels), Path(images) if images else None)
         study = create_study_of(Path(folder), {Path(PROTOCOL_FILE): text.encode()}, seed)
     else:
         study = create_study(Path(folder), preset or "cataract", seed)
@@ -64,7 +64,7 @@ def init_study(
         return study.folder
 
 
-def _protocol_for(path: Path, images: Path | None) -> str:
+def protocol_for(path: Path, images: Path | None) -> str:
     from trocar.formats.first_protocol import first_protocol
     from trocar.formats.label_files import label_file
 
@@ -166,7 +166,7 @@ def check_address(address: str, trusted_network: bool) -> None:
             f"The address '{address}' must be https:// or http:// and a host, with no path, "
             "such as https://study.example.org."
         )
-    if address.startswith("http://") and not trusted_network and not _is_loopback(address):
+    if address.startswith("http://") and not trusted_network and not is_loopback(address):
         raise InputError(
             f"Over {address}, anybody on the network could read the links and the patients' "
             "pictures. Serve the study over HTTPS.",
@@ -174,7 +174,7 @@ def check_address(address: str, trusted_network: bool) -> None:
         )
 
 
-def _is_loopback(address: str) -> bool:
+def is_loopback(address: str) -> bool:
     try:
         host = urlsplit(address).hostname or ""
         return host == "localhost" or ip_address(host).is_loopback

@@ -159,4 +159,6 @@ def _named(name: str) -> Recipe:
             f"There is no recipe '{name}'. Choose from {', '.join(sorted(files))}, or a .toml "
             "file. For marks, `train` also takes detect and segment."
         )
-    return Recipe(name=name).changed(read_toml(files[name], dict[str, Any]))
+    changes = read_toml(files[name], dict[str, Any])
+    base = _named(changes.pop("base")) if "base" in changes else Recipe(name=name)
+    return base.changed(changes | {"name": name})

@@ -1,18 +1,19 @@
 """Looking items up. Each comes with its procedure, its references and its draft."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, func, or_, select
 from sqlalchemy.orm import Session, joinedload, selectinload
 
 from trocar.dataset import Placement, Size
 from trocar.errors import NotFoundError
 from trocar.protocol.tasks import ItemType
-from trocar.study.db.schema.items import PICTURED, Item
+from trocar.study.db.schema.items import PICTURED, Item, Procedure
 from trocar.study.db.schema.review import Draft, Reference
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Clearance, Origin, Use
@@ -27,6 +28,13 @@ WHOLE = select(Item).options(
     joinedload(Item.draft).joinedload(Draft.student),
     selectinload(Item.references),
 )
+Which = Literal[
+    "", "with a reference", "without a reference", "training", "practice", "qualification", "gold"
+]
+_WHICH = {
+    "with a reference": Item.id.in_(select(Reference.item_id)),
+    "without a reference": Item.id.not_in(select(Reference.item_id)),
+} | {use.value: Item.use == use for use in Use}
 
 
 @dataclass(frozen=True)
@@ -93,11 +101,31 @@ class Frame:
         return {reference.question: reference.value for reference in self.references}
 
 
-def list_frames(study: Study, skip: int = 0, most: int | None = None) -> list[Frame]:
+def list_frames(study: Study) -> list[Frame]:
     """The frames and clips that are neither barred nor withheld, oldest first."""
     with study.db.reading() as session:
-        query = WHOLE.where(_listed(session)).order_by(Item.id).offset(skip).limit(most)
+        query = WHOLE.where(_listed(session)).order_by(Item.id)
         return [frame_of(study, session, item) for item in session.scalars(query)]
+
+
+def find_frames(
+    study: Study, text: str, which: Which, skip: int, most: int
+) -> tuple[list[Frame], int]:
+    """Some of those that have the text as their number or in their origin, and their count."""
+    conditions = [_WHICH[which]] if which else []
+    if text := text.strip():
+        procedures = select(Procedure.id).where(Procedure.name.icontains(text, autoescape=True))
+        named = (
+            column.icontains(text, autoescape=True) for column in (Item.phase, Item.imported_as)
+        )
+        number = int(text) if re.fullmatch("[0-9]{1,9}", text) else 0
+        conditions.append(or_(Item.id == number, Item.procedure_id.in_(procedures), *named))
+    with study.db.reading() as session:
+        conditions.append(_listed(session))
+        items = session.scalars(WHOLE.where(*conditions).order_by(Item.id).offset(skip).limit(most))
+        return [frame_of(study, session, item) for item in items], session.count(
+            select(Item.id).where(*conditions)
+        )
 
 
 def list_files(study: Study) -> list[tuple[Path, str | None]]:

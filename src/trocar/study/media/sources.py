@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from sqlalchemy.orm import Session, joinedload
 from trocar.errors import Action, InputError, NotFoundError, Remedy
 from trocar.study.db.schema.base import Setting
 from trocar.study.db.schema.items import Item, Procedure, Source
-from trocar.study.folder import Study
+from trocar.study.folder import UPLOADS, Study
 from trocar.study.media import frames, visibility
 from trocar.study.media.frames import Frame, frame_of
 from trocar.study.media.procedures import procedure_called
@@ -82,7 +83,7 @@ def add_sources(study: Study, name: str, parts: Sequence[Part], *, rename: bool)
             source = known.get(part.fingerprint) or Source(fingerprint=part.fingerprint, start_s=0)
             if source.id and (source.procedure, source.start_s) != (owner, part.start_s):
                 _move_frames(session, source, owner, part.start_s)
-            source.path, source.start_s = str(part.path.resolve()), part.start_s
+            source.path, source.start_s = _as_stored(study, part.path), part.start_s
             source.duration_s = part.duration_s
             session.add(source)
             source.procedure = owner
@@ -92,7 +93,7 @@ def add_sources(study: Study, name: str, parts: Sequence[Part], *, rename: bool)
             visibility.follow_privacy(session)
             hidden = select(Item).filter_by(procedure_id=owner.id, withheld=True)
             quotas.review(session, *session.scalars(hidden))
-        return [_video_file(source) for source in sources]
+        return [_video_file(study, source) for source in sources]
 
 
 def list_sources(study: Study) -> dict[int, list[VideoFile]]:
@@ -100,7 +101,8 @@ def list_sources(study: Study) -> dict[int, list[VideoFile]]:
     query = select(Source).options(joinedload(Source.procedure))
     with study.db.reading() as session:
         found = map(
-            _video_file, session.scalars(query.order_by(Source.procedure_id, Source.start_s))
+            partial(_video_file, study),
+            session.scalars(query.order_by(Source.procedure_id, Source.start_s)),
         )
         return {key: list(own) for key, own in groupby(found, lambda each: each.procedure_id)}
 
@@ -110,7 +112,7 @@ def sources_of(study: Study, procedure_id: int) -> list[VideoFile]:
     with study.db.reading() as session:
         if not (found := list(session.scalars(query.options(joinedload(Source.procedure))))):
             raise NotFoundError("There is no such video.")
-        return [_video_file(source) for source in found]
+        return [_video_file(study, source) for source in found]
 
 
 def source_file(source: VideoFile) -> Path:
@@ -141,9 +143,17 @@ def _readings(session: Session) -> dict[str, int]:
     return dict(session.scalar(select(Setting.value).filter_by(name=_READINGS)) or {})
 
 
-def _video_file(row: Source) -> VideoFile:
+def _as_stored(study: Study, path: Path) -> str:
+    """An uploaded video goes by its place in the study, so that the folder can move."""
+    is_uploaded = (path := path.resolve()).is_relative_to(study.folder / UPLOADS)
+    return path.relative_to(study.folder).as_posix() if is_uploaded else str(path)
+
+
+def _video_file(study: Study, row: Source) -> VideoFile:
     owner = row.procedure_id, row.procedure.name
-    return VideoFile(row.id, *owner, Path(row.path), row.fingerprint, row.start_s, row.duration_s)
+    return VideoFile(
+        row.id, *owner, study.folder / row.path, row.fingerprint, row.start_s, row.duration_s
+    )
 
 
 def _refuse_other_files(session: Session, owner: Procedure, parts: Sequence[Part]) -> None:

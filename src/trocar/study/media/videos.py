@@ -13,8 +13,10 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Self
 
+from PIL import Image
+
 from trocar.dataset import Stretch
-from trocar.errors import InputError
+from trocar.errors import InputError, NotFoundError
 from trocar.formats.files import write_atomically
 from trocar.formats.images import encode_jpeg
 from trocar.protocol.sections import Privacy
@@ -40,6 +42,7 @@ from trocar.study.media.sources import (
 )
 from trocar.study.media.storing import EncodedStrip, add_sampled, add_strip, restore_sampled
 from trocar.study.media.timeline import Timeline, read_timeline
+from trocar.study.media.visibility import hidden_s
 from trocar.video.contact_sheet import contact_sheet
 from trocar.video.context_strips import cut_context_strips
 from trocar.video.filter import Fault, Limits
@@ -93,6 +96,19 @@ class ProcedureVideo:
         self._store(index, self._encoded(picture))
         self.cut_missing_strips()
         return self.drawn[index]
+
+    def uncropped(self, share: float) -> Image.Image:
+        """The picture that far into the video, with black for all that staff may not see of it."""
+        index = min(int(share * len(self.recording)), len(self.recording) - 1)
+        start_s, end_s = self.recording.edges_s[index : index + 2]
+        with self.study.db.reading() as session:
+            if any(a < end_s and start_s < b for a, b in hidden_s(session, self.procedure_id)):
+                raise NotFoundError("That moment is excluded or refused. Choose another.")
+        whole = Recording(self.recording.parts, Privacy().covering(self.recording.privacy))
+        with RecordingReader(whole, [index]) as reader:
+            if (picture := reader.picture(index)) is None:
+                raise NotFoundError("That frame is damaged. Choose another moment.")
+        return picture.image
 
     def is_laid_out_as_new(self, index: int, frame: Frame) -> bool:
         """Else it has kept an earlier crop, and its marks would not fit a new frame."""

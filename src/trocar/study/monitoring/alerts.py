@@ -15,6 +15,7 @@ from trocar.study.folder import Study
 from trocar.study.media import clearing
 from trocar.study.media.visibility import BARRED
 from trocar.study.monitoring.forecast import Cost
+from trocar.study.notes import Note, read_note
 from trocar.study.pay import reviewed_pay, wages
 from trocar.study.review import gold
 
@@ -83,6 +84,14 @@ def clearing_alerts(study: Study) -> Iterator[Alert]:
         yield Alert(
             f"{_items(study.protocol)} that wait to be cleared: {waiting:,}. Until then no worker, "
             "export or model gets them, and they are not in the cost to finish."
+        )
+
+
+def pause_alerts(study: Study) -> Iterator[Alert]:
+    if read_note(study, Note.PAUSED):
+        yield Alert(
+            "The study is paused, so nobody gets new work. Its owner can reopen it on the page "
+            "Home."
         )
 
 

@@ -89,6 +89,7 @@ def read_status(study: Study) -> Status:
         currency=protocol.pay.currency,
         missing=readiness.missing(study),
         warnings=[
+            *alerts.pause_alerts(study),
             *alerts.clearing_alerts(study),
             *alerts.gold_alerts(study),
             *alerts.money_alerts(study, cost),

@@ -11,6 +11,7 @@ from trocar.study.db.schema.work import Assignment
 from trocar.study.db.session import StudySession
 from trocar.study.enums import Stage, Standing, State
 from trocar.study.folder import Study
+from trocar.study.notes import Note, noted
 from trocar.study.pay import ledger
 from trocar.study.people import payees
 from trocar.study.work import readiness
@@ -77,11 +78,15 @@ def is_paid_pro_rata(study: Study, worker_id: int) -> bool:
 
 
 def why_closed(study: Study, worker_id: int) -> str | None:
-    """Why a worker who has yet to qualify should not spend their time on that now."""
+    """Why a worker should not spend their time here now. Work in hand can always be finished."""
     with study.db.reading() as session:
         worker = session.get_one(Person, worker_id)
         in_hand = select(Assignment.id).filter_by(worker_id=worker_id, finished_at=None)
-        if worker.standing is Standing.QUALIFIED or session.scalar(in_hand):
+        if session.scalar(in_hand):
+            return None
+        if noted(session, Note.PAUSED):
+            return "This study is paused. Please come back later."
+        if worker.standing is Standing.QUALIFIED:
             return None
         if not session.protocol.crowd_tasks:
             return "This study is for its staff and its panel alone. It has no work for a crowd."

@@ -17,6 +17,7 @@ from trocar.study.folder import PROTOCOL_FILE, Study
 from trocar.study.media import purging, visibility
 from trocar.study.monitoring import alerts
 from trocar.study.monitoring.alerts import Alert
+from trocar.study.monitoring.forecast import Cost, work_and_cost
 from trocar.study.protocol import protocol_changes
 from trocar.study.protocol.differences import Change, differences
 from trocar.study.protocol.stamp import STAMP_FILE, Stamp, file_digest, read_stamp, write_stamp
@@ -64,6 +65,17 @@ def apply_protocol_file(study: Study, *, asked: bool = False, dry_run: bool = Fa
         purging.purge(study)
         write_stamp(study.folder, stamp)
     return applied
+
+
+def try_protocol(study: Study, protocol: Protocol) -> tuple[Applied, Cost, Cost]:
+    """What putting it in force would do, and the cost before and after. Nothing is stored."""
+    with study.db.writing(derived=True) as session:
+        before = work_and_cost(session, None)[1]
+        applied = _put_in_force(session, protocol)
+        session.flush()
+        after = work_and_cost(session, None)[1]
+        session.rollback()
+    return applied, before, after
 
 
 def _read(folder: Path) -> Protocol:

@@ -21,6 +21,7 @@ from trocar.study.enums import Stage, Standing, State
 from trocar.study.folder import Study
 from trocar.study.media.views import View, view_of
 from trocar.study.media.visibility import Audience, may_show
+from trocar.study.notes import Note, noted
 from trocar.study.pay import ledger
 from trocar.study.people import submissions
 from trocar.study.people.workers import Step, admit, pass_untested
@@ -158,7 +159,7 @@ def _resume(session: StudySession, worker_id: int) -> Assignment | None:
 
 
 def _compose(study: Study, session: StudySession, worker: Person) -> Assignment | None:
-    if not submissions.may_start(session, worker):
+    if noted(session, Note.PAUSED) or not submissions.may_start(session, worker):
         return None
     rng = study.rng(worker.id, session.scalar(_CLAIMS_SO_FAR, {"worker": worker.id}))
     seen = set(session.scalars(_SEEN_ASIDE, {"worker": worker.id}))

@@ -107,6 +107,16 @@ def places_open(session: Session) -> int:
     return session.scalar(free) or 0
 
 
+def places_unfinished(session: Session) -> int:
+    """Those that are open, and those in workers' hands."""
+    in_hand = (
+        select(func.count(Slot.id))
+        .join(Assignment)
+        .where(Assignment.state == State.OPEN, Slot.in_quota)
+    )
+    return places_open(session) + (session.scalar(in_hand) or 0)
+
+
 def open_to(session: StudySession, task: Task, worker_id: int) -> list[int]:
     """An assignment's worth of open items that this worker has not had."""
     tellers = [other.id for other in session.tasks.values() if task.id in other.told_of]

@@ -1,46 +1,89 @@
-"""Long work that pages have started. Anybody without an owner's pass gets 403."""
+"""Long work that pages have started."""
 
-from fastapi import APIRouter, Request, Response
+import math
+
+from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse, RedirectResponse
 
+from trocar.errors import NotAllowedError
 from trocar.study import jobs
 from trocar.study.monitoring import alerts
-from trocar.web.access import Number, OwnerId, TheStudy
-from trocar.web.staff.menu import render_staff
-from trocar.workflows.jobs import WORKFLOWS, start_job
+from trocar.web.access import Number, TheStudy
+from trocar.web.owner.forms import job, owner_router
+from trocar.web.staff.menu import ROWS_A_PAGE, PageNumber, render_staff
+from trocar.workflows.jobs import WORKFLOWS
 
-router = APIRouter(prefix="/owner/jobs")
+router = owner_router()
 
-REFRESH_S = 2
+LINES_SHOWN = 15
+_PAGES_AFTER = {
+    "prepare_video": "/staff/videos",
+    "unpack": "/owner/add",
+    "transcript": "/expert/instructions",
+    "report": "/owner/results",
+    "export": "/owner/results",
+    "release": "/owner/results",
+    "check": "/owner/upkeep",
+    "backup": "/owner/upkeep",
+    "prolific": "/owner/people",
+    "sync": "/owner/people",
+    "pay": "/owner/pay",
+    "train": "/owner/models",
+    "evaluate": "/owner/models",
+    "release_model": "/owner/results",
+    "propose": "/staff",
+    "segment": "/expert/masks",
+    "transcribe": "/expert/instructions",
+    "judge": "/owner/people",
+    "instruct": "/owner/models",
+    "track": "/owner/models",
+}
+"""Where a job's results are. Any other leads home."""
 
 
-@router.get("")
-def list_jobs(request: Request, study: TheStudy, _: OwnerId) -> Response:
-    listed = jobs.list_jobs(study)
-    page = render_staff(
+@router.get("/owner/jobs")
+def list_jobs(request: Request, study: TheStudy, page: PageNumber = 1) -> Response:
+    return render_staff(
         request,
         "owner/jobs.html",
-        jobs=listed,
+        jobs=jobs.list_jobs(study, ROWS_A_PAGE, (page - 1) * ROWS_A_PAGE),
         workflows=WORKFLOWS,
         withheld=alerts.privacy_alert(study),
+        page=page,
+        pages=math.ceil(jobs.count_jobs(study) / ROWS_A_PAGE),
     )
-    if not all(job.is_over for job in listed):
-        page.headers["Refresh"] = str(REFRESH_S)
-    return page
 
 
-@router.post("/recut")
-def recut(study: TheStudy, owner_id: OwnerId) -> Response:
-    start_job(study, "recut", owner_id)
-    return RedirectResponse(router.prefix, 303)
+@router.post("/owner/jobs/recut")
+def recut(request: Request) -> Response:
+    job(request, "recut")
+    return RedirectResponse("/owner/jobs", 303)
 
 
-@router.post("/{job_id}/cancel")
-def cancel(study: TheStudy, _: OwnerId, job_id: Number) -> Response:
+@router.get("/owner/jobs/{job_id}")
+def job_page(request: Request, study: TheStudy, job_id: Number) -> Response:
+    found = jobs.get_job(study, job_id)
+    said = [] if found.failure else jobs.read_log(study, job_id).splitlines()[-LINES_SHOWN:]
+    after = _PAGES_AFTER.get(found.workflow, "/owner/home")
+    return render_staff(
+        request, "owner/job.html", job=found, workflows=WORKFLOWS, said=said, after=after
+    )
+
+
+@router.post("/owner/jobs/{job_id}/cancel")
+def cancel(study: TheStudy, job_id: Number) -> Response:
     jobs.ask_to_cancel(study, job_id)
-    return RedirectResponse(router.prefix, 303)
+    return RedirectResponse(f"/owner/jobs/{job_id}", 303)
 
 
-@router.get("/{job_id}/log")
-def read_log(study: TheStudy, _: OwnerId, job_id: Number) -> Response:
+@router.post("/owner/jobs/{job_id}/again")
+def again(request: Request, study: TheStudy, job_id: Number) -> Response:
+    """It goes on from what the first has left. Paying is confirmed afresh, on its own page."""
+    if (first := jobs.get_job(study, job_id)).workflow == "pay":
+        raise NotAllowedError("See what is still owed, on the page Pay.")
+    return RedirectResponse(job(request, first.workflow, **first.arguments).url, 303)
+
+
+@router.get("/owner/jobs/{job_id}/log")
+def read_log(study: TheStudy, job_id: Number) -> Response:
     return PlainTextResponse(jobs.read_log(study, jobs.get_job(study, job_id).id) or "It is empty.")

@@ -1,7 +1,7 @@
 """The study's frames, and marking one. Anybody but staff gets 403, and a student may only draft."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
@@ -18,7 +18,7 @@ from trocar.web.access import ExpertId, Number, StaffId, TheStudy
 from trocar.web.bodies import Body, ReferenceAnswers, RowId, proposing
 from trocar.web.files import WhichSide, file_response, part_asked
 from trocar.web.pages import render
-from trocar.web.staff.menu import PageNumber, render_staff, staff_frame
+from trocar.web.staff.menu import PageNumber, Search, render_staff, staff_frame
 
 router = APIRouter()
 
@@ -35,12 +35,19 @@ class Pairing(Body):
 
 @router.get("/staff")
 def overview(
-    request: Request, study: TheStudy, staff_id: StaffId, page: PageNumber = 1
+    request: Request,
+    study: TheStudy,
+    staff_id: StaffId,
+    page: PageNumber = 1,
+    search: Search = "",
+    which: frames.Which = "",
 ) -> Response:
     """What the study still lacks, and its frames."""
     is_student = request.state.holder.role is Role.STUDENT
     pairs.top_up(study)
-    listed = frames.list_frames(study, (page - 1) * FRAMES_PER_PAGE, FRAMES_PER_PAGE)
+    listed, count = frames.find_frames(
+        study, search, which, (page - 1) * FRAMES_PER_PAGE, FRAMES_PER_PAGE
+    )
     paired = frames.list_pairs(study, PAIRS_LISTED) if page == 1 else []
     shown = [each.id for each in (*listed, *paired)]
     return render_staff(
@@ -59,7 +66,10 @@ def overview(
             *([] if is_student else alerts.gold_alerts(study)),
         ],
         page=page,
-        pages=math.ceil(frames.count_frames(study) / FRAMES_PER_PAGE),
+        pages=math.ceil(count / FRAMES_PER_PAGE),
+        count=count,
+        filters={"search": search, "which": which},
+        kinds_of_frame=get_args(frames.Which)[1:],
     )
 
 

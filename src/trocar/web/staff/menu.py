@@ -1,13 +1,16 @@
 """What the staff's pages share: a menu that fits the role, and the addresses of a frame."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
 from urllib.parse import urlencode
 
 from fastapi import Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from trocar.questions import asks_screened
+from trocar.study import jobs
 from trocar.study.enums import Clearance, Role
 from trocar.study.folder import Study
 from trocar.study.media import clearing
@@ -18,6 +21,9 @@ from trocar.study.work import readiness
 from trocar.web.bodies import FrameToAnswer, to_answer
 from trocar.web.pages import render
 
+T = TypeVar("T")
+
+ROWS_A_PAGE = 50
 PageNumber = Annotated[int, Query(ge=1, le=10**6)]
 Search = Annotated[str, Query(max_length=200, pattern=r"^[^\x00]*$")]
 After = Annotated[int, Query(ge=0, lt=2**31)]
@@ -26,14 +32,40 @@ Last = Annotated[str, Query(pattern=r"^(/(expert|staff)(/[\w-]+)+)?$")]
 """The address of what was decided just before, so that it can be changed."""
 
 
+@dataclass(frozen=True)
+class Entry:
+    """In the menu: a page, or a group of `entries`. It says how many things are `waiting` there."""
+
+    name: str
+    url: str = ""
+    waiting: int = 0
+    entries: Sequence["Entry"] = ()
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.waiting:,})" if self.waiting else self.name
+
+
 def render_staff(request: Request, template: str, **values: object) -> Response:
     role = request.state.holder.role
     menu = _menu(request.app.state.study, role)
-    here = max((url for url in menu if request.url.path.startswith(url)), key=len, default=None)
+    pages = {page.url: page.name for each in menu for page in each.entries or [each]}
+    here = max((url for url in pages if request.url.path.startswith(url)), key=len, default=None)
     roles = {"is_owner": role is Role.OWNER, "is_student": role is Role.STUDENT}
-    values |= {"as_shown": staff_frame}
+    values |= {"as_shown": staff_frame, "page_names": pages}
     closed = readiness.has_closed(request.app.state.study)
     return render(request, template, 200, menu=menu, here=here, closed=closed, **roles, **values)
+
+
+def paged(rows: Sequence[T], page: int) -> tuple[Sequence[T], dict[str, int]]:
+    """That page of the rows, and what a template needs for its pager."""
+    pages = math.ceil(len(rows) / ROWS_A_PAGE)
+    page = min(page, pages or 1)
+    return rows[(page - 1) * ROWS_A_PAGE : page * ROWS_A_PAGE], {
+        "page": page,
+        "pages": pages,
+        "count": len(rows),
+    }
 
 
 def own_address(path: str, **query: object) -> Response:
@@ -50,31 +82,62 @@ def staff_frame(frame: Frame, questions: Sequence[str] = (), /, **answers: Any) 
     return to_answer(f"/api/frames/{frame.id}", view, edition, questions=[*questions], **answers)
 
 
-def _menu(study: Study, role: Role) -> dict[str, str]:
+def _menu(study: Study, role: Role) -> list[Entry]:
     protocol = study.protocol
     uncleared = clearing.counts(study)[Clearance.PENDING] if protocol.clearing.required else 0
     items = " and ".join(f"{each}s" for each in sorted(protocol.item_types, reverse=True))
-    menu = {
-        "/staff/videos": "Videos",
-        "/staff/clearing": _counted("Clearing", uncleared),
-        "/staff": items.capitalize(),
-    }
-    if role is not Role.STUDENT:
-        menu["/expert/drafts"] = _counted("Drafts", drafts.count(study))
-        menu["/expert/opinions"] = "Second opinion"
-        menu["/expert/disputes"] = _counted("Disputed", disputes.count(study))
-        if any(task.gold_per_assignment for task in protocol.crowd_tasks):
-            menu["/expert/new-gold"] = "New gold"
-        if derived_masks.has_any(study):
-            menu["/expert/masks"] = _counted("Masks", len(derived_masks.waiting(study)))
-        if spoken := len(instructions.waiting(study)):
-            menu["/expert/instructions"] = _counted("Instructions", spoken)
-        if asks_screened(protocol):
-            menu["/expert/sentences"] = "Sentences"
-    if role is Role.OWNER:
-        menu |= {"/owner": "Progress", "/owner/workers": "Workers", "/owner/jobs": "Jobs"}
-    return menu
+    media = [
+        Entry("Videos", "/staff/videos"),
+        Entry("Clearing", "/staff/clearing", uncleared),
+        Entry(items.capitalize(), "/staff"),
+    ]
+    if role is not Role.OWNER:
+        return media + ([] if role is Role.STUDENT else [*_review(study)])
+    return [
+        Entry("Home", "/owner/home"),
+        _group(
+            "Set up",
+            _owners(
+                {
+                    "Protocol": "protocol",
+                    "Add files": "add",
+                    "Privacy": "privacy",
+                    "Sample": "sample",
+                }
+            ),
+        ),
+        *media,
+        _group("Review", [*_review(study)]),
+        Entry("Progress", "/owner"),
+        _group("People", _owners({"Invite": "people", "Workers": "workers", "Pay": "pay"})),
+        _group(
+            "Results",
+            _owners(
+                {"Report and data": "results", "Models": "models", "Check and back up": "upkeep"}
+            ),
+        ),
+        Entry("Jobs", "/owner/jobs", jobs.count_jobs(study, unfinished=True)),
+    ]
 
 
-def _counted(label: str, waiting: int) -> str:
-    return f"{label} ({waiting:,})" if waiting else label
+def _review(study: Study) -> Iterator[Entry]:
+    protocol = study.protocol
+    yield Entry("Drafts", "/expert/drafts", drafts.count(study))
+    yield Entry("Second opinion", "/expert/opinions")
+    yield Entry("Disputed", "/expert/disputes", disputes.count(study))
+    if any(task.gold_per_assignment for task in protocol.crowd_tasks):
+        yield Entry("New gold", "/expert/new-gold")
+    if derived_masks.has_any(study):
+        yield Entry("Masks", "/expert/masks", len(derived_masks.waiting(study)))
+    if spoken := len(instructions.waiting(study)):
+        yield Entry("Instructions", "/expert/instructions", spoken)
+    if asks_screened(protocol):
+        yield Entry("Sentences", "/expert/sentences")
+
+
+def _owners(pages: dict[str, str]) -> list[Entry]:
+    return [Entry(name, f"/owner/{page}") for name, page in pages.items()]
+
+
+def _group(name: str, entries: Sequence[Entry]) -> Entry:
+    return Entry(name, waiting=sum(each.waiting for each in entries), entries=entries)

@@ -25,7 +25,7 @@ from trocar.video.proxy import THUMBNAILS
 from trocar.web.access import Number, StaffId, TheStudy
 from trocar.web.bodies import Body, RowId
 from trocar.web.staff import cutting
-from trocar.web.staff.menu import render_staff
+from trocar.web.staff.menu import PageNumber, Search, paged, render_staff
 from trocar.workflows.jobs import start_job
 
 router = APIRouter()
@@ -83,13 +83,21 @@ class TimelineShown(Body):
 
 
 @router.get("/staff/videos")
-def list_videos(request: Request, study: TheStudy, _: StaffId) -> Response:
-    return render_staff(request, "staff/videos.html", timelines=read_timelines(study))
+def list_videos(
+    request: Request, study: TheStudy, _: StaffId, page: PageNumber = 1, search: Search = ""
+) -> Response:
+    found = [
+        each for each in read_timelines(study).items() if search.casefold() in each[0][1].casefold()
+    ]
+    shown, paging = paged(found, page)
+    return render_staff(
+        request, "staff/videos.html", timelines=dict(shown), search=search, **paging
+    )
 
 
 @router.get("/staff/videos/phases.csv")
 def phase_table(study: TheStudy, _: StaffId) -> Response:
-    """Every procedure's phases, as `trocar sample --phases` reads them."""
+    """Every procedure's phases, as a phase file."""
     phases = {name: found.stretches for (_, name), found in read_timelines(study).items()}
     download = {"Content-Disposition": 'attachment; filename="phases.csv"'}
     return Response(as_phase_table(phases), media_type="text/csv", headers=download)

@@ -27,15 +27,17 @@ class Failure extends Error {
   }
 }
 
-/** Send JSON and return the reply's, or throw an Error with the server's reason. */
+/** Send JSON or a Blob and return the reply's JSON, or throw an Error with the server's reason. */
 export async function call(method, url, body = {}) {
   let response;
   let reply;
+  const isFile = body instanceof Blob;
+  const sent = isFile ? body : JSON.stringify(body);
   try {
     response = await fetch(url, {
       method,
-      headers: { "Content-Type": "application/json" },
-      body: method === "GET" ? undefined : JSON.stringify(body),
+      headers: { "Content-Type": isFile ? body.type : "application/json" },
+      body: method === "GET" ? undefined : sent,
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     const text = await response.text();

@@ -4,8 +4,10 @@ export const find = (selector) => document.querySelector(selector);
 export const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-export function html(name, properties) {
-  return Object.assign(document.createElement(name), properties);
+export function html(name, properties, ...children) {
+  const node = Object.assign(document.createElement(name), properties);
+  node.append(...children);
+  return node;
 }
 
 export function svg(name, attributes, ...children) {

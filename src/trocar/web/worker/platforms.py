@@ -52,8 +52,8 @@ def enter_from_prolific(request: Request, study: TheStudy, token: str) -> Respon
         _parameter(request, name, PROLIFIC_ID)
         for name in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
     )
-    if confirmed := prolific.has_token():
-        study_id = _study_of(submission_id, participant)
+    if confirmed := bool(prolific.token_of(study.folder)):
+        study_id = _study_of(study, submission_id, participant)
     listed = prolific_listing.load(study)
     if listed is None or study_id not in listed.stages:
         raise NotAllowedError(NOT_YOURS)
@@ -102,10 +102,10 @@ def _in_browser(request: Request, study: Study) -> int | None:
     return holder.id if holder else None
 
 
-def _study_of(submission_id: str, participant: str) -> str:
+def _study_of(study: Study, submission_id: str, participant: str) -> str:
     """The Prolific study in which this participant has this submission in progress."""
     try:
-        with prolific.Prolific() as api:
+        with prolific.Prolific(study.folder) as api:
             found = api.submission(submission_id)
     except prolific.RefusedError:
         raise NotAllowedError(NOT_YOURS) from None

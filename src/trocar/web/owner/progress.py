@@ -1,4 +1,4 @@
-"""The owner's pages, on progress, money and people. Anybody without an owner's pass gets 403."""
+"""The owner's pages on progress and workers. Anybody without an owner's pass gets 403."""
 
 import math
 from dataclasses import asdict
@@ -15,11 +15,9 @@ from trocar.study.monitoring.summary import summarise_workers
 from trocar.study.people import erasure, roster
 from trocar.study.review import gold
 from trocar.web.access import Number, OwnerId, TheStudy
-from trocar.web.staff.menu import PageNumber, Search, own_address, render_staff
+from trocar.web.staff.menu import ROWS_A_PAGE, PageNumber, Search, own_address, render_staff
 
 router = APIRouter(prefix="/owner")
-
-WORKERS_A_PAGE = 50
 
 
 @router.get("")
@@ -37,8 +35,8 @@ def list_workers(
     search: Search = "",
     standing: Standing | Literal[""] = "",
 ) -> Response:
-    skip = (page - 1) * WORKERS_A_PAGE
-    people, count = roster.find_workers(study, search, standing or None, skip, WORKERS_A_PAGE)
+    skip = (page - 1) * ROWS_A_PAGE
+    people, count = roster.find_workers(study, search, standing or None, skip, ROWS_A_PAGE)
     records = summarise_workers(study, [person.id for person in people])
     return render_staff(
         request,
@@ -46,7 +44,7 @@ def list_workers(
         rows=[*zip(people, records, strict=True)],
         count=count,
         page=page,
-        pages=math.ceil(count / WORKERS_A_PAGE),
+        pages=math.ceil(count / ROWS_A_PAGE),
         filters={"search": search, "standing": str(standing)},
         standings=[*Standing],
         revocable=roster.REVOCABLE,
@@ -95,7 +93,7 @@ def regrade(study: TheStudy, _: OwnerId, frame_id: Number) -> Response:
 
 
 def _row_of(study: Study, worker_id: int) -> str:
-    page = roster.place_of(study, worker_id) // WORKERS_A_PAGE + 1
+    page = roster.place_of(study, worker_id) // ROWS_A_PAGE + 1
     return f"/owner/workers{f'?page={page}' * (page > 1)}#worker-{worker_id}"
 
 
