@@ -70,10 +70,12 @@ def test_every_route_admits_its_audience_and_nobody_else(study, role):
     assert len(every) > 30
     for method, path in every:
         reply = client.request(method, path, json={})
-        turned_away = reply.status_code == 403 and "This page is for" in reply.text
+        turned_away = reply.status_code == 403 and (
+            method == "HEAD" or "This page is for" in reply.text
+        )
         assert turned_away == (role not in audience(path)), (method, path, reply.text)
         assert reply.status_code < 500
-        assert "default-src 'self'" in reply.headers["Content-Security-Policy"]
+        assert re.match("default-src '(self|none)'", reply.headers["Content-Security-Policy"])
 
 
 def test_a_workers_pass_in_the_staffs_cookie_opens_nothing(study):

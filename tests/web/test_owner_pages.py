@@ -14,6 +14,7 @@ from tests.support.starting import Started
 from tests.support.studies import Worker, client_for, edit_protocol, make_study, mark_of
 from tests.support.videos import picture, write_video
 from trocar.study.enums import Role
+from trocar.study.media.sources import list_sources
 from trocar.study.opening import open_study
 from trocar.study.people import links
 from trocar.web.server import serving
@@ -41,7 +42,7 @@ def busy(tmp_path):
         upload(owner, "<b>case.mp4", video.read_bytes())
         upload(owner, "case.vtt", b"WEBVTT\n\n00:00.000 --> 00:00.500\nMake the side incision.\n")
         trocar.add_videos(study, [*study.folder.glob("trocar-uploads/*.mp4")])
-        prepare_video(study, 1)
+        prepare_video(study, *list_sources(study))
         for at, each in enumerate(study.protocol.taught[:3]):
             own = (mark_of(study.protocol, each.id),)
             Worker(study, name=f"<b>{at}").sit(lambda f, own=own: f.in_force.get("marks", own))
@@ -62,9 +63,9 @@ def test_every_page_is_accessible_fits_a_phone_and_names_no_command(
     if state == "busy":
         study = request.getfixturevalue("busy")
         more = (
-            "/owner/jobs/1 /owner/report /owner/workers/3/withdraw /staff/frames/1 /staff/videos/1"
+            "/owner/jobs/1 /owner/report /owner/workers/3/withdraw /staff/frames/1 /expert/new-gold"
         )
-        paths = [*paths, *more.split(), "/expert/new-gold"]
+        paths = [*paths, *more.split(), *(f"/staff/videos/{at}" for at in list_sources(study))]
     else:
         study = open_study(trocar.init_study(tmp_path / "study", preset="blank"))
     with study, serving(study) as address:
@@ -92,10 +93,7 @@ def test_a_paused_study_lets_work_in_hand_be_finished_and_gives_no_more(study):
     in_hand = early.claim()
     owner.post("/api/owner/notes", json={"note": "paused"}).raise_for_status()
     assert "paused" in late.client.get("/work").text
-    assert (
-        late.client.post("/api/assignments").json() is None
-        or "paused" in late.client.post("/api/assignments").text
-    )
+    assert "paused" in late.client.post("/api/assignments").text
     early.fill(in_hand["frames"])
     assert early.finish(in_hand).json()["passed"]
     owner.post("/api/owner/notes", json={"note": "paused", "value": False})

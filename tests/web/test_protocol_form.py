@@ -60,7 +60,7 @@ def test_the_form_changes_nothing_but_what_is_edited(preset, open_form, tmp_path
         )
         page.fill("[name=title]", "<b>Ours</b>")
         apply(page)
-    assert (folder / "study.toml").read_text() == before.replace(title, "<b>Ours</b>")
+    assert (folder / "study.toml").read_text() == before.replace(f'"{title}"', '"<b>Ours</b>"')
 
 
 def test_a_new_question_outlasts_a_reload_and_is_previewed_before_it_is_stored(blank, open_form):
@@ -129,6 +129,8 @@ def test_a_review_gives_the_cost_and_a_refused_edit_changes_nothing(study):
     review = owner.post("/api/owner/protocol/review", json=dearer).json()
     assert review["changes"] == [["pay.assignment_cents", 100, 200]]
     assert "at least 10.00 USD, where it was 5.00 USD" in review["notices"][-1]
+    masked = edit_of(study, privacy={"masks": [[0, 0, 0.5, 0.5]]})
+    assert "can't be undone" in owner.post("/api/owner/protocol/review", json=masked).text
     shutil.copy(study.folder / "study.toml", study.folder / "secret.svg")
     for bad in (
         {"instruments": settings["instruments"][1:]},

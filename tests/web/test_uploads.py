@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 from fastapi.testclient import TestClient
+from PIL import Image
 from playwright.sync_api import expect
 
 import trocar
@@ -203,7 +204,7 @@ def test_only_the_given_folders_can_be_named(study, tmp_path):
 
 
 def test_a_label_file_can_name_no_image_outside_them(study, owner, tmp_path):
-    picture(1).save(private := tmp_path / "private.png")
+    Image.fromarray(picture(1)).save(private := tmp_path / "private.png")
     image = {"id": 1, "file_name": str(private), "width": 192, "height": 144}
     coco = {"images": [image], "annotations": [], "categories": [{"id": 1, "name": "phaco"}]}
     upload(owner, "labels.json", json.dumps(coco).encode())

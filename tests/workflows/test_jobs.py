@@ -35,7 +35,7 @@ def spawned(monkeypatch):
 
 def start_long_import(study, tmp_path):
     (folder := tmp_path / "images").mkdir()
-    for number in range(3000):
+    for number in range(20_000):
         (folder / f"{number}.jpg").symlink_to(
             get_frame(study, 1).image if not number else folder / "0.jpg"
         )
@@ -61,7 +61,7 @@ def test_every_workflow_takes_an_open_study():
 
 def test_it_shows_progress_and_can_be_cancelled(study, tmp_path, spawned):
     job, owner = start_long_import(study, tmp_path), client_for(study, Role.OWNER)
-    assert (job.state, job.progress.total) == (JobState.RUNNING, 3000)
+    assert (job.state, job.progress.total) == (JobState.RUNNING, 20_000)
     assert "<progress" in owner.get("/owner/jobs").text
     for _ in range(2):
         owner.post(f"/owner/jobs/{job.id}/cancel").raise_for_status()

@@ -37,6 +37,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.policies["json.dumps_kwargs"] = {}  # Unsorted, so that a form keeps its order.
 _TEMPLATES.globals |= {
     "max_characters": text.MAX_CHARACTERS,
     "max_explanation": MAX_EXPLANATION,

@@ -8,6 +8,7 @@ import _thread
 import logging
 import os
 import pkgutil
+import re
 import signal
 import sys
 import threading
@@ -33,12 +34,13 @@ log = logging.getLogger(__name__)
 
 
 class _Sentences(logging.Formatter):
-    """A page shows the log, so a remedy comes without the argument that it takes in Python."""
+    """A page shows the log, so it has no remedy that takes an argument, and points to no file."""
 
     def format(self, record: logging.LogRecord) -> str:
         if not isinstance(error := record.msg, TrocarError):
-            return super().format(record)
-        return f"{error.cause} {error.remedy.advice}." if error.remedy else error.cause
+            return re.sub(r" ?\bSee .*\.(html|jpg)$", "", super().format(record))
+        remedy = error.remedy
+        return f"{error.cause} {remedy.advice}." if remedy and not remedy.argument else error.cause
 
 
 class Reporter(threading.Thread):

@@ -16,7 +16,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from trocar.errors import InputError, NotFoundError
@@ -66,7 +66,9 @@ class Files:
     def listed(self) -> list[Offered]:
         """Images go by their folder, unless they were uploaded singly."""
         return [
-            Offered(f"{at}/{relative}", f"{root.name}/{relative}" if at else relative, kind, path)
+            Offered(
+                f"{at}/{relative}", str(PurePosixPath(root.name * bool(at), relative)), kind, path
+            )
             for at, root in enumerate(self.roots)
             for path, kind in _walk(root)
             if (relative := path.relative_to(root).as_posix()).isprintable()

@@ -145,6 +145,12 @@ def follow_privacy(session: StudySession) -> None:
             session.execute(update(Item).where(among).values(withheld=True))
 
 
+def imported_to_paint(session: Session) -> int:
+    """They are withheld only until `purging` has painted the new masks over them."""
+    waiting = select(func.count(Item.id)).where(PICTURED, Item.withheld, Item.source_id.is_(None))
+    return session.execute(waiting).scalar_one()
+
+
 def worked_on_with_another_crop(session: Session, protocol: Protocol) -> int:
     """A new privacy mask moves no pixel. A new crop would move the picture from under its marks."""
     worked_on = select(func.count(Item.id)).where(Item.type == ItemType.FRAME, WORKED_ON)

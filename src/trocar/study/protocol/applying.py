@@ -177,7 +177,12 @@ def _consequences(
         yield Alert(f"No new worker is admitted until the study has {'; '.join(needs)}.")
     if protocol.consent.version != before.consent.version:
         yield Alert("Every worker is asked for their consent again.")
-    if (now_wanted := quotas.places_open(session)) != wanted:
+    if painted := visibility.imported_to_paint(session):
+        yield Alert(
+            f"Imported pictures that are painted over: {painted:,}. The study has no other copy of "
+            "them, so this can't be undone."
+        )
+    elif (now_wanted := quotas.places_open(session)) != wanted:
         yield Alert(
             f"Annotations on offer to workers: {now_wanted:,}, where there were {wanted:,}."
         )

@@ -10,6 +10,7 @@ from trocar.study import jobs
 from trocar.study.monitoring import alerts
 from trocar.web.access import Number, TheStudy
 from trocar.web.owner.forms import job, owner_router
+from trocar.web.owner.steps import steps_of
 from trocar.web.staff.menu import ROWS_A_PAGE, PageNumber, render_staff
 from trocar.workflows.jobs import WORKFLOWS
 
@@ -65,6 +66,8 @@ def job_page(request: Request, study: TheStudy, job_id: Number) -> Response:
     found = jobs.get_job(study, job_id)
     said = [] if found.failure else jobs.read_log(study, job_id).splitlines()[-LINES_SHOWN:]
     after = _PAGES_AFTER.get(found.workflow, "/owner/home")
+    if found.workflow == "unpack" and not (first := steps_of(study)[0]).is_done:
+        after = first.url
     return render_staff(
         request, "owner/job.html", job=found, workflows=WORKFLOWS, said=said, after=after
     )

@@ -30,6 +30,8 @@ After = Annotated[int, Query(ge=0, lt=2**31)]
 """A queue goes on from this id, so that what was skipped does not come straight back."""
 Last = Annotated[str, Query(pattern=r"^(/(expert|staff)(/[\w-]+)+)?$")]
 """The address of what was decided just before, so that it can be changed."""
+_PARENTS = {"/owner/design": "/owner/protocol"}
+"""Pages that the menu lacks, and the entry that stands for each."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ def render_staff(request: Request, template: str, **values: object) -> Response:
     role = request.state.holder.role
     menu = _menu(request.app.state.study, role)
     pages = {page.url: page.name for each in menu for page in each.entries or [each]}
-    here = max((url for url in pages if request.url.path.startswith(url)), key=len, default=None)
+    path = _PARENTS.get(request.url.path, request.url.path)
+    here = max((url for url in pages if path.startswith(url)), key=len, default=None)
     roles = {"is_owner": role is Role.OWNER, "is_student": role is Role.STUDENT}
     values |= {"as_shown": staff_frame, "page_names": pages}
     closed = readiness.has_closed(request.app.state.study)

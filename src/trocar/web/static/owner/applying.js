@@ -3,15 +3,26 @@
 import { call } from "../api.js";
 import { find, html } from "../dom.js";
 
-const inWords = (value) => {
-  if (value === null) return "–";
-  return typeof value === "string" ? value : JSON.stringify(value);
-};
+const isSet = (value) => value !== null && value.length !== 0;
+
+function inWords(value, isInner = false) {
+  if (!isSet(value)) return "–";
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (typeof value !== "object") return String(value);
+  const parts = Array.isArray(value)
+    ? value.map((each) => inWords(each, true))
+    : Object.entries(value)
+        .filter(([, each]) => isSet(each))
+        .map(([key, each]) => `${key}: ${inWords(each, true)}`);
+  return isInner ? `(${parts.join(", ")})` : parts.join(", ");
+}
 
 function isAgreed({ changes, notices }) {
   const dialog = find("#review");
   const cell = (value) => html("td", { textContent: inWords(value), className: "name" });
-  const rows = changes.map((change) => html("tr", {}, ...change.map(cell)));
+  const name = (key) =>
+    html("th", { scope: "row" }, key.replaceAll(".", " › ").replaceAll("_", " "));
+  const rows = changes.map(([key, was, now]) => html("tr", {}, name(key), cell(was), cell(now)));
   find("#review tbody").replaceChildren(...rows);
   find("#notices").replaceChildren(...notices.map((textContent) => html("li", { textContent })));
   dialog.returnValue = "";

@@ -8,7 +8,7 @@ const annotator = new Annotator(() => {});
 annotator.drafts = new Map();
 const pages = all("[data-screen]");
 const screens = [...pages, ...JSON.parse(find("#screens").textContent)];
-let at = 0;
+let at = -1;
 
 const onward = action(async () => {
   if (!annotator.root.hidden) annotator.answers({ required: true });
@@ -21,3 +21,4 @@ const onward = action(async () => {
 });
 
 for (const button of all("[data-onward], #save")) button.addEventListener("click", onward);
+onward();

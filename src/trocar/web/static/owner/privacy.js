@@ -141,6 +141,9 @@ find("#add").addEventListener("click", () => {
   find("#listed > :last-child input").focus();
 });
 for (const control of ["#video", "#moment"]) find(control).addEventListener("change", showVideo);
+picture.addEventListener("load", () => {
+  picture.parentElement.style.setProperty("--ratio", picture.naturalWidth / picture.naturalHeight);
+});
 picture.addEventListener("error", () =>
   showProblem("That video can't be read. Its file may have moved."),
 );

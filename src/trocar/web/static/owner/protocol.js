@@ -121,11 +121,12 @@ function drawSections() {
   });
   const section = (key) => {
     const schema = fields.resolved(given.schema.properties[key]);
-    const parts = fields.isGroup(schema)
-      ? [about(schema), ...fields.contents(schema, settings, key)]
-      : [fields.field(schema, settings, key)];
+    if (!fields.isGroup(schema)) {
+      return html("div", { id: key, className: "card" }, fields.field(schema, settings, key));
+    }
+    const parts = [about(schema), ...fields.contents(schema, settings, key)];
     const summary = html("summary", {}, html("h2", {}, schema.title));
-    const open = ["title", "consent"].includes(key) && !location.hash;
+    const open = key === "consent" && !location.hash;
     return html("details", { id: key, className: "card", open }, summary, ...parts);
   };
   find("#sections").append(
