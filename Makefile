@@ -6,7 +6,8 @@ QUICK := labels labels_speed ratings stopping clicks marks_speed outlines scorin
 	mask_consensus
 SLOWER := video_filter video_speed expert_effort serving quality ablation supervision sensitivity \
 	abstention model_speed instruct_speed random_study pairs intervals deriving propagation assistance \
-	detecting tracking proposals uncertain few_images transcribing
+	detecting tracking proposals uncertain few_images retrieval each_operation transcribing \
+	large_study arrivals many_masks
 
 .PHONY: demo test lint format bench
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 from pathlib import Path
@@ -26,6 +27,14 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"TROCAR_NO_SKIPS is set. {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _small_heap():
+    """Training collects garbage several times, and would walk through all that is loaded."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

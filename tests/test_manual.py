@@ -13,16 +13,20 @@ from typer.testing import CliRunner
 
 import trocar
 import trocar.scoring
+from tests.support.protocols import set_settings
+from tests.support.questions import Panelist
 from tests.support.runs import write_backbone, write_recipe
-from tests.support.studies import edit_protocol
+from tests.support.studies import clear, edit_protocol
 from trocar.cli import app
 from trocar.demo import steps
 from trocar.models.instruct import recipe
 from trocar.protocol import Protocol
+from trocar.study.folder import Study
+from trocar.study.media.frames import list_frames
 from trocar.web import server
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 ONLY_PARSED = (
     "demo",
     "start",
@@ -44,7 +48,7 @@ FILES = {
     "procedures.csv": "item,procedure\n1,a\n2,b\n",
     "phantom-1.vtt": "WEBVTT\n\n00:00.000 --> 00:01.000\nMake the side incision.\n",
 }
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def text_of(name):
@@ -69,20 +73,38 @@ def commands(group=None, path=()):
             yield " ".join((*path, name)), command
 
 
+def do_the_staffs_part(folder, *_):
+    """They clear all, and simulated panelists rate it. Two of them agree."""
+    with Study(folder) as study:
+        clear(study, list_frames(study))
+        for task in study.protocol.all_tasks.values():
+            for number in (1, 2, 3) if task.id in ("cvs", "skill") else ():
+
+                def answers(item, task=task, shift=number // 3):
+                    every = {q.id: q.fixed_answers for q in task.questions}
+                    return {
+                        q: own[(item + shift * (item < 3)) % len(own)] for q, own in every.items()
+                    }
+
+                Panelist(study, f"surgeon-{number}", task.id).rate_all(answers)
+
+
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    """A small demo's folder. `fast` is a tiny model here, and serving ends at once."""
+def demo(tmp_path_factory, sam):
+    """A small demo's folder. The models are tiny here, and serving ends when the staff are done."""
     folder = tmp_path_factory.mktemp("manual")
     tiny = write_recipe(folder / "tiny.toml", write_backbone(folder / "backbone"), epochs=1)
     named, fast = recipe._named, recipe.load_recipe(tiny)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(recipe, "_named", lambda name: fast if name == "fast" else named(name))
-        patch.setattr(server, "run", lambda *_: None)
+        patch.setattr(server, "run", do_the_staffs_part)
         patch.setattr(server, "listen", lambda host, _, listen=server.listen: listen(host, 0))
+        patch.setattr("trocar.study.work.watching.require_watched", lambda *_: None)
         patch.setattr(steps, "VIDEOS", 3)
         patch.setattr(steps, "WORKERS", 4)
         steps.run_demo(folder / "demo")
         edit_protocol(folder / "demo/study", workers_per_frame=3)
+        set_settings(folder / "demo/study", {"assistance.model": str(sam)})
         for name, content in FILES.items():
             (folder / "demo" / name).write_text(content)
         trocar.backup(folder / "demo/study", folder / "demo/replication")
@@ -91,7 +113,7 @@ def demo(tmp_path_factory):
 
 def test_the_examples_run(demo, tmp_path, monkeypatch):
     for page in PAGES:
-        monkeypatch.chdir(shutil.copytree(demo, tmp_path / page.stem))
+        monkeypatch.chdir(shutil.copytree(demo, tmp_path / page.parent.name / page.stem))
         names = {}
         for example in examples(page):
             if isinstance(example, str):
@@ -99,6 +121,8 @@ def test_the_examples_run(demo, tmp_path, monkeypatch):
             elif not " ".join(example).startswith(ONLY_PARSED):
                 done = CliRunner().invoke(app, example, input="y\n")
                 assert done.exit_code == 0, (page.name, example, done.exception, done.output)
+        for promised in re.findall(r"# (?:then open|writes) (\S+\.html)", page.read_text()):
+            assert Path(promised).is_file(), (page.name, promised)
 
 
 @every_page

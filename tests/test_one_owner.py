@@ -25,7 +25,7 @@ def files_with(pattern):
     return {
         path.relative_to(SOURCE).as_posix()
         for path in texts
-        if re.search(pattern, path.read_text())
+        if "vendor" not in path.parts and re.search(pattern, path.read_text())
     }
 
 
@@ -57,6 +57,7 @@ def test_only_the_owner_of_outputs_deletes_outside_a_studys_or_a_models_own_stor
         *("formats/outputs.py", "formats/output_listing.py"),
         *("formats/files.py", "formats/scratch.py"),  # Their own drafts.
         "workflows/assistant.py",  # Its own socket.
+        *("web/owner/uploading.py", "recruit/prolific.py"),  # An upload's records; the token.
     }
 
 
@@ -67,11 +68,13 @@ def test_whatever_writes_a_file_for_the_user_asks_the_owner_of_outputs():
         rf"\b({writers}|drafting|write_text|write_bytes|copyfile|copytree)\(|open\(.*\"[wax]b?\""
     )
     callers = ("cli/", "web/", "workflows/", "report/", "recruit/")
-    unasked = writing - files_with(r"\.replacing\(|\badding\(")
+    unasked = writing - files_with(r"\.replacing\(|\b(adding|releasing)\(")
     assert {name for name in unasked if name.startswith(callers)} == {
         *("workflows/jobs.py", "workflows/paying.py"),  # A study's own logs and payout sheets.
         *("report/player.py", "workflows/playable.py"),  # They are handed a draft.
         *("workflows/detecting.py", "workflows/spreading.py"),  # A run's scores; what is finished.
+        *("report/release/data_sheet.py", "report/release/model_card.py"),  # Into a draft.
+        *("workflows/page_jobs/media.py", "recruit/prolific.py"),  # A scratch file; the token.
     }
 
 

@@ -62,7 +62,7 @@ def test_bad_settings_are_refused_before_anything_is_made(study, mock, offer, mo
     with pytest.raises(prolific.NotDoneError, match="does not accept the token"):
         offer()
     monkeypatch.delenv(prolific.TOKEN_VARIABLE)
-    with pytest.raises(InputError, match="Set PROLIFIC_API_TOKEN"):
+    with pytest.raises(InputError, match="as PROLIFIC_API_TOKEN"):
         offer()
     assert not mock.groups
     assert not mock.studies

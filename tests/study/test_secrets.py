@@ -47,7 +47,7 @@ def test_a_backup_cannot_open_the_live_study_but_lets_everybody_in_once_restored
         assert client_for(study).get(listed.link).status_code == 403
 
     with open_study(trocar.backup(first, tmp_path / "second")) as restored:
-        assert client_for(restored).get(f"/join/{owners}").url.path == "/staff"
+        assert client_for(restored).get(f"/join/{owners}").url.path == "/owner/home"
         assert client_for(restored).get(f"{entry}008").url.path == "/work"
         worker.reconnect(restored)
         assert worker.code() == code

@@ -147,7 +147,7 @@ def test_a_video_that_has_moved_is_named_with_the_way_out(study, staff, tmp_path
     (tmp_path / "case.mp4").rename(tmp_path / "moved.mp4")
     refusal = staff.post("/api/procedures/1/preview").json()
     assert "no longer at" in refusal["detail"]
-    assert "trocar timeline" in staff.get(refusal["url"]).text
+    assert "Ask the study's owner to add it again" in refusal["detail"]
 
 
 @given(

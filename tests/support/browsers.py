@@ -13,7 +13,7 @@ from selenium.common.exceptions import (
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
 from selenium.webdriver.support.wait import WebDriverWait
 
-PATIENCE_S = int(__import__("os").environ.get("PAT", 90))
+PATIENCE_S = 90
 _BOX = "return document.querySelector(arguments[0]).getBoundingClientRect().toJSON()"
 
 

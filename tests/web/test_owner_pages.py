@@ -93,7 +93,7 @@ def test_a_paused_study_lets_work_in_hand_be_finished_and_gives_no_more(study):
     in_hand = early.claim()
     owner.post("/api/owner/notes", json={"note": "paused"}).raise_for_status()
     assert "paused" in late.client.get("/work").text
-    assert "paused" in late.client.post("/api/assignments").text
+    assert late.claim() is None
     early.fill(in_hand["frames"])
     assert early.finish(in_hand).json()["passed"]
     owner.post("/api/owner/notes", json={"note": "paused", "value": False})

@@ -89,6 +89,7 @@ def test_a_new_question_outlasts_a_reload_and_is_previewed_before_it_is_stored(b
         photograph(preview, "preview")
         assert len(blank.protocol.questions) == 1
         page.get_by_role("button", name="Review and apply").click()
+        expect(page.locator("#review")).to_contain_text("how_dense_is_it")
         photograph(page, "protocol-review")
         page.keyboard.press("Escape")
         assert len(blank.protocol.questions) == 1

@@ -139,7 +139,7 @@ def test_from_the_first_page_to_the_export(cli, protocol, frames, served, open_p
     worker = open_page(worker_link)
     expect(worker.get_by_role("heading")).to_contain_text("not open yet")
 
-    expert = open_page(expert_link)
+    (expert := open_page(expert_link)).get_by_role("link", name="Frames", exact=True).click()
     expect(expert.locator(".missing li")).to_have_count(14)
     photograph(expert, "overview-closed")
     write_references(expert, protocol, frames)

@@ -45,6 +45,7 @@ def test_the_owner_revokes_reinstates_and_erases_in_a_browser(disputed, open_pag
         page = open_page(f"{address}/join/{links.personal_token(disputed, Role.OWNER)}")
         page.get_by_role("link", name="Progress").click()
         expect(page.locator("main")).to_contain_text("9 of 9 (100%)")
+        page.locator(".menu summary", has_text="People").click()
         page.get_by_role("link", name="Workers").click()
         row = page.get_by_role("row").filter(has_text="<b>Ada</b>")
         row.get_by_role("button", name="Revoke").click()

@@ -91,9 +91,9 @@ def prepare(browser, videos):
     browser.press("Review and apply")
     browser.click("#review [value=apply]")
     next_step(browser, "Sample")
-    browser.fill("[name=per_phase]", "3")
+    browser.fill("[name=per_phase]", "4")
     browser.click("main button")
-    await_job(browser, "9 items")
+    await_job(browser, "12 items")
     next_step(browser, "Clear the pictures")
     browser.click("#save")
     browser.wait_for("main", "Waiting (0)")
@@ -123,8 +123,8 @@ def work(browser, link):
     browser.wait_for("#position", "frame 1 of 1")
     mark(browser)
     browser.press("Take an assignment")
-    for number in range(1, 8):
-        browser.wait_for("#position", f"frame {number} of 7")
+    for number in range(1, 11):
+        browser.wait_for("#position", f"frame {number} of 10")
         mark(browser)
     browser.wait_for("main", "You earned")
 
@@ -148,7 +148,7 @@ def test_the_whole_job(browser_in_use, data, tmp_path, record_property):
 
         browser.go(server.address)
         next_step(browser, "Pay")
-        browser.press("Pay 0.48 USD")
+        browser.press("Pay 0.68 USD")
         browser.agree()
         await_job(browser)
         browser.wait_for("main", "There is nothing to pay now")
@@ -160,7 +160,7 @@ def test_the_whole_job(browser_in_use, data, tmp_path, record_property):
         browser.wait_for("body", "Needle driver")
         browser.run("history.back()")
         browser.click("form[data-api$=export] button")
-        await_job(browser, "Exported 7 items")
+        await_job(browser, "Exported 10 items")
         archive = browser.download("a[href$='.zip']")
         browser.press("Results")
         browser.press("Models")
@@ -179,7 +179,7 @@ def test_the_whole_job(browser_in_use, data, tmp_path, record_property):
     assert [(c["name"], c["keypoints"]) for c in coco.cats.values()] == [
         ("needle_driver", [*POINTS])
     ]
-    assert len(coco.imgs) == len(coco.anns) == 7
+    assert len(coco.imgs) == len(coco.anns) == 10
     for annotation in coco.anns.values():
         image = Image.open(labels.parent / coco.imgs[annotation["image_id"]]["file_name"])
         clicked = np.reshape(annotation["keypoints"], (-1, 3))[:, :2] / image.size

@@ -180,7 +180,7 @@ def test_procedures_that_were_stored_under_two_spellings_are_one(folder, tmp_pat
 @pytest.mark.parametrize(
     ("name", "choice", "cause"),
     [
-        ("out", {"format": "dota"}, "Choose from: coco, yolo, voc, png, cvat, csv"),
+        ("out", {"format": "dota"}, "Choose from: coco, yolo, voc, png, cvat, deeplabcut, csv"),
         ("out", {"format": "yolo", "variant": "boxes"}, "Choose from: pose, detect, segment"),
         ("out", {"labels": "annotations"}, "as CSV only"),
         ("out", {"size": "large"}, "stored, source"),

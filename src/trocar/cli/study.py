@@ -31,11 +31,18 @@ def start(
         int | None, typer.Option(min=0, max=65535, help="Else 8000, or the next that is free.")
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the pages in a browser.")] = True,
+    as_json: AsJson = False,
 ) -> None:
     """Do the whole job in a browser. This makes the study, if there is none."""
     from trocar.web import starting
 
-    starting.start(folder, videos=videos or [], port=port, browser=browser)
+    def announce(study: Path, link: str) -> None:
+        print_json({"study": study, "link": link})
+
+    if as_json:
+        starting.start_announcing(announce, folder, videos or [], port, browser)
+    else:
+        starting.start(folder, videos=videos or [], port=port, browser=browser)
 
 
 @app.command()

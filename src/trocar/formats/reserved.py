@@ -4,13 +4,14 @@ import re
 from fnmatch import fnmatch, translate
 from pathlib import Path
 
+PROLIFIC_TOKEN = "prolific.token"
 _FOLDERS = {
     "study": (
         ["study.toml"],
         [
             *("study.toml", "study.toml.applied", "study.db*", "postgresql.id", "pseudonyms.csv"),
             *("frames", "clips", "previews", "contact-sheets", "instruments", "payouts", "jobs"),
-            *("video-clips", "trocar-uploads", "prolific.token"),
+            *("video-clips", "trocar-uploads", PROLIFIC_TOKEN),
         ],
     ),
     "run": (

@@ -54,12 +54,17 @@ def listed_files(paths: Iterable[Path], manifest: Path | None) -> set[Path]:
     return {file for files in procedures.values() for file in files}
 
 
+def is_video(path: Path) -> bool:
+    """By its name."""
+    return path.suffix.lower() in SUFFIXES
+
+
 def videos_under(folder: Path) -> list[Path]:
     """The videos in a folder and below it, but none that is hidden or in a hidden folder."""
     return sorted(
         file
         for file in folder.rglob("*")
-        if file.suffix.lower() in SUFFIXES
+        if is_video(file)
         and file.is_file()
         and not any(part.startswith(".") for part in file.relative_to(folder).parts)
     )

@@ -12,8 +12,8 @@ import httpx
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from trocar.errors import InputError, TrocarError
+from trocar.formats.reserved import PROLIFIC_TOKEN
 from trocar.money import to_units
-from trocar.study.folder import PROLIFIC_TOKEN
 
 TOKEN_VARIABLE = "PROLIFIC_API_TOKEN"
 URL_VARIABLE = "TROCAR_PROLIFIC_URL"

@@ -19,12 +19,13 @@ from trocar.errors import Action, DamagedError, InputError, Remedy
 from trocar.formats import scratch
 from trocar.formats.files import PARTS, make_private
 from trocar.formats.outputs import check_new_folder
+from trocar.formats.reserved import PROLIFIC_TOKEN
 from trocar.progress import track
 from trocar.study.checks.files import check_files
 from trocar.study.db.database import Database
 from trocar.study.db.schema.base import Setting
 from trocar.study.db.storage import SQLITE_FILE, TIE_FILE, snapshot
-from trocar.study.folder import CARRIED_OVER, DOWNLOADS, PREVIEWS, PROLIFIC_TOKEN, UPLOADS, Study
+from trocar.study.folder import CARRIED_OVER, DOWNLOADS, PREVIEWS, UPLOADS, Study
 from trocar.study.jobs import JOBS_FOLDER
 from trocar.study.media.purging import purge
 from trocar.study.media.uploads import UNFINISHED

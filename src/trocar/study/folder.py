@@ -20,7 +20,6 @@ CARRIED_OVER = "carried_over"
 PREVIEWS, CONTACT_SHEETS, REPORT, PAYOUTS = "previews", "contact-sheets", "report", "payouts"
 UPLOADS, DOWNLOADS, RUNS = "trocar-uploads", "trocar-downloads", "trocar-runs"
 """What the owner's pages take in, give out, and train. No lab has called its own folders so."""
-PROLIFIC_TOKEN = "prolific.token"
 
 
 class Study:

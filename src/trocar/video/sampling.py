@@ -18,6 +18,7 @@ from trocar.video.filter import Fault, Filter, Limits, around, look_at
 from trocar.video.picture import Picture
 from trocar.video.recording import Recording, RecordingReader
 
+PER_PHASE = 10
 TRIES = 6
 """Frames of one stratum. With their neighbours, they must fit in what a seeker holds."""
 MOST_TRIES_TO_FILL = 1000

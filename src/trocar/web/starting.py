@@ -6,6 +6,7 @@ import socket
 import sys
 import threading
 import webbrowser
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,6 +35,17 @@ def start(
     A blank study is made if `folder` has none. By default that is the current folder or, if other
     files lie there, `trocar-study` inside it. The pages can add files from the folders `videos`.
     """
+    start_announcing(_print_link, folder, videos, port, browser)
+
+
+def start_announcing(
+    announce: Callable[[Path, str], None],
+    folder: str | Path | None,
+    videos: Folders,
+    port: int | None,
+    browser: bool,
+) -> None:
+    """`announce` gets the study's folder, and a link that lets its owner in once."""
     folders, place = server.checked_folders(videos), Path(folder) if folder else _usual_folder()
     with (
         _listen(port) as listener,
@@ -45,13 +57,17 @@ def start(
         log.info(
             "The study is in %s. Keep this window open, and press Ctrl-C to stop.", study.folder
         )
-        sys.stderr.write(f"If no browser opens, go to {address}/{printed}\n")
+        announce(study.folder, f"{address}/{printed}")
         if browser:
             threading.Thread(
                 target=webbrowser.open, args=(f"{address}/{opened}",), daemon=True
             ).start()
         with assisting(study):
             server.run(study.folder, listener, 1, folders, [opened, printed])
+
+
+def _print_link(_: Path, link: str) -> None:
+    sys.stderr.write(f"If no browser opens, go to {link}\n")
 
 
 def _is_study(folder: Path) -> bool:

@@ -19,7 +19,7 @@ from trocar.study.media.sources import VideoFile, frames_from, list_sources
 from trocar.study.media.videos import ProcedureVideo, Writes
 from trocar.study.opening import StudyLike, use_study
 from trocar.video.filter import MIN_CHANGE, Limits
-from trocar.video.sampling import Doubt, Draw, most_doubtful
+from trocar.video.sampling import PER_PHASE, Doubt, Draw, most_doubtful
 from trocar.workflows.phased_videos import phased_videos
 from trocar.workflows.recutting import cut_strips, has_items_to_cut, recut, recut_frames, run_passes
 from trocar.workflows.videos import (
@@ -27,7 +27,6 @@ from trocar.workflows.videos import (
     usual_jobs,
 )
 
-PER_PHASE = 10
 CANDIDATES = 5
 """Frames that a model is asked about, for each that is added."""
 

@@ -20,9 +20,9 @@ from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from trocar.errors import InputError, NotFoundError
-from trocar.formats import videos
 from trocar.formats.images import is_image
 from trocar.formats.scratch import scratch_folder
+from trocar.formats.videos import is_video
 from trocar.progress import track
 from trocar.study.folder import UPLOADS, Study
 
@@ -36,7 +36,6 @@ MOST_LOOKED_AT, DEEPEST = 50_000, 4
 
 FileKind = Literal["video", "transcript", "table", "labels", "archive", "image", "folder"]
 _KINDS: dict[FileKind, set[str]] = {
-    "video": videos.SUFFIXES,
     "transcript": {".vtt", ".srt"},
     "table": {".csv", ".tsv", ".txt", ".xlsx"},
     "labels": {".json", ".xml", ".yaml", ".yml"},
@@ -166,7 +165,7 @@ def _require_room(study: Study, size: int, name: str) -> None:
 
 def _kind_of(path: Path) -> FileKind | None:
     kinds = (kind for kind, suffixes in _KINDS.items() if path.suffix.lower() in suffixes)
-    return next(kinds, "image" if is_image(path) else None)
+    return next(kinds, "video" if is_video(path) else "image" if is_image(path) else None)
 
 
 def _walk(root: Path) -> Iterator[tuple[Path, FileKind]]:

@@ -9,12 +9,12 @@ from trocar.errors import InputError
 from trocar.study.media import uploads
 from trocar.study.media.frames import count_frames
 from trocar.study.media.sources import list_sources
+from trocar.video.sampling import PER_PHASE
 from trocar.web.access import TheStudy
 from trocar.web.bodies import Body
 from trocar.web.owner.forms import Next, TheFiles, job, owner_router
 from trocar.web.owner.uploading import keep_finished
 from trocar.web.staff.menu import PageNumber, Search, paged, render_staff
-from trocar.workflows.sampling import PER_PHASE
 
 router = owner_router()
 HERE = Next(url="/owner/add")

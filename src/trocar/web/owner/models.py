@@ -1,6 +1,5 @@
 """Training the study's models, and putting them to work."""
 
-import shutil
 from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import count
@@ -14,6 +13,7 @@ from trocar.formats.run import RunFolder, Setup
 from trocar.study import jobs
 from trocar.study.folder import DOWNLOADS, RUNS, Study
 from trocar.study.media.sources import list_sources
+from trocar.study.results.downloads import delete_run
 from trocar.web.access import TheStudy
 from trocar.web.bodies import Body, RowId
 from trocar.web.owner.forms import Next, job, owner_router
@@ -93,7 +93,7 @@ def delete(study: TheStudy, asked: Named) -> Next:
     in_use = (each.arguments for each in jobs.list_jobs(study) if not each.is_over)
     if any(asked.run in (each.get("run"), *each.get("runs", ())) for each in in_use):
         raise NotAllowedError("A job is using that model. Cancel it first.")
-    shutil.rmtree(study.folder / RUNS / asked.run)
+    delete_run(study, asked.run)
     return Next(url="/owner/models")
 
 

@@ -22,7 +22,7 @@ export class Player {
       video.requestVideoFrameCallback(painted);
     };
     video.requestVideoFrameCallback(painted);
-    video.addEventListener("ended", () => this.#sought ?? this.seek(this.last));
+    video.addEventListener("ended", () => video.ended && (this.#sought ?? this.seek(this.last)));
     for (const event of ["play", "pause", "ratechange"]) video.addEventListener(event, onChange);
   }
 

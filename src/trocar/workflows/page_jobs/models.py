@@ -1,7 +1,6 @@
 """Jobs that train and use the study's own models, by their names. These need the extra `train`."""
 
 import logging
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,15 +10,15 @@ from trocar.errors import InputError
 from trocar.formats.scratch import scratch_folder
 from trocar.models.detect.recipe import RECIPES as FINDING
 from trocar.report.wording import counted
-from trocar.study.folder import DOWNLOADS, RUNS, Study
+from trocar.study.folder import RUNS, Study
 from trocar.study.media.previews import Preview
 from trocar.study.media.videos import ProcedureVideo
+from trocar.study.results import downloads
 from trocar.workflows import models
 from trocar.workflows.instructing import write_instructions
 from trocar.workflows.judging import judge_instructions
 from trocar.workflows.measuring_motion import measure_motion
 from trocar.workflows.model_proposals import propose_marks
-from trocar.workflows.page_jobs.results import offer
 from trocar.workflows.releasing_models import release_model
 from trocar.workflows.segmenting import segment_marks
 from trocar.workflows.tracking import track_instruments
@@ -50,7 +49,7 @@ def evaluate(study: Study, run: str) -> None:
 def release(study: Study, run: str) -> None:
     with scratch_folder() as folder:
         done = release_model(study.folder / RUNS / run, folder, with_backbone=True)
-        offer(study, folder, f"model-{run}")
+        downloads.offer_archive(study, folder, f"model-{run}")
     log.info("\n".join(["The model is among the downloads, with its card.", *done.notes]))
 
 
@@ -105,11 +104,6 @@ def _showing(study: Study, name: str, procedure_id: int) -> Iterator[tuple[Path,
     prepare_video(study, procedure_id)
     with scratch_folder() as folder:
         yield video.sources[0].path, folder
-        for copy in folder.glob("*.mp4"):
-            shutil.copyfile(Preview.of(video).video, copy)
-        shutil.rmtree(
-            target := study.folder / DOWNLOADS / f"{name}-procedure-{procedure_id}",
-            ignore_errors=True,
-        )
-        shutil.copytree(folder, target)
+        shown = Preview.of(video).video
+        downloads.offer_pages(study, folder, f"{name}-procedure-{procedure_id}", shown)
     log.info("The results for '%s' are on the page Models.", video.procedure)

@@ -1,17 +1,13 @@
 """Jobs that give something out of the study, or look after it."""
 
 import logging
-import zipfile
-from pathlib import Path
 from typing import Any
 
 from trocar.errors import TrocarError
-from trocar.formats.files import drafting
-from trocar.formats.output_listing import LISTING, files_under
 from trocar.formats.scratch import scratch_folder
-from trocar.progress import track
 from trocar.report.wording import counted
-from trocar.study.folder import DOWNLOADS, Study
+from trocar.study.folder import Study
+from trocar.study.results import downloads
 from trocar.workflows import backups, recruiting
 from trocar.workflows.checks import check_study
 from trocar.workflows.exporting import export_dataset
@@ -22,17 +18,17 @@ log = logging.getLogger(__name__)
 
 def export(study: Study, layout: str, **options: Any) -> None:
     format, _, variant = layout.partition("-")
-    (study.folder / DOWNLOADS / f"{layout}.zip").unlink(missing_ok=True)
+    downloads.delete_archive(study, layout)
     with scratch_folder() as folder:
         done = export_dataset(study, folder, format=format, variant=variant or None, **options)
-        offer(study, folder, layout)
+        downloads.offer_archive(study, folder, layout)
     log.info("\n".join([f"Exported {counted(done.frames + done.clips, 'item')}.", *done.notes]))
 
 
 def release(study: Study) -> None:
     with scratch_folder() as folder:
         done = release_dataset(study, folder)
-        offer(study, folder, f"release-{done.version}")
+        downloads.offer_archive(study, folder, f"release-{done.version}")
     log.info("\n".join([f"Version {done.version} is ready.", done.methods, *done.warnings]))
 
 
@@ -56,7 +52,7 @@ def prolific(
     study: Study, minutes: int, places: int, test_minutes: int, test_places: int, **where: Any
 ) -> None:
     test, main = recruiting.Offer(test_places, test_minutes), recruiting.Offer(places, minutes)
-    offered = recruiting.offer(study, qualification=test, main=main, **where)
+    offered = recruiting.downloads.offer_archive(study, qualification=test, main=main, **where)
     log.info(
         "\n".join(
             ["Both studies are drafts on Prolific. Read and publish them there.", *offered.warnings]
@@ -67,18 +63,3 @@ def prolific(
 def sync(study: Study) -> None:
     done = recruiting.update_group(study)
     log.info("Qualified: %d. Added %d, removed %d.", done.qualified, done.added, done.removed)
-
-
-def offer(study: Study, folder: Path, name: str) -> None:
-    """As one archive among the downloads. Pictures are packed as tightly as can be already."""
-    with (
-        drafting(study.folder / DOWNLOADS / f"{name}.zip") as draft,
-        zipfile.ZipFile(draft, "w") as archive,
-    ):
-        for file in track([each for each in files_under(folder) if each != LISTING], "Packing"):
-            is_packed = file.endswith((".jpg", ".png", ".mp4", ".safetensors"))
-            archive.write(
-                folder / file,
-                f"{name}/{file}",
-                zipfile.ZIP_STORED if is_packed else zipfile.ZIP_DEFLATED,
-            )
