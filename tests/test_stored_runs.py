@@ -13,7 +13,7 @@ STORED = sorted(Path(__file__).with_name("fixtures").glob("runs-*/*/run.json"))
 def answer_of(run):
     model, picture = trocar.load_model(run), run.with_suffix(".png")
     if json.loads((run / "run.json").read_text())["kind"] == "instruct":
-        said = model.instruct(picture)
+        said = model.instruct(picture, abstain=False)
         return {"words": [said.instruction], "numbers": [said.confidence]}
     marks = model.predict(picture)
     return {

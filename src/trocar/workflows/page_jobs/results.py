@@ -52,7 +52,7 @@ def prolific(
     study: Study, minutes: int, places: int, test_minutes: int, test_places: int, **where: Any
 ) -> None:
     test, main = recruiting.Offer(test_places, test_minutes), recruiting.Offer(places, minutes)
-    offered = recruiting.downloads.offer_archive(study, qualification=test, main=main, **where)
+    offered = recruiting.offer(study, qualification=test, main=main, **where)
     log.info(
         "\n".join(
             ["Both studies are drafts on Prolific. Read and publish them there.", *offered.warnings]
