@@ -16,7 +16,8 @@ demo: .venv/installed
 
 test: .venv/installed
 	$(BIN)/python -m compileall -q src
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal \
+		$(if $(SLOW),,-m 'not slow')
 
 lint: .venv/installed
 	$(BIN)/ruff check

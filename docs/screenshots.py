@@ -16,6 +16,8 @@ from trocar.study.opening import open_study
 from trocar.web.server import serving
 
 PICTURES = Path(__file__).with_name("pictures")
+PUPIL = 0.165
+"""Its radius, as a share of the frame's height."""
 
 
 def take(page, name):
@@ -44,6 +46,7 @@ def of_the_demo(page, demo):
             f for f in list_frames(study) if f.use == "training" and f.phase == "main incision"
         )
         page.goto(f"{address}/staff/frames/{marked.id}")
+        page.get_by_role("button", name="Show the reference").click()
         take(page, "keypoints")
         page.goto(f"{address}/owner/results")
         page.get_by_role("button", name="Release version").click()
@@ -70,15 +73,13 @@ def of_a_mask(page, demo):
         page.locator("[data-instrument=pupil]").click()
         box = page.locator("#stage > image").bounding_box()
         for turn in (*range(14), 0):
-            corner = 0.5 + 0.5j + RADIUS * 1j ** (turn / 3.5)
+            corner = 0.5 + 0.5j + PUPIL * 1j ** (turn / 3.5)
             across = 0.5 + (corner.real - 0.5) * box["height"] / box["width"]
             page.mouse.click(
                 box["x"] + across * box["width"], box["y"] + corner.imag * box["height"]
             )
         take(page, "masks")
 
-
-RADIUS = 0.27
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]).resolve()

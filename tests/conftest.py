@@ -18,6 +18,8 @@ from trocar.study.db.storage import URL_VARIABLE
 settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
+SLOW_FIXTURES = {"browser", "firefox", "browser_in_use", "cluster"}
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
@@ -27,6 +29,15 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"TROCAR_NO_SKIPS is set. {report.longrepr[2]}"
     return report
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that starts a browser or PostgreSQL is slow, without being marked so."""
+    for item in items:
+        database = item.callspec.params.get("database") if hasattr(item, "callspec") else None
+        if database == "postgresql" or SLOW_FIXTURES & {*item.fixturenames}:
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -1,4 +1,4 @@
-"""Surgical video to a crowd-labelled data set, and that to a model that writes instructions.
+"""Surgical video to labels, and labels to models that write instructions and follow instruments.
 
 The public functions are listed in `__init__.pyi`. Each is imported when it is first used, so that
 `import trocar` is quick and needs no torch.

@@ -1,4 +1,4 @@
-"""Python's collector of cycles, set for programs that hold millions of small records."""
+"""Python's garbage collector, tuned for programs that hold millions of small records."""
 
 import atexit
 import gc

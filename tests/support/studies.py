@@ -101,7 +101,7 @@ class Worker:
     """Knows every reference, and recognises a frame by its bytes."""
 
     def __init__(self, study, qualified=True, name=None):
-        name = name or f"simulated {len(roster.list_workers(study)) + 1}"
+        name = name or f"simulated {roster.find_workers(study, '', None, 0, 0)[1] + 1}"
         self.study, self.client = study, client_for(study, Role.WORKER, name)
         self._frames = {f.image.read_bytes(): f for f in list_frames(study)}
         self.client.post("/api/consent", json={"version": study.protocol.consent.version})

@@ -119,7 +119,7 @@ def test_a_cancelled_or_refused_upload_leaves_nothing(study, address, open_page,
     page = open_page(f"{address}/join/{links.personal_token(study, Role.OWNER)}")
     page.goto(f"{address}/owner/add")
     page.set_input_files("#upload", write_noise(tmp_path / "<b>setup.exe", 1, 9))
-    expect(page.locator("#uploads")).to_contain_text("'<b>setup.exe' is no video")
+    expect(page.locator("#uploads")).to_contain_text("'<b>setup.exe' is not a video")
     hold_after_one_piece(page)
     with page.expect_request(lambda sent: sent.headers.get("upload-offset") == str(PIECE)):
         page.set_input_files("#upload", write_noise(tmp_path / "case.mp4", 1))
@@ -133,7 +133,7 @@ def test_a_cancelled_or_refused_upload_leaves_nothing(study, address, open_page,
 
 @pytest.mark.parametrize(
     ("name", "size", "cause"),
-    [("a.mp4", 0, "is empty"), ("a.mp4", 10**12, "limit|aximum"), ("a.py", 9, "is no video")],
+    [("a.mp4", 0, "is empty"), ("a.mp4", 10**12, "limit|aximum"), ("a.py", 9, "is not a video")],
 )
 def test_an_upload_is_refused_before_it_begins(study, owner, name, size, cause):
     reply = begin_upload(owner, name, size)

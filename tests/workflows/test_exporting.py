@@ -63,7 +63,7 @@ def test_every_export_has_the_notice_and_no_names(folder, tmp_path, layout):
     assert done.frames + done.left_out == 11
     assert len(list(tmp_path.rglob("*.jpg"))) == done.frames
     assert NOTICE in done.card.read_text()
-    has_no_place_for_it = layout.format in ("csv", "voc", "png", "chat")
+    has_no_place_for_it = layout.format in ("csv", "voc", "png", "chat", "deeplabcut")
     assert has_no_place_for_it or NOTICE in " ".join(done.path.read_text().split())
     everything = b"".join(p.name.encode() + p.read_bytes() for p in tmp_path.rglob("*.*"))
     assert not [n for n in (*WORKERS, "Dr Eze", "patient-name") if n.encode() in everything]

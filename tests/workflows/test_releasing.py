@@ -188,7 +188,9 @@ def test_all_formats_share_one_split(demo):
 def test_deeplabcut_has_a_body_part_for_each_key_point(study, tmp_path, count):
     mark = mark_of(study.protocol, "phaco")
     frame = add_frame(study, (mark, mark_of(study.protocol, "phaco", dx=9))[:count])
+    empty = add_frame(study, ())
     done = trocar.export_dataset(study, tmp_path / "out", format="deeplabcut")
+    assert not any(done.path.parent.rglob(empty.image.name))
     config = yaml.safe_load(done.path.read_text())
     assert config["multianimalproject"] == (count == 2)
     [image] = done.path.parent.glob(f"labeled-data/*/{frame.image.name}")

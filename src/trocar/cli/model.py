@@ -213,7 +213,9 @@ def sensitivity(
         ["workers", "cost_cents", *keys],
         ([v.workers or "references", v.cost_cents, *map(v.scores.get, keys)] for v in done.levels),
     )
-    typer.echo(f"Workers enough for a frame: {done.enough_workers}\nReport: {done.report}")
+    typer.echo(
+        f"Recommended number of workers for a frame: {done.enough_workers}\nReport: {done.report}"
+    )
 
 
 def print_instructions(instructions: "list[Instruction]") -> None:

@@ -1,1 +1,1 @@
-"""One module a file format, with its reader and its writer."""
+"""One module for each file format, with its reader and its writer."""

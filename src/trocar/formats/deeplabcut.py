@@ -87,7 +87,6 @@ def _config(
     ]
     return {
         "Task": "instruments",
-        **({"notice": protocol.notice} if protocol.notice else {}),
         "scorer": SCORER,
         "date": "Jan1",
         "project_path": ".",

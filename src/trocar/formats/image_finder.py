@@ -43,7 +43,7 @@ class ImageFinder:
 
     def __init__(self, listing: Path, folder: Path | None = None) -> None:
         if folder and not folder.is_dir():
-            raise InputError(f"{folder} was named as the folder of images, but is no folder.")
+            raise InputError(f"{folder} was named as the folder of images, but is not a folder.")
         self._listing, self._folder = listing, folder
         self._named: dict[Path, tuple[str, _Parts]] = {}
 

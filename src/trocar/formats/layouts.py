@@ -49,6 +49,8 @@ class Layout:
         """False where leaving a mark out would teach a model that its instrument is not there."""
         if self.holds == "boxes":
             return all(s.area for s in shapes(record, protocol) if s.instrument.is_placed)
+        if self.format == "deeplabcut":  # Its reader takes an empty first row for a heading.
+            return any(any(mark.points.values()) for mark in record.marks or ())
         if self.holds == "outlines":
             return all(s.has_pixels for s in shapes(record, protocol) if s.instrument.is_outlined)
         return True

@@ -18,7 +18,6 @@ A = TypeVar("A")
 Json = Any
 Row = dict[str, object]
 
-SMALL_ANSWER_BYTES = 16_384
 DECIMALS = 6
 """Of a mean or a score in a table."""
 
@@ -67,11 +66,6 @@ class Kind(ABC, Generic[Q, A]):
 
     def load(self, stored: Json) -> A:
         return self.answer_type.validate_python(stored)
-
-    @property
-    def most_bytes(self) -> int:
-        """Of one answer as JSON."""
-        return SMALL_ANSWER_BYTES
 
     def mirrored(self, answer: A) -> A:
         """The same answer, from somebody who saw the two items of a pair the other way round."""

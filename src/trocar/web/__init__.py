@@ -1,1 +1,1 @@
-"""The worker's and the expert's pages, and the JSON API behind them."""
+"""The pages of workers, panelists, staff and owners, and the JSON API behind them."""

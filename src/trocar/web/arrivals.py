@@ -1,4 +1,4 @@
-"""The queue at the door, for when hundreds of workers come at once.
+"""A queue for newcomers, for when hundreds of workers come at once.
 
 Those who are saving answers never wait in it. A newcomer's requests are served one at a time, in
 the order that they came, with a pause after each that leaves the server to those at work.

@@ -1,4 +1,4 @@
-"""A click's mask. Whoever may see a frame may ask at its address and `/mask`, and nobody else."""
+"""Turning clicks into a mask. Only those who may see a frame may ask, at its address and `/mask`."""
 
 from pathlib import Path
 from typing import Annotated

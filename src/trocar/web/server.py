@@ -68,7 +68,7 @@ def serve(
 def checked_folders(given: Folders) -> list[Path]:
     folders = [Path(each).resolve() for each in as_list(given)]
     if lacking := next((folder for folder in folders if not folder.is_dir()), None):
-        raise InputError(f"{lacking} was named as a folder of videos, but is no folder.")
+        raise InputError(f"{lacking} was named as a folder of videos, but is not a folder.")
     return folders
 
 

@@ -1,4 +1,4 @@
-"""The one command of somebody who does all the rest in a browser."""
+"""Starting the server and a browser, for an owner who does everything on the pages."""
 
 import logging
 import secrets

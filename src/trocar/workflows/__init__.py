@@ -1,1 +1,1 @@
-"""One function a job. The command line and a notebook both call these."""
+"""One function for each thing that a user does. Commands, pages and notebooks all call these."""

@@ -174,10 +174,13 @@ def _fit_to_write(
         for record in outlined
         if layout.holds == "outlines" and not layout.can_hold(record, protocol)
     )
+    few = "an instrument with too few visible points"
+    if layout.format == "deeplabcut":
+        few = "no visible key point"
     return chosen, withheld | {
         TOO_THIN: len(shown) - len(outlined),
         "having a box with no mask": unmasked,
-        "having an instrument with too few visible points": len(outlined) - len(chosen) - unmasked,
+        f"having {few}": len(outlined) - len(chosen) - unmasked,
     }
 
 

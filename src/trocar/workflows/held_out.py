@@ -63,7 +63,7 @@ class Scored:
 
 def by_content(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
-        raise InputError(f"{folder} was named as the folder of images, but is no folder.")
+        raise InputError(f"{folder} was named as the folder of images, but is not a folder.")
     files = track(images_under(folder), "Finding images")
     return {digest_of(file): file.resolve() for file in files if file.is_file()}
 

@@ -1,4 +1,4 @@
-"""Doing one thing to many files, here or on a Dask cluster, and never twice.
+"""Processing many files, here or on a Dask cluster, and skipping those that are finished.
 
 A cluster's workers may stand in any folder, so every path that they get is absolute.
 """

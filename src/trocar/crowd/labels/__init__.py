@@ -1,4 +1,4 @@
-"""One label an item, from many workers' labels."""
+"""One label for each item, from many workers' labels."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""One score an item, from many workers' comparisons."""
+"""One score for each item, from many workers' comparisons."""
 
 from dataclasses import dataclass
 

@@ -53,11 +53,6 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
     def dump(self, answer: Marks) -> Json:
         return self.answer_type.dump_python(answer, mode="json", exclude_none=True)
 
-    @property
-    def most_bytes(self) -> int:
-        """An expert may save a reference again that was imported with masks."""
-        return MOST_BYTES
-
     def to_correct(self, proposed: Marks) -> Marks:
         """A mask that comes back unchanged has been accepted."""
         return tuple(

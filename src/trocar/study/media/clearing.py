@@ -65,7 +65,9 @@ def rule(study: Study, staff_id: int, rulings: Sequence[Decision]) -> None:
     with study.db.writing() as session:
         items = [find_item(session, ruling.frame) for ruling in rulings]
         if any(item.type is ItemType.PAIR for item in items):
-            raise InputError("A pair is not cleared as such. Clear or refuse each of its sides.")
+            raise InputError(
+                "A pair can't be cleared as a whole. Clear or refuse each of its sides."
+            )
         refused_before = {item for item in items if item.clearance is Clearance.REFUSED}
         for item, ruling in zip(items, rulings, strict=True):
             if not ruling.cleared:

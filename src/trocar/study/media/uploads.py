@@ -89,7 +89,7 @@ class Files:
     def delete(self, key: str) -> None:
         """Only what was uploaded."""
         if (path := self.path_of(key)).parent != self.roots[0]:
-            raise InputError("Only an upload can be deleted here.")
+            raise InputError("Only a file that was uploaded can be deleted here.")
         if path.is_dir():
             shutil.rmtree(path)
         else:
@@ -103,7 +103,7 @@ def unfinished_folder(study: Study) -> Path:
 def check_upload(study: Study, name: str, size: int | None) -> None:
     if _kind_of(Path(name)) is None:
         raise InputError(
-            f"'{name[:80]}' is no video, image, table, transcript, label file or ZIP archive."
+            f"'{name[:80]}' is not a video, image, table, transcript, label file or ZIP archive."
         )
     if not size or size < 0:
         raise InputError(f"'{name[:80]}' is empty.")

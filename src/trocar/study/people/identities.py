@@ -49,7 +49,7 @@ def check_entry(study: Study, platform: str, token: str) -> int:
             return link.id
         if link and study.carried_over.get(links.verifier(platform, token)) == link.id:
             return link.id
-    raise NotAllowedError("This link is not valid, or no longer. Tell the study's owner.")
+    raise NotAllowedError("This link is not valid, or has expired. Tell the study's owner.")
 
 
 def verifiers(study: Study, session: Session) -> dict[str, int]:

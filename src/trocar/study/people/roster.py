@@ -29,12 +29,6 @@ class Worker:
     revoked_by_owner: bool
 
 
-def list_workers(study: Study) -> list[Worker]:
-    with study.db.reading() as session:
-        found = session.scalars(select(Person).filter_by(role=Role.WORKER).order_by(Person.id))
-        return [worker_of(person) for person in found]
-
-
 def find_workers(
     study: Study, text: str, standing: Standing | None, skip: int, most: int
 ) -> tuple[list[Worker], int]:

@@ -24,9 +24,7 @@ def add_photo(study: Study, content: bytes) -> str:
         try:
             image = read_image(file)
         except InputError:
-            raise InputError(
-                "That is no picture that Trocar can read. Use a JPEG or a PNG."
-            ) from None
+            raise InputError("Trocar can't read that picture. Use a JPEG or a PNG.") from None
     image.thumbnail((LONGEST_PX, LONGEST_PX))
     name = f"instruments/photo-{name_for(jpeg := encode_jpeg(image, quality=85))}.jpg"
     write_atomically(study.folder / name, jpeg)

@@ -1,4 +1,4 @@
-"""The expert's word on answers that are screened, such as the workers' sentences."""
+"""The expert's decisions on answers that are screened, such as the workers' sentences."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -157,4 +157,4 @@ def _find(session: StudySession, worker_id: int, frame_id: int) -> tuple[Item, T
     for item, task in _offered(session, worker_id).items():
         if item.id == frame_id:
             return item, task
-    raise NotFoundError("That is no practice frame. Reload the page to go on.")
+    raise NotFoundError("That is not a practice frame. Reload the page to go on.")

@@ -39,7 +39,7 @@ _PAGES_AFTER = {
     "instruct": "/owner/models",
     "track": "/owner/models",
 }
-"""Where a job's results are. Any other leads home."""
+"""The page that shows each job's results. Any other job leads to the home page."""
 
 
 @router.get("/owner/jobs")

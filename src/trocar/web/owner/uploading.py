@@ -58,7 +58,7 @@ async def _alone(request: Request) -> AsyncIterator[None]:
     if "upload-concat" in request.headers or (
         request.method == "POST" and int(request.headers.get("content-length", 0))
     ):
-        raise InputError("An upload starts empty, and comes in one piece after another.")
+        raise InputError("Create an upload with no content, and then send its pieces in order.")
     if not (upload_id := request.path_params.get("uuid")):
         yield
         return
