@@ -11,7 +11,6 @@ import sys
 import threading
 import time
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 
 import httpx
@@ -99,11 +98,8 @@ class Crowd:
         self.image_times_s = [] if images else None
         self.acknowledged, self.save_times_s, self.statuses = {}, [], []
         self.under_way = set()
-        self._mark, self._over, self._faults = (
-            asdict(mark_of(protocol, "phaco")),
-            threading.Event(),
-            [],
-        )
+        self._points = mark_of(protocol, "phaco").points
+        self._over, self._faults = threading.Event(), []
 
     def __enter__(self):
         self._threads = [
@@ -154,7 +150,7 @@ class Crowd:
 
     def _save(self, connection, url, headers, x):
         """`x` goes in a point that gold frames don't grade, and tells this answer from others."""
-        mark = self._mark | {"points": self._mark["points"] | {"exit_left": [x, 0]}}
+        mark = {"instrument": "phaco", "points": self._points | {"exit_left": [x, 0]}}
         began = time.perf_counter()
         self._call(connection, "PUT", url, headers, json.dumps({"marks": [mark]}).encode())
         self.save_times_s.append(time.perf_counter() - began)

@@ -72,7 +72,7 @@ def videos_under(folder: Path) -> list[Path]:
 
 def no_videos_named() -> InputError:
     remedy = Remedy("Name a video or a folder of videos, or list them", argument="manifest")
-    return InputError("There is not a video to read.", remedy)
+    return InputError("There is no video to read.", remedy)
 
 
 def _videos_in(paths: Iterable[Path]) -> list[Path]:

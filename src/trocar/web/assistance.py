@@ -1,4 +1,4 @@
-"""Turning clicks into a mask. Only those who may see a frame may ask, at its address and `/mask`."""
+"""Turning clicks into a mask. Whoever may see a frame may ask, at its address and `/mask`."""
 
 from pathlib import Path
 from typing import Annotated
