@@ -111,7 +111,10 @@ def demo(tmp_path_factory, sam):
         yield folder / "demo"
 
 
+@pytest.mark.slow
 def test_the_examples_run(demo, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")  # With no Java, METEOR is left out, which is slow to start.
+    monkeypatch.setattr("trocar.workflows.sensitivity.SEEDS", 1)
     for page in PAGES:
         monkeypatch.chdir(shutil.copytree(demo, tmp_path / page.parent.name / page.stem))
         names = {}

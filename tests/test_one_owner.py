@@ -74,6 +74,7 @@ def test_whatever_writes_a_file_for_the_user_asks_the_owner_of_outputs():
         *("report/player.py", "workflows/playable.py"),  # They are handed a draft.
         *("workflows/detecting.py", "workflows/spreading.py"),  # A run's scores; what is finished.
         *("report/release/data_sheet.py", "report/release/model_card.py"),  # Into a draft.
+        "workflows/export_files.py",  # It is handed a draft too.
         *("workflows/page_jobs/media.py", "recruit/prolific.py"),  # A scratch file; the token.
     }
 

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 
 def python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
@@ -14,6 +16,7 @@ def test_the_command_line_loads_nothing_heavy():
     assert not {"numpy", "pandas", "sqlalchemy", "fastapi", "torch"} & set(loaded)
 
 
+@pytest.mark.slow
 def test_without_torch_a_study_works_and_training_names_the_extra(tmp_path):
     done = python(
         "from importlib.machinery import PathFinder\n"
@@ -27,6 +30,7 @@ def test_without_torch_a_study_works_and_training_names_the_extra(tmp_path):
     assert 'pip install ".[train]"' in done.stderr
 
 
+@pytest.mark.slow
 def test_the_server_never_loads_torch(tmp_path):
     done = python(
         "import sys, trocar\n"

@@ -1,9 +1,11 @@
+import pytest
 from hypothesis import HealthCheck, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from tests.support.machine import StudyMachine
 
 
+@pytest.mark.slow
 def test_whatever_workers_and_staff_do_the_study_keeps_its_promises():
     """`python -m benchmarks.random_study` runs the same for as long as one likes."""
     briefly = settings(

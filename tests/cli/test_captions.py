@@ -22,6 +22,7 @@ def files(tmp_path):
     return paths
 
 
+@pytest.mark.slow
 def test_json_has_the_scores_at_the_top_and_agrees_with_the_library(cli, files):
     printed = json.loads(cli("score", *files[:2], "--metrics", METRICS, "--json").stdout)
     assert list(printed)[:6] == ["bleu_1", "bleu_2", "bleu_3", "bleu_4", "rouge_l", "cider_d"]

@@ -25,6 +25,7 @@ def test_the_phantoms_answers_fit_the_preset(protocol, seed):
     }
 
 
+@pytest.mark.slow
 def test_the_demo_runs_a_study_and_leaves_it_open(tmp_path, monkeypatch):
     """With fewer videos and workers, and a tiny model."""
     tiny = write_recipe(tmp_path / "tiny.toml", write_backbone(tmp_path / "backbone"), epochs=2)

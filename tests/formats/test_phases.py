@@ -131,6 +131,7 @@ def test_the_published_files_of_cataract_1k(data, protocol):
     assert found["case_4863"][1] == Stretch("main incision", 6.85, 12.367)
 
 
+@pytest.mark.slow
 def test_the_published_files_of_cataract_101(data, protocol):
     folder = data / "phases" / "cataract-101"
     videos = pd.read_csv(folder / "videos.csv", sep=";")

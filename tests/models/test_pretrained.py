@@ -42,6 +42,7 @@ def loaded(run):
     return trained, examples, loader.load(examples).to(torch.device("cpu"))
 
 
+@pytest.mark.slow
 def test_it_learns_and_says_the_same_in_a_new_process(run, captions, cli):
     done = trocar.evaluate(run, metrics=["cider"])
     assert done.scores["cider_d"] > 7

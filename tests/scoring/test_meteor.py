@@ -29,6 +29,7 @@ def fake_java(tmp_path, monkeypatch):
 
 
 @needs_java
+@pytest.mark.slow
 def test_thumb_matches_the_oracle_under_a_german_locale(thumb, oracle, monkeypatch):
     monkeypatch.setenv("LC_ALL", "de_DE.UTF-8")
     for name in ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"):
@@ -41,6 +42,7 @@ def test_thumb_matches_the_oracle_under_a_german_locale(thumb, oracle, monkeypat
 
 
 @needs_java
+@pytest.mark.slow
 def test_no_stray_character_moves_a_score():
     strays = ["\n", "\r", "\u2028", " ||| ", "||| ", " "]
     references = {at: [f"clip{stray}the duct", ""] for at, stray in enumerate(strays)}

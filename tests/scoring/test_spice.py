@@ -61,6 +61,7 @@ def test_the_f_score_of_facts(spice, candidate, references, expected):
 
 
 @pytest.mark.usefixtures("spice")
+@pytest.mark.slow
 def test_items_score_much_as_in_the_java_scorer(read_scores):
     scores = score(read_scores("spice/refs"), read_scores("spice/cands"), ["spice"])
     pairs = [(scores.per_item[i]["spice"], java) for i, java in read_scores("spice/oracle").items()]

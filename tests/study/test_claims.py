@@ -48,6 +48,7 @@ def test_one_gold_frame_falls_anywhere_and_never_repeats(tmp_path):
     assert len(set(golds)) == len(golds) == 10
 
 
+@pytest.mark.slow
 def test_one_free_place_and_twenty_claims_at_once(tmp_path):
     with make_study(tmp_path / "study", frames=1, workers_per_frame=1) as study:
         workers = [Worker(study) for _ in range(20)]

@@ -26,6 +26,7 @@ def counts(study, folder):
     }
 
 
+@pytest.mark.slow
 def test_a_frame_that_is_made_gold_leaves_every_result_until_it_is_work_again(tmp_path):
     with make_study(tmp_path / "study", frames=3, workers_per_frame=2) as study:
         Worker(study).sit(), Worker(study).sit()

@@ -141,6 +141,7 @@ def test_a_gold_frame_whose_tips_are_hidden_is_graded_on_its_other_points(tmp_pa
         assert Worker(study).sit()["passed"]
 
 
+@pytest.mark.slow
 def test_gold_that_several_fail_alike_fails_no_more_of_them_until_an_expert_has_looked(tmp_path):
     with make_study(tmp_path / "study", frames=3, gold=1, workers_per_frame=9) as study:
         for _ in range(4):

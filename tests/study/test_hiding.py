@@ -82,6 +82,7 @@ def test_only_cleared_frames_are_exported_or_learnt_and_the_rest_are_counted(
     assert "until they are cleared: 2." in caplog.text
 
 
+@pytest.mark.slow
 def test_imported_images_get_the_masks_whether_they_come_before_or_after(study, tmp_path, cli):
     for name, index in (("before", 1), ("after", 2)):
         Image.fromarray(picture(0, pan_px=300 * index)).save(tmp_path / f"{name}.png")

@@ -64,6 +64,7 @@ def pseudonym(client):
 
 
 @pytest.mark.parametrize("role", [None, *Role])
+@pytest.mark.slow
 def test_every_route_admits_its_audience_and_nobody_else(study, role):
     client = client_for(study, role)
     every = sorted(routes(client.app), key=lambda route: route == ("POST", "/withdraw"))

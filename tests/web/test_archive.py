@@ -98,6 +98,7 @@ def all_that_a_worker_can_fetch(study):
     """Do all the work, and at each step ask every route for every number that could be a frame."""
     worker, pictures = Worker(study, qualified=False), set()
     paths = [path for method, path in routes(worker.client.app) if method == "GET"]
+    paths = [path for path in paths if "/owner" not in path]  # `test_access` has these.
     numbers = range(count_frames(study) + 3)
     guesses = {path.replace("/1", f"/{n}") for path in paths for n in numbers}
     guesses |= {f"/training/{instrument.id}" for instrument in study.protocol.taught}

@@ -14,6 +14,7 @@ from trocar.study.opening import open_study
 from trocar.workflows.backups import backup
 
 
+@pytest.mark.slow
 def test_many_workers_on_two_processes_fill_every_frame_exactly(database, tmp_path):
     study, tokens = large_study(tmp_path / "study", frames=70, workers=30)
     with study, Server.of(study, 2) as server, Crowd(server.port, tokens, study.protocol) as crowd:
@@ -24,6 +25,7 @@ def test_many_workers_on_two_processes_fill_every_frame_exactly(database, tmp_pa
     assert max(crowd.statuses) < 500
 
 
+@pytest.mark.slow
 def test_killing_the_server_loses_no_answer_and_a_live_backup_opens(database, tmp_path):
     study, tokens = large_study(tmp_path / "study", frames=2000, workers=8)
     with study, Server.of(study) as server:

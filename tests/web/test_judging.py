@@ -81,6 +81,7 @@ def test_two_runs_are_judged_blind_and_reported(runs, study, address, open_page)
 
 
 @pytest.mark.usefixtures("database")
+@pytest.mark.slow
 def test_judges_get_their_own_order_and_sides_and_only_cleared_frames(runs, study):
     assert trocar.judge_instructions(runs, study, metrics=["cider"]).uncleared
     judges = [client_for(study, Role.PANELIST, n) for n in "ab"]

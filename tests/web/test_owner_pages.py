@@ -136,6 +136,7 @@ def test_without_torch_the_page_says_what_to_install(study, monkeypatch):
     assert "data-api" not in page
 
 
+@pytest.mark.slow
 def test_the_link_of_start_works_once_and_a_second_start_keeps_the_study(tmp_path):
     (tmp_path / "case.mp4").touch()
     with Started(tmp_path) as server, httpx.Client(trust_env=False, follow_redirects=True) as owner:

@@ -5,6 +5,7 @@ import math
 import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 from urllib.parse import urljoin
 
@@ -90,11 +91,14 @@ def served(cli, frames, tmp_path):
             server.terminate()
 
 
-def recognise(content, frames):
-    def small(source):
-        return np.asarray(Image.open(source).resize((32, 24)), dtype=int)
+@cache
+def small(source):
+    return np.asarray(Image.open(source).resize((32, 24)), dtype=int)
 
-    return min(frames, key=lambda path: abs(small(path) - small(io.BytesIO(content))).sum())
+
+def recognise(content, frames):
+    shown = small(io.BytesIO(content))
+    return min(frames, key=lambda path: abs(small(path) - shown).sum())
 
 
 def write_references(page, protocol, frames):

@@ -5,6 +5,7 @@ import re
 from contextlib import ExitStack
 
 import httpx
+import pytest
 from typer.testing import CliRunner
 
 import trocar
@@ -121,6 +122,18 @@ EDITS = [
     {"structures": [{"id": "lens", "name": "Lens", "taught": False}], f"{LAST}.min_iou": 0.5},
     {"rules.max_marks": 9, "rules.min_iou": 0.6, "rules.edge_tolerance_px": 2},
     {"rules.share_to_pass": 1},
+    {
+        "release.version": "2",
+        "release.licence": "CC0-1.0",
+        "release.authors": [{"name": "A lab"}],
+        "release.authors.0.name": "Our lab",
+        "release.authors.0.affiliation": "A hospital",
+        "release.authors.0.orcid": "0000-0000-0000-0000",
+        "release.ethics": "None is needed.",
+        "release.description": "Drawn frames.",
+        "release.url": "https://data.example/set",
+        "release.formats": ["coco"],
+    },
     {"consent.text": "I agree."},
 ]
 AT_ONCE = 4
@@ -132,6 +145,7 @@ def test_the_edits_cover_every_setting():
     assert every_key() - edited == {"format"}
 
 
+@pytest.mark.slow
 def test_two_servers_and_the_commands_agree_after_each_edit(database, study):
     tokens = [links.personal_token(study, role) for role in (Role.OWNER, Role.WORKER)]
     with ExitStack() as running:
@@ -159,4 +173,4 @@ def test_two_servers_and_the_commands_agree_after_each_edit(database, study):
             for page in PAGES:
                 ours, *theirs = (client.get(page).text for client in clients)
                 assert theirs == [ours, ours], (edit, page)
-                assert page != "/owner" or f"Version {number} of the protocol" in ours
+                assert page != "/owner" or f"Version {number} of <a" in ours

@@ -123,7 +123,7 @@ def test_a_cancelled_or_refused_upload_leaves_nothing(study, address, open_page,
     hold_after_one_piece(page)
     with page.expect_request(lambda sent: sent.headers.get("upload-offset") == str(PIECE)):
         page.set_input_files("#upload", write_noise(tmp_path / "case.mp4", 1))
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.get_by_role("button", name="Cancel").click()
     assert not files_in(study.folder)
     page.route(f"**{UPLOADS}*", lambda route: route.fulfill(status=413))
@@ -214,6 +214,7 @@ def test_a_label_file_can_name_no_image_outside_them(study, owner, tmp_path):
     assert "outside the study" in job.failure.cause
 
 
+@pytest.mark.slow
 def test_an_uploaded_video_moves_with_its_study_and_is_backed_up_only_on_request(tmp_path):
     video = write_video(tmp_path / "case.mp4", [picture(n) for n in range(9)])
     with open_study(trocar.init_study(tmp_path / "study")) as study:

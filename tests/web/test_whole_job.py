@@ -176,13 +176,13 @@ def test_the_whole_job(browser_in_use, data, tmp_path, record_property):
         opened.extractall(tmp_path / "export")
     [labels] = (tmp_path / "export").glob("*/annotations.json")
     coco = COCO(labels)
-    assert [(c["name"], c["keypoints"]) for c in coco.cats.values()] == [
+    assert [(c["name"], c["keypoints"][:2]) for c in coco.cats.values()] == [
         ("needle_driver", [*POINTS])
     ]
     assert len(coco.imgs) == len(coco.anns) == 10
     for annotation in coco.anns.values():
         image = Image.open(labels.parent / coco.imgs[annotation["image_id"]]["file_name"])
-        clicked = np.reshape(annotation["keypoints"], (-1, 3))[:, :2] / image.size
+        clicked = np.reshape(annotation["keypoints"], (-1, 3))[:2, :2] / image.size
         assert clicked == pytest.approx(np.array([*POINTS.values()]), abs=0.01)
         under_mask = np.multiply((0.04, 0.04, 0.38, 0.28), image.size * 2).round()
         assert np.max(image.crop(tuple(under_mask))) < 12

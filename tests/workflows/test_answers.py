@@ -139,6 +139,7 @@ def test_a_study_without_instruments_says_which_format_it_has(study):
         exported(study, "out", format="coco")
 
 
+@pytest.mark.slow
 def test_the_report_sets_a_crowd_against_a_panel(tmp_path, cli):
     rng = random.Random(0)
     truth = [rng.uniform(1, 5) for _ in range(20)]
@@ -217,6 +218,7 @@ def test_comparisons_of_clips_come_in_either_way_round_and_go_out_as_a_ranking(t
         assert sorted(theirs["brighter"]) == pytest.approx(sorted(labels["brighter"]), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_three_surgeons_votes_replayed_as_a_panel_give_the_tables_figures(data, tmp_path):
     """The votes are those of Endoscapes2023's surgeons (Murali et al.)."""
     criteria = {"C1": "two_structures", "C2": "triangle", "C3": "cystic_plate"}

@@ -40,6 +40,7 @@ def runs(captions, settings, tmp_path_factory):
     return folder / "weak", folder / "good"
 
 
+@pytest.mark.slow
 def test_runs_are_compared_as_score_compares_their_files(runs, cli):
     done = json.loads(cli("evaluate", *runs, "--metrics", "cider", "--json").stdout)
     weak, good = done["runs"].values()
@@ -90,6 +91,7 @@ def test_a_loaded_model_takes_paths_pictures_and_arrays(runs, captions):
         model.instruct(path, phase="clipping")
 
 
+@pytest.mark.slow
 def test_a_finished_run_trains_on_and_keeps_what_it_was(captions, settings, tmp_path):
     def train(**changes):
         trocar.train(captions, run.path, recipe=settings(**changes))

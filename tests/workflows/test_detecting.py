@@ -63,6 +63,7 @@ def run(marked, tmp_path_factory):
     return folder / "run"
 
 
+@pytest.mark.slow
 def test_it_learns_boxes_and_key_points_and_scores_as_pycocotools_does(run, marked, tmp_path, cli):
     scores = json.loads(cli("evaluate", run, "--json").stdout)
     assert scores["box_ap50"] > 0.9
@@ -97,6 +98,7 @@ def test_labels_score_perfectly_against_themselves_whatever_their_ids(run, tmp_p
     assert scores == dict.fromkeys(scores, 1) | {"keypoint_error_px": 0}
 
 
+@pytest.mark.slow
 def test_it_learns_masks_from_a_study_on_that_studys_split(marked, tmp_path):
     study = trocar.init_study(tmp_path / "study", labels=marked)
     trocar.import_frames(study, marked, approved=True)
@@ -127,6 +129,7 @@ def test_tips_of_all_instruments_can_be_one_class(study):
     assert [mark.points["tip"] for mark in found.records[0].marks] == [(10, 20), (2, 4), None]
 
 
+@pytest.mark.slow
 def test_a_run_that_is_interrupted_ends_as_one_that_was_not(marked, tmp_path, monkeypatch):
     recipe, write = write_finding_recipe(tmp_path, epochs=2), Checkpoint.write
     trocar.train(marked, tmp_path / "whole", recipe=recipe)
@@ -231,6 +234,7 @@ def test_a_video_becomes_tracks_and_measures(run, tmp_path):
     assert pd.read_csv(done.table).equals(table)
 
 
+@pytest.mark.slow
 def test_proposals_reach_workers_but_for_a_random_share_and_the_report_compares(
     run, marked, tmp_path
 ):
@@ -290,6 +294,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.glob("[!.]*") if path.suffix != ".mp4"}
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_what_one_process_does(
     run, marked, tmp_path, monkeypatch
 ):

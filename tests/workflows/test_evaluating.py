@@ -68,6 +68,7 @@ def files(folder):
     return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
 
 
+@pytest.mark.slow
 def test_another_file_is_scored_whole_and_the_runs_own_scores_stay(run, tmp_path):
     cider(run)
     before = files(run)
@@ -226,6 +227,7 @@ def test_a_loss_that_climbs_fails_the_run(home, tmp_path):
     assert not RunFolder(tmp_path / "run").finished
 
 
+@pytest.mark.slow
 def test_whole_sentences_are_learnt_with_their_numbers_in_any_script(home, tmp_path):
     texts = ["Cut 2 cm from the duct with a hook", "切断胆囊管", "पित्त नली को काटें"]
     table = new_table(tmp_path, texts, operation=[at // 3 for at in range(30)])

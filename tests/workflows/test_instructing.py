@@ -66,6 +66,7 @@ def save(path, pixels):
     return path
 
 
+@pytest.mark.slow
 def test_the_heads_are_scored_beside_the_baselines(run):
     done = evaluate(run, metrics=["cider"])
     model = done.labels["model"]

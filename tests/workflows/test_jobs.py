@@ -59,6 +59,7 @@ def test_every_workflow_takes_an_open_study():
         assert first in (Study, StudyLike)
 
 
+@pytest.mark.slow
 def test_it_shows_progress_and_can_be_cancelled(study, tmp_path, spawned):
     job, owner = start_long_import(study, tmp_path), client_for(study, Role.OWNER)
     assert (job.state, job.progress.total) == (JobState.RUNNING, 20_000)
@@ -69,6 +70,7 @@ def test_it_shows_progress_and_can_be_cancelled(study, tmp_path, spawned):
     assert spawned[0].wait() == 0
 
 
+@pytest.mark.slow
 def test_a_killed_job_is_seen_to_be_dead_with_no_server_left_to_watch_it(
     study, tmp_path, spawned, monkeypatch
 ):
@@ -120,6 +122,7 @@ def test_a_fault_in_a_workflow_is_a_failure_with_its_traceback_in_the_log(study)
     assert "Traceback" in jobs.read_log(study, job.id)
 
 
+@pytest.mark.slow
 def test_paying_pays_only_what_was_confirmed(study):
     Worker(study).sit()
     stale, confirmed = (

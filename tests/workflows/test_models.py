@@ -51,6 +51,7 @@ def losses(run):
     return [epoch.loss for epoch in RunFolder(run).read_history()]
 
 
+@pytest.mark.slow
 def test_evaluate_gives_the_scores_beside_the_baselines(cli, run):
     found = json.loads(cli("evaluate", run, "--metrics", "bleu,cider", "--json").stdout)
     assert found["measured_on"] == "unseen operations"
@@ -132,6 +133,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(
         assert (tmp_path / "broken" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(run, captions, recipe, tmp_path):
     command = [BIN / "trocar", "train", captions, "--recipe", recipe(), "-o", tmp_path / "run"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
@@ -163,6 +165,7 @@ def test_a_warm_up_that_can_not_finish_is_warned_of(captions, recipe, tmp_path, 
     assert "too few to finish the warm-up" in caplog.text
 
 
+@pytest.mark.slow
 def test_two_processes_train_as_one_does(captions, recipe, tmp_path):
     settings = recipe(epochs=3, dropout=0, self_critical=1)
     train(captions, tmp_path / "one", recipe=settings)
@@ -198,6 +201,7 @@ def test_two_processes_train_as_one_does(captions, recipe, tmp_path):
     assert torch.allclose(one["core.head.1.weight"], two["core.head.1.weight"], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_ablate_trains_every_configuration_and_writes_the_tables(captions, recipe, tmp_path):
     settings = recipe(epochs=8)
     settings.write_text(
@@ -230,6 +234,7 @@ def test_ablate_trains_every_configuration_and_writes_the_tables(captions, recip
     assert "Figure 3" in done.report.read_text()
 
 
+@pytest.mark.slow
 def test_the_fast_recipe_learns_from_real_frames(data, tmp_path):
     """With the real backbone, on every fourth image, for a shorter time."""
     shorter = "[cross_entropy]\nepochs = 12\nmin_steps = 0\n[self_critical]\nepochs = 1\n"

@@ -22,6 +22,7 @@ def study(tmp_path):
 
 
 @pytest.mark.parametrize("job", ["instruct", "track"])
+@pytest.mark.slow
 def test_a_models_results_are_on_the_page_and_hide_what_the_study_hides(study, job, tmp_path):
     if job == "instruct":
         data = write_captions(tmp_path)

@@ -72,6 +72,7 @@ def demo(tmp_path_factory):
     return study, trocar.release_dataset(study, folder / "out", formats=formats)
 
 
+@pytest.mark.slow
 def test_every_number_in_the_methods_is_that_of_the_database(demo):
     folder, done = demo
     with closing(sqlite3.connect(folder / "study.db")) as database:

@@ -36,6 +36,7 @@ def lab(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_it_says_the_same_in_a_new_environment_with_no_connection(lab, tmp_path):
     done = trocar.release_model(lab / "run", tmp_path / "model", licence="apache 2.0")
     assert_holds_nothing_private(done.path, lab)

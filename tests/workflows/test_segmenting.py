@@ -97,6 +97,7 @@ def test_a_doubtful_mask_waits_and_goes_when_its_box_changes(tmp_path, sam, monk
         assert expert.get(f"/expert/masks/{ids[0]}").status_code == 404
 
 
+@pytest.mark.slow
 def test_the_mask_of_a_consensus_goes_with_a_worker_who_withdraws(
     study, sam, tmp_path, monkeypatch
 ):
@@ -133,6 +134,7 @@ def test_a_further_click_never_undoes_the_rest_of_a_mask(tmp_path, sam):
     assert (follow_click(model, embedding, prompt, adds=False) <= earlier).all()
 
 
+@pytest.mark.slow
 def test_each_click_gets_the_mask_of_its_own_frame(tmp_path, sam):
     more = f"assistance = {{ enabled = true, model = '{sam}' }}"
     with shapes_study(tmp_path / "study", more=more) as study:

@@ -55,6 +55,7 @@ def folder(tmp_path):
     return study
 
 
+@pytest.mark.slow
 def test_a_model_trains_on_none_of_the_exported_test_set(folder, tmp_path):
     recipe = write_recipe(tmp_path / "tiny.toml", write_backbone(tmp_path / "backbone"), epochs=1)
     report = train(folder, tmp_path / "run", recipe=recipe).report
@@ -89,6 +90,7 @@ def test_a_run_holds_no_name_and_no_masked_pixel_and_masks_what_it_is_shown(fold
     assert np.asarray(Image.open(tmp_path / "said/named.instructions.jpg"))[:90, :190].max() < 9
 
 
+@pytest.mark.slow
 def test_no_procedure_moves_when_others_are_added(folder):
     before = exported_parts(folder)[0]
     for number in range(8, 18):

@@ -24,6 +24,7 @@ def drafts(study):
     return [instructions.get_instruction(study, at) for at in instructions.waiting(study)]
 
 
+@pytest.mark.slow
 def test_drafts_are_timed_by_the_video_and_hold_only_what_may_be_heard(study, data, tmp_path):
     """The sound starts late and drops out, and nobody says any of the protocol's terms."""
     hiss = np.random.default_rng(0).normal(0, 0.05, 2 * RATE).astype(np.float32)
