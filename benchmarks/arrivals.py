@@ -1,4 +1,4 @@
-"""800 workers arrive in 25 s while 40 are at work, here and in the first release.
+"""800 workers arrive in 25 s while 40 are at work.
 
 All are simulated, on loopback. A newcomer does not stop to read, and comes back when told to.
 """
@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.large_study import ROOT, command, release_in
+from benchmarks.large_study import ROOT, command
 from benchmarks.released_study import jpeg_of
 from benchmarks.serving import server_of
 from tests.support.load import Crowd
@@ -59,14 +59,12 @@ def arrive(port, link, at_s, deadline_s):
     return time.monotonic() - at_s, refusals
 
 
-def measure(name, checkout, folder):
-    server, tokens = server_of(checkout, folder, 30, 1, "")
+def measure(folder):
+    server, tokens = server_of(ROOT, folder, 30, 1, "")
     for number in range(100, 20_100):
         (folder / f"frames/{number}.jpg").write_bytes(jpeg_of(number))
     names = (f"newcomer {number}" for number in range(NEWCOMERS))
-    links = json.loads(
-        subprocess.check_output(command(checkout, "invite", folder, *names, "--json"))
-    )
+    links = json.loads(subprocess.check_output(command(ROOT, "invite", folder, *names, "--json")))
     with server, Crowd(server.port, tokens, PROTOCOL, pause_s=1, images=True) as crowd:
         crowd.wait_until(lambda: len(crowd.under_way) == len(tokens))
         quiet_ms = p95_ms(crowd, lambda: time.sleep(QUIET_S))
@@ -81,9 +79,7 @@ def measure(name, checkout, folder):
             busy_ms = p95_ms(crowd, pool.shutdown)
     times_s, refusals = zip(*(each.result() for each in arrivals), strict=True)
     served_s = [*filter(None, times_s)]
-    print(
-        f"{name}: {len(served_s)} were served, in a median of {statistics.median(served_s):.0f} s"
-    )
+    print(f"{len(served_s)} were served, in a median of {statistics.median(served_s):.0f} s")
     print(f"  and at most {max(served_s):.0f} s; {sum(map(bool, refusals))} were told to wait")
     for what, quiet, busy in zip(("saves", "images"), quiet_ms, busy_ms, strict=True):
         print(f"  {what}: p95 {quiet:.0f} ms when quiet, then {busy:.0f} ms ({busy / quiet:.1f}x)")
@@ -101,5 +97,4 @@ def p95_ms(crowd, during):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        measure("ours", ROOT, Path(scratch, "ours"))
-        measure("the release", release_in(Path(scratch, "release")), Path(scratch, "theirs"))
+        measure(Path(scratch, "study"))

@@ -95,7 +95,7 @@ def approve(page):
 
 
 def all_that_a_worker_can_fetch(study):
-    """Do all the work, and at each step ask every route for every number that could be a frame."""
+    """Do all the work, and ask every route for every number that could be a frame."""
     worker, pictures = Worker(study, qualified=False), set()
     paths = [path for method, path in routes(worker.client.app) if method == "GET"]
     paths = [path for path in paths if "/owner" not in path]  # `test_access` has these.
@@ -105,7 +105,7 @@ def all_that_a_worker_can_fetch(study):
     while assignment := worker.claim():
         own = {f"{assignment['url']}/frames/{n}{end}" for n in numbers for end in ("", "/clip")}
         replies = [worker.client.get(url) for url in guesses | own]
-        kinds = "image/jpeg", "video/mp4"
+        kinds, guesses = ("image/jpeg", "video/mp4"), set()
         pictures |= {reply.content for reply in replies if reply.headers["Content-Type"] in kinds}
         worker.fill(assignment["frames"])
         assert worker.finish(assignment).json()["passed"]

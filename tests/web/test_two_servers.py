@@ -136,7 +136,7 @@ EDITS = [
     },
     {"consent.text": "I agree."},
 ]
-AT_ONCE = 4
+AT_ONCE = 12
 PAGES = "/owner", "/staff/frames/20", "/work", "/training"
 
 
