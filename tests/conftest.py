@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.commands import run_forked
+from tests.support.databases import share_setup
 from tests.support.postgresql import Cluster, find_programs
 from tests.support.shapes import write_sam
 from tests.support.studies import make_study
@@ -95,6 +96,13 @@ def _own_environment(tmp_path_factory):
         for name in [name for name in os.environ if "PROLIFIC" in name] + [URL_VARIABLE]:
             patch.delenv(name, raising=False)
         patch.setenv("TROCAR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_databases(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        share_setup(patch, tmp_path_factory.mktemp("database"))
         yield
 
 
