@@ -122,3 +122,8 @@ def test_the_reward_refuses_text_in_place_of_words():
         CiderD([["clip it"], ["lift it"]])
     with pytest.raises(InputError, match="'clip it' where it needs"):
         CiderD(words).score(["clip it"], words[:1])
+
+
+def test_a_negative_seed_is_refused_before_anything_is_scored():
+    with pytest.raises(InputError, match="seed must be 0 or more"):
+        score({1: ["clip the duct"]}, {1: "clip it"}, ["rouge"], seed=-1)

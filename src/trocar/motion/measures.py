@@ -74,7 +74,9 @@ def spectral_arc_length(speeds: Floats, step_s: float) -> float:
     >>> round(spectral_arc_length(t**2 * (1 - t) ** 2, 0.01), 1)
     -1.4
     """
-    size = PADDING * 2 ** int(np.ceil(np.log2(len(speeds))))
+    # A few samples at a robot's high rate need more padding to have any frequency in range.
+    samples = max(len(speeds), 1 / (HIGHEST_HZ * step_s))
+    size = PADDING * 2 ** int(np.ceil(np.log2(samples)))
     magnitudes = abs(np.fft.rfft(speeds, size))[np.fft.rfftfreq(size, step_s) <= HIGHEST_HZ]
     magnitudes /= magnitudes.max()
     kept = magnitudes[: max(np.flatnonzero(magnitudes >= LEAST_MAGNITUDE)[-1], 1) + 1]

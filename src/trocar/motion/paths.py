@@ -25,8 +25,13 @@ class Camera:
         turns, shifts = steps["turn"].to_numpy(complex), steps["shift"].to_numpy(complex)
         unknown = np.isnan(turns) | np.isnan(shifts)
         self._times_s, self._unknown = steps["time_s"].to_numpy(float), unknown.cumsum()
-        self._turns = np.where(unknown, 1, turns).cumprod()
-        self._shifts = (np.where(unknown, 0, shifts) / self._turns).cumsum()
+        # Start afresh at each unknown step. A scope that is pushed in slowly and pulled out in a
+        # blur seems only ever to zoom in, and over a whole video that would exhaust a float.
+        starts = np.flatnonzero(unknown)
+        zooms = [part.cumprod() for part in np.split(np.where(unknown, 1, turns), starts)]
+        self._turns = np.concatenate(zooms)
+        scaled = np.where(unknown, 0, shifts) / self._turns
+        self._shifts = np.concatenate([part.cumsum() for part in np.split(scaled, starts)])
 
     def own_steps(self, times_s: Floats, places: Floats) -> Floats:
         """What is left of each step without the camera's part. NaN where that is not known."""

@@ -23,8 +23,8 @@ def paths_of(rows: pd.DataFrame, camera: Camera | None, smooth_s: float) -> dict
     """Of one procedure's rows. Those with no place still tell the table's usual step in time."""
     steps_s = rows.sort_values("time_s").groupby(list(Point._fields))["time_s"].diff()
     step_s = float(steps_s.median()) if steps_s.notna().any() else 0.0
-    axes = [axis for axis in "xyz" if axis in rows and rows[axis].notna().any()]
-    placed = rows.dropna(subset=axes or "x").sort_values("time_s", kind="stable")
+    axes = ["x", "y", "z"] if "z" in rows and rows["z"].notna().any() else ["x", "y"]
+    placed = rows.dropna(subset=axes).sort_values("time_s", kind="stable")
     return {
         Point(*map(str, point)): path_of(
             own["time_s"].to_numpy(float), own[axes].to_numpy(float), step_s, camera, smooth_s

@@ -53,6 +53,8 @@ def score_systems(
     subset: bool = False,
 ) -> dict[str, Scores]:
     """`score` for several systems, on the same items. Java and spaCy start only once."""
+    if seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")
     named = None if metrics is None else metrics_named(metrics)
     wanted, given = by_text_id(references), [by_text_id(system) for system in systems.values()]
     ids, unmatched = match_ids(wanted, given, subset=subset)
