@@ -61,7 +61,7 @@ class Study(Record):
 
 
 class Submission(Record):
-    """A listing gives no study and no bonuses."""
+    """One person's turn in a study. In a listing, Prolific leaves out the study and bonuses."""
 
     status: str
     participant: str = Field("", validation_alias=AliasChoices("participant", "participant_id"))
@@ -95,7 +95,7 @@ Listed = TypeVar("Listed", bound=Record)
 
 
 def token_of(study: Path) -> str:
-    """The environment's, or else the one that the owner has given on a page, or else empty."""
+    """The API token from the environment, or else the one saved in the study, or else ""."""
     file = study / PROLIFIC_TOKEN
     return os.environ.get(TOKEN_VARIABLE, "").strip() or (
         file.read_text() if file.is_file() else ""
@@ -103,7 +103,11 @@ def token_of(study: Path) -> str:
 
 
 def keep_token(study: Path, token: str) -> None:
-    """Only the study's owner can read it, and no backup has it. An empty one removes it."""
+    """Save the token in the study's folder.
+
+    An empty token removes the saved one. Only the study's owner can read the file, and backups
+    leave it out.
+    """
     (file := study / PROLIFIC_TOKEN).unlink(missing_ok=True)
     if token:
         file.touch(0o600)
@@ -111,7 +115,7 @@ def keep_token(study: Path, token: str) -> None:
 
 
 class Prolific:
-    """A connection, for the study in that folder."""
+    """A connection to Prolific, with the API token of the study in the given folder."""
 
     def __init__(self, study: Path) -> None:
         token = token_of(study)
@@ -193,7 +197,7 @@ class Prolific:
         return bonus.id
 
     def pay_bonus(self, bonus_id: str) -> None:
-        """A second call would pay a second time."""
+        """Pay a prepared bonus. Never repeat this call, since Prolific would pay again."""
         self._call("POST", _path("bulk-bonus-payments", bonus_id, "pay"))
 
     def _pages(self, kind: type[Listed], path: str, **query: object) -> Iterator[Listed]:

@@ -1,4 +1,6 @@
-"""A study on Prolific is two: a qualification that fills a group, and main work for that group.
+"""A Trocar study is two studies on Prolific: a qualification, and the main work.
+
+Workers who pass the first join a participant group, and only that group may take the second.
 
 No completion code approves a submission. Codes get passed around, so only the ledger decides.
 """

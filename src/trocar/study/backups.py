@@ -46,10 +46,11 @@ _PASSED_OVER = (
 
 
 def back_up(study: Study, target: Path, *, with_uploads: bool = False) -> None:
-    """The copy holds its data in SQLite, wherever the study's is, so it opens on any machine.
+    """Copy the study to a new folder.
 
-    Only a whole copy gets the name `target`. One that lacks a file is kept under another, since
-    its answers may be all that is left of them.
+    The copy always keeps its data in SQLite, so it opens on any machine. Only a complete copy gets
+    the name `target`. One that lacks a file is kept under another name, since it may hold the last
+    copy of the answers.
     """
     check_new_folder(target)
     if target.is_relative_to(study.folder):
@@ -76,7 +77,7 @@ def back_up(study: Study, target: Path, *, with_uploads: bool = False) -> None:
 
 
 def _copy_files(folder: Path, draft: Path, with_uploads: bool) -> None:
-    """Without their modes, so that the backup of a read-only study can be worked on."""
+    """Copy the files without their permissions, so that the backup is never read-only."""
     files = []
     for parent, folders, names in os.walk(folder, onerror=_fail, followlinks=True):
         folders[:] = [

@@ -8,7 +8,7 @@ class Role(StrEnum):
     STUDENT = "student"
     """Marks timelines, clears frames, and drafts references for an expert."""
     PANELIST = "panelist"
-    """Rates cleared items blind, and settles differences with the rest of the panel. No staff."""
+    """Rates cleared items blind, and settles differences with the panel. Is not staff."""
     EXPERT = "expert"
     OWNER = "owner"
     """Manages people and money, and may do all that an expert may."""
@@ -56,7 +56,7 @@ class Origin(StrEnum):
 
 
 class MaskState(StrEnum):
-    """Of a mask that a model has derived. A doubtful or rejected one is in no export."""
+    """The state of a mask that a model derived. Doubtful and rejected ones are not exported."""
 
     UNSEEN = "unseen"
     DOUBTFUL = "doubtful"
@@ -67,13 +67,13 @@ class MaskState(StrEnum):
 
 class EntryKind(StrEnum):
     PHASE = "phase"
-    """Has no end: it lasts until the next. With no text, it begins a gap."""
+    """A phase lasts until the next entry of this kind. An entry with no text begins a gap."""
     EXCLUDED = "excluded"
     INSTRUCTION = "instruction"
 
 
 class Approval(StrEnum):
-    """Of an instruction from a transcript or a student. Only an approved one is in any result."""
+    """The state of an instruction from a transcript or a student. Only approved ones are used."""
 
     DRAFT = "draft"
     APPROVED = "approved"
@@ -81,7 +81,7 @@ class Approval(StrEnum):
 
 
 class Stage(StrEnum):
-    """Of an assignment, and of the Prolific study whose submission pays for it."""
+    """The stage of an assignment, and of the Prolific study whose submission pays for it."""
 
     QUALIFICATION = "qualification"
     MAIN = "main"

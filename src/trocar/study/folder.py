@@ -19,7 +19,7 @@ PROTOCOL_FILE = "study.toml"
 CARRIED_OVER = "carried_over"
 PREVIEWS, CONTACT_SHEETS, REPORT, PAYOUTS = "previews", "contact-sheets", "report", "payouts"
 UPLOADS, DOWNLOADS, RUNS = "trocar-uploads", "trocar-downloads", "trocar-runs"
-"""What the owner's pages take in, give out, and train. No lab has called its own folders so."""
+"""The folders of the owner's pages. The prefix keeps them apart from a lab's own folders."""
 
 
 class Study:
@@ -34,7 +34,7 @@ class Study:
         self.folder = folder.resolve()
         self.db = db or open_database(self.folder)
         self.read_only = self.db.read_only or not os.access(self.folder, os.W_OK)
-        """Then nothing may be written in its folder."""
+        """If so, nothing may be written in the study's folder."""
         self._anchor = self.folder / (TIE_FILE if self.db.is_server else SQLITE_FILE)
         self._inode = _inode_of(self._anchor)
         self.key: str = self._secret("key", secrets.token_hex(32))
@@ -42,7 +42,7 @@ class Study:
         with self.db.reading() as session:
             carried = session.get(Setting, CARRIED_OVER)
         self.carried_over: dict[str, Any] = carried.value if carried else {}
-        """In a backup: what lets it know the links and codes of a study whose key it lacks."""
+        """In a backup, the hashes by which it recognises the original's links and codes."""
         self.tag: str = self.carried_over.get("tag", sha256(self.key.encode()).hexdigest()[:8])
         """Tells its cookies from another study's."""
 
@@ -57,30 +57,33 @@ class Study:
 
     @property
     def has_moved(self) -> bool:
-        """Open connections follow a database that is moved, but paths and new connections don't."""
+        """Whether the database was moved or replaced since the study was opened.
+
+        Open connections follow a moved database, but paths and new connections do not.
+        """
         return _inode_of(self._anchor) != self._inode
 
     @property
     def protocol(self) -> Protocol:
-        """The one in force at this moment. Inside a transaction, ask that instead."""
+        """The protocol in force now. Inside a transaction, use the session's instead."""
         with self.db.reading() as session:
             return session.protocol
 
     @property
     def last_known_title(self) -> str:
-        """For a page that must not wait for the database."""
+        """The study's title from memory, for a page that must not wait for the database."""
         known = self.db.known_versions
         return known[max(known)].protocol.title if known else "Trocar"
 
     def rng(self, *purpose: object) -> random.Random:
-        """Chance that follows from the study's seed, which no worker knows."""
+        """A random generator for this purpose, seeded from the study's secret seed."""
         return random.Random(repr((self._seed, *purpose)))
 
     def image_path(self, digest: str) -> Path:
         return self.folder / f"frames/{digest}.jpg"
 
     def strip_path(self, digest: str) -> Path:
-        """Every stored study has its context strips under this name."""
+        """The file of a context strip. Existing studies keep these in the folder `clips`."""
         return self.folder / "clips" / f"{digest}.jpg"
 
     def picture_path(self, instrument_id: str) -> Path:
@@ -90,10 +93,10 @@ class Study:
         return self.folder / name
 
     def forget_report(self) -> None:
-        """Delete the report in the study's own folder, which shows what must now be gone.
+        """Delete the results in the study's folder, since they may show what is now hidden.
 
-        Its tables go even if they have been edited. A page of the user's own is left alone.
-        The downloads of the owner's pages go too, and so do the reports of their runs.
+        These are the report with its tables (even edited ones), the downloads of the owner's pages,
+        and the reports of their runs. A page that the user wrote is left alone.
         """
         shutil.rmtree(self.folder / DOWNLOADS, ignore_errors=True)
         for report in (self.folder / RUNS).rglob("report*.html"):

@@ -1,7 +1,8 @@
 """The record of jobs: what each is to do, how far it is, and how it ended.
 
-A job's process holds a file lock for as long as it lives, which the system frees however it dies.
-So its state is true at once where it runs. From another machine, only a long silence tells.
+A job's process holds a file lock while it lives, and the system frees that lock however the process
+dies. So on the same machine a dead job is noticed at once. From another machine it is noticed only
+after LONGEST_SILENCE.
 """
 
 import hashlib
@@ -26,7 +27,7 @@ from trocar.study.folder import Study
 
 JOBS_FOLDER = "jobs"
 LONGEST_SILENCE = timedelta(minutes=1)
-"""Of a process that has yet to start, or that runs on another machine."""
+"""After this, a job that has not started, or runs on another machine, counts as interrupted."""
 LOG_TAIL_BYTES = 20_000
 UNFINISHED = JobState.WAITING, JobState.RUNNING
 
@@ -91,7 +92,7 @@ def count_jobs(study: Study, *, unfinished: bool = False) -> int:
 
 
 def list_jobs(study: Study, most: int = 50, skip: int = 0) -> list[JobStatus]:
-    """The latest first."""
+    """A page of jobs, the latest first."""
     _notice_deaths(study)
     with study.db.reading() as session:
         return [
@@ -103,7 +104,7 @@ def list_jobs(study: Study, most: int = 50, skip: int = 0) -> list[JobStatus]:
 
 
 def ask_to_cancel(study: Study, job_id: int) -> None:
-    """Its process learns of it at its next report, and stops as after Ctrl-C."""
+    """Flag the job. Its process sees the flag at its next report, and stops as after Ctrl-C."""
     with study.db.writing() as session:
         job = _find(session, job_id)
         job.cancel_asked |= job.state in UNFINISHED
@@ -114,7 +115,7 @@ def log_path(study: Study, job_id: int) -> Path:
 
 
 def read_log(study: Study, job_id: int) -> str:
-    """Its end, if it is long. A job that ran in another folder has none here."""
+    """The end of the job's log. It is empty if the job ran in another copy of the folder."""
     if not (path := log_path(study, job_id)).is_file():
         return ""
     with path.open("rb") as file:
@@ -123,12 +124,16 @@ def read_log(study: Study, job_id: int) -> str:
 
 
 def lock(study: Study, name: int | str) -> FileLock:
-    """By a job's id, the lock that shows it to be alive. By a workflow's name, its turn."""
+    """A file lock.
+
+    A live job holds the one named by its id. Jobs of one workflow take turns with the lock that is
+    named after the workflow.
+    """
     return FileLock(study.folder / JOBS_FOLDER / f"{name}.lock")
 
 
 def report(study: Study, job_id: int, state: JobState, progress: Progress | None) -> bool:
-    """A sign of life from the job's process. False says that it must stop."""
+    """Store a sign of life from the job's process. Returns False if the job must stop."""
     with study.db.writing() as session:
         if (job := _find(session, job_id)).state not in UNFINISHED:
             return False
@@ -138,7 +143,7 @@ def report(study: Study, job_id: int, state: JobState, progress: Progress | None
 
 
 def end(study: Study, job_id: int, state: JobState, failure: Failure | None = None) -> None:
-    """The first ending stands, but for the guess that a silent job was interrupted."""
+    """Record how a job ended. Only INTERRUPTED, which is a guess, can be overwritten later."""
     with study.db.writing() as session:
         job = _find(session, job_id)
         if job.state in (*UNFINISHED, JobState.INTERRUPTED):

@@ -25,7 +25,7 @@ def create_study(folder: Path, preset: str, seed: int | None = None) -> Study:
 
 
 def create_study_of(folder: Path, files: Mapping[Path, bytes], seed: int | None = None) -> Study:
-    """`files` are its protocol and that one's pictures."""
+    """Make a study from `files`, which are its protocol and the pictures that it names."""
     taken = {path.parts[0] for path in files} | {STAMP_FILE, TIE_FILE}
     taken |= {f"{SQLITE_FILE}{suffix}" for suffix in ("", "-wal", "-shm", "-journal")}
     if clash := sorted(name for name in taken if (folder / name).exists()):

@@ -1,1 +1,1 @@
-"""Verifying what a study has stored, and making again what follows from the rest."""
+"""Checking what a study has stored, and repairing whatever can be worked out from the rest."""

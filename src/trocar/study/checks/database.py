@@ -16,7 +16,7 @@ ROWS_AT_ONCE = 5000
 
 
 def check_database(study: Study) -> list[Problem]:
-    """Each step can only be taken if those before it found nothing."""
+    """Run the checks in order, and stop at the first that finds a problem."""
     with study.db.reading() as session:
         for step in (_damaged_pages, _missing_columns, _unreadable_rows, _broken_references):
             if problems := step(session):
@@ -27,14 +27,14 @@ def check_database(study: Study) -> list[Problem]:
 
 
 def rebuild_indexes(study: Study) -> None:
-    """An index is the only part of a damaged SQLite file that follows from the rest."""
+    """Rebuild SQLite's indexes, the only part of a damaged file that can be made again."""
     with study.db.writing() as session:
         if not study.db.is_server:
             session.execute(text("REINDEX"))
 
 
 def _damaged_pages(session: StudySession) -> list[Problem]:
-    """PostgreSQL checks each page as it is read, which a later step does with them all."""
+    """Run SQLite's integrity check. PostgreSQL checks its pages when a later step reads them."""
     if session.get_bind().dialect.name != "sqlite":
         return []
     faults = [line for line in session.scalars(text("PRAGMA integrity_check")) if line != "ok"]

@@ -17,7 +17,7 @@ _PRESETS = preset_folder("cataract").parent
 
 
 def check_files(study: Study) -> list[Problem]:
-    """An item that staff have refused is in no result, so nothing needs its files."""
+    """List the missing or damaged files, except those of refused or excluded items."""
     items = _in_use([*lost_frames(study), *lost_clips(study)])
     lost = {item.video or item.image: item for item in items}
     strips, pictures = _in_use(lost_strips(study)), _lost_pictures(study)
@@ -65,7 +65,7 @@ def _name(study: Study, file: Path, original: str | None = None) -> str:
 
 
 def _lost_pictures(study: Study) -> dict[str, Path | None]:
-    """Each with its original, if the preset that is most like the study has one."""
+    """Map each missing instrument picture to its original in the closest preset, or to None."""
     names = [each.picture for each in study.protocol.classes if each.picture]
     preset = max(_PRESETS.iterdir(), key=lambda p: sum((p / name).is_file() for name in names))
     return {

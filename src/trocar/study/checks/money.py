@@ -70,7 +70,7 @@ def guard_again(study: Study) -> None:
 
 
 def _triggers(session: StudySession) -> list[tuple[str, str, bool]]:
-    """Each one's name and table, and whether it is switched on."""
+    """The name and table of each trigger, and whether it is switched on."""
     rows = session.execute(text(_TRIGGERS[session.get_bind().dialect.name]))
     return [(name, table, bool(on)) for name, table, on in rows]
 
@@ -90,7 +90,10 @@ def _stray_entries(session: StudySession) -> list[str]:
 
 
 def _mispriced(session: StudySession) -> Iterator[str]:
-    """None earns more than its price. One that has passed earns all, unless an expert reads it."""
+    """The assignments that earned more than their price, or passed and earned less.
+
+    An assignment whose pay depends on an expert's review may rightly earn less.
+    """
     sums = select(LedgerEntry.assignment_id, func.sum(LedgerEntry.cents))
     sums = sums.where(LedgerEntry.reason.not_in(_BEYOND_THE_PRICE))
     earned = dict(session.execute(sums.group_by(LedgerEntry.assignment_id)).all())

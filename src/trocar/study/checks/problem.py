@@ -15,7 +15,7 @@ RESTORE = Remedy("Restore the study from a backup")
 
 @dataclass(frozen=True)
 class Problem:
-    """`subjects` are all the files, rows or people of which `what` is true, if it has any."""
+    """One finding. `subjects` lists the files, rows or people that it is about, if any."""
 
     part: Part
     what: str
@@ -35,5 +35,5 @@ class Problem:
 
 
 def problems_with(subjects: Sequence[str], part: Part, what: str, remedy: Remedy) -> list[Problem]:
-    """One for all these subjects, or none if there are none."""
+    """A list with one problem for all these subjects, or an empty list if there are none."""
     return [Problem(part, what, remedy, tuple(subjects))] if subjects else []

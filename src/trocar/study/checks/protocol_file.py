@@ -11,7 +11,7 @@ from trocar.study.folder import PROTOCOL_FILE
 
 
 def restore_protocol_file(folder: Path) -> None:
-    """It has every setting, but its comments are gone."""
+    """Write the file with every setting. The comments of the lost file can't be recovered."""
     with closing(open_database(folder)) as database, database.reading() as session:
         database.require_writable()
         settings = session.protocol.model_dump(mode="json", exclude_none=True)

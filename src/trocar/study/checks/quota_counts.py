@@ -30,7 +30,7 @@ def repair_quotas(study: Study) -> None:
 
 
 def _miscounted(study: Study) -> list[int]:
-    """This counts again in memory only, so that no worker waits for it."""
+    """The ids of the items whose quota is wrong. This writes nothing, so no worker waits."""
     wrong: set[int] = set()
     with study.db.reading() as session, session.no_autoflush:
         ids, step = session.scalars(select(Item.id)).all(), quotas.REVIEWED_AT_ONCE
@@ -43,7 +43,7 @@ def _miscounted(study: Study) -> list[int]:
 
 
 def _missing(session: StudySession, items: Sequence[Item]) -> list[Quota]:
-    """The quotas that these items would get if they were new, and lack."""
+    """The quotas that these items should have, but do not."""
     stored = {(quota.item_id, quota.task) for quota in _quotas_of(session, items)}
     with session.no_autoflush:
         for item in items:
@@ -55,7 +55,10 @@ def _missing(session: StudySession, items: Sequence[Item]) -> list[Quota]:
 
 
 def _recount(session: StudySession, items: Sequence[Item]) -> list[Quota]:
-    """Gives those that it has changed. An annotation with no slot holds a place by itself."""
+    """Correct these items' quotas, and return the quotas that changed.
+
+    An imported annotation has no slot, and takes a place in the quota by itself.
+    """
     ids = [item.id for item in items]
     places = select(Slot.item_id, Slot.task).where(Slot.item_id.in_(ids), Slot.in_quota)
     imported = select(Annotation.item_id, Annotation.task).filter_by(slot_id=None)

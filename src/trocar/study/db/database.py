@@ -51,7 +51,7 @@ class Database:
 
     def __init__(self, place: Path | str) -> None:
         self.read_only = isinstance(place, Path) and is_read_only(place)
-        """Then this is a private copy of the file, which lasts until it is closed."""
+        """If so, a private copy of the file is used, and deleted on closing."""
         self.is_server = not isinstance(place, Path)
         self._scratch = ExitStack()
         if isinstance(place, Path):
@@ -80,9 +80,9 @@ class Database:
     def writing(self, *, shared: bool = False, derived: bool = False) -> Iterator[StudySession]:
         """A transaction that takes the write lock first, so what it reads stays true.
 
-        `shared` writers may run beside each other. They may touch only rows of assignments
-        that they have locked. What is `derived` follows from what is stored, and can be worked out
-        again, so a read-only study takes that, and forgets it when it is closed.
+        `shared` writers may run at the same time, but may touch only the rows of assignments that
+        they have locked. `derived` says that the write could be worked out again from what is
+        stored. A read-only study accepts such a write, and forgets it on closing.
         """
         if not derived:
             self.require_writable()

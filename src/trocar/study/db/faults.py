@@ -18,7 +18,7 @@ _UNWRITTEN = "SQLITE_IOERR", "SQLITE_CANTOPEN"
 
 @contextmanager
 def faults_explained(name: str) -> Iterator[None]:
-    """Any other error, such as a broken constraint, is the caller's and passes through."""
+    """Explain faults of the database. Other errors, such as a broken constraint, pass through."""
     try:
         yield
     except exc.TimeoutError as error:
@@ -50,5 +50,5 @@ def _explain(name: str, error: Exception) -> TrocarError | None:
 
 
 def _lacks_room(file: Path) -> bool:
-    """SQLite calls it an I/O error if it is its shared memory that has no room."""
+    """Whether the disk is full, which SQLite may report as a plain I/O error."""
     return file.parent.is_dir() and shutil.disk_usage(file.parent).free < 2**16

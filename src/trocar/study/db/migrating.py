@@ -29,13 +29,13 @@ _TOTALS = (
     *(f"SELECT coalesce(sum(cents), 0) FROM {table}" for table in ("ledger", "payments")),
     "SELECT count(*) FROM links",
 )
-"""What no migration may change."""
+"""Counts and sums that must be the same before and after a migration."""
 
 log = logging.getLogger(__name__)
 
 
 def migrate(engine: Engine, name: str, take_write_lock: str) -> None:
-    """With nothing to do, this only reads."""
+    """Apply the pending migrations. If there are none, this writes nothing."""
     file = Path(engine.url.database or "") if engine.dialect.name == "sqlite" else None
     with engine.connect() as connection:
         if _pending(connection, name):
@@ -58,7 +58,7 @@ def _pending(connection: Connection, name: str) -> list[str]:
 
 @cache
 def _revisions() -> list[str]:
-    """Oldest first."""
+    """The ids of all migrations, oldest first."""
     scripts = ScriptDirectory.from_config(_config()).walk_revisions()
     return [script.revision for script in scripts][::-1]
 
@@ -96,7 +96,7 @@ class _DamagedError(Exception):
 
 
 def _totals(connection: Connection) -> list[int] | None:
-    """None for a new database."""
+    """The results of the _TOTALS queries, or None for a new database."""
     if not inspect(connection).has_table("ledger"):
         return None
     return [connection.exec_driver_sql(query).scalar_one() for query in _TOTALS]

@@ -17,7 +17,7 @@ def is_read_only(file: Path) -> bool:
 
 
 def copy_database(file: Path, copy: Path) -> None:
-    """As it stands at one moment, also while its owner is serving it."""
+    """Take a consistent copy, even while the study is being served."""
     log, index = (file.with_name(f"{file.name}-{suffix}") for suffix in ("wal", "shm"))
     if not file.exists():
         return

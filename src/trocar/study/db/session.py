@@ -33,7 +33,7 @@ class Version:
 
     @cached_property
     def kinds(self) -> dict[str, Kind[Any, Any]]:
-        """By question."""
+        """Each question's kind, by the question's id."""
         return kinds_of(self.protocol)
 
     @cached_property
@@ -42,7 +42,7 @@ class Version:
 
 
 class StudySession(Session):
-    """`known` are the versions that this process has read. A stored one never changes."""
+    """`known` caches the protocol versions that this process has read. They never change."""
 
     def __init__(self, engine: Engine, known: dict[int, Version]) -> None:
         super().__init__(engine, expire_on_commit=False)
@@ -50,7 +50,7 @@ class StudySession(Session):
 
     @cached_property
     def latest_number(self) -> int | None:
-        """None until a protocol is first applied."""
+        """The number of the version in force, or None if no protocol has been applied yet."""
         latest = self.connection().exec_driver_sql("SELECT max(number) FROM protocol_versions")
         number: int | None = latest.scalar()
         return number
@@ -82,7 +82,7 @@ class StudySession(Session):
         return self.execute(select(func.count()).select_from(rows.subquery())).scalar_one()
 
     def version(self, number: int | None) -> Version:
-        """None names the first, which is the nearest to a row from before versions were kept."""
+        """The version with this number. Rows from before versions have None, and get the first."""
         number = number or 1
         if number not in self._known:
             settings = self.get_one(ProtocolVersion, number).settings

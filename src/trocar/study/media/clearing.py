@@ -24,12 +24,15 @@ from trocar.video.context_strips import tiles_of
 from trocar.video.outliers import TypicalAppearance, appearance_of
 
 USUAL_FRAMES = 100
-"""Of a procedure, to learn what it usually looks like."""
+"""How many frames of a procedure are used to learn what it usually looks like."""
 
 
 @dataclass(frozen=True)
 class Decision:
-    """`edition` is the frame's when it was shown, so that nothing unseen is cleared with it."""
+    """A decision on one frame.
+
+    `edition` is the one that was shown, so nothing unseen is cleared.
+    """
 
     frame: int
     edition: int
@@ -37,7 +40,7 @@ class Decision:
 
 
 def counts(study: Study, of: ItemType | None = None) -> dict[Clearance, int]:
-    """Of frames or of clips, or else of both."""
+    """How many frames or clips are pending, cleared and refused. With no type, both count."""
     with study.db.reading() as session:
         shown = select(Item.clearance, func.count()).where(
             Item.type == of if of else PICTURED, shown_to(Audience.STAFF, session.protocol)
@@ -49,7 +52,7 @@ def counts(study: Study, of: ItemType | None = None) -> dict[Clearance, int]:
 def screenful(
     study: Study, clearance: Clearance, skip: int, most: int, of: ItemType = ItemType.FRAME
 ) -> list[Frame]:
-    """Those that look unlike the rest of their video come first."""
+    """One screen of items. Those that look least like the rest of their video come first."""
     with study.db.reading() as session:
         shown = WHOLE.where(Item.clearance == clearance, shown_to(Audience.STAFF, session.protocol))
         order = shown.where(Item.type == of).order_by(
@@ -61,7 +64,7 @@ def screenful(
 
 
 def rule(study: Study, staff_id: int, rulings: Sequence[Decision]) -> None:
-    """A refusal always holds. A frame that has changed since it was seen stays as it is."""
+    """Store these decisions. A frame that has changed since it was seen can only be refused."""
     with study.db.writing() as session:
         items = [find_item(session, ruling.frame) for ruling in rulings]
         if any(item.type is ItemType.PAIR for item in items):
@@ -86,7 +89,7 @@ def rule(study: Study, staff_id: int, rulings: Sequence[Decision]) -> None:
 
 
 def _is_uncut(item: Item) -> bool:
-    """Its video is gone since it was seen, or was never there to see."""
+    """Whether this is a clip without a video, which staff therefore can't have checked."""
     return item.type is ItemType.CLIP and item.withheld
 
 
@@ -110,7 +113,7 @@ def rank(study: Study) -> None:
 def _scores(
     study: Study, typical: Sequence[Item], items: Sequence[Item]
 ) -> list[tuple[int, float]]:
-    """A frame whose file is lost gets its score once that is back."""
+    """The outlier score of each item, by id. An item whose file is lost is skipped for now."""
     whole = [item for item in typical if has_image(study, item)]
     if not whole:
         return []

@@ -44,7 +44,10 @@ class EncodedClip:
 
 @contextmanager
 def encoding(study: Study, recording: Recording, cut: Cut, called: str) -> Iterator[EncodedClip]:
-    """It takes long, so it comes before the transaction. A draft that is not stored is deleted."""
+    """Encode a clip to a draft file, which is deleted unless it is stored.
+
+    Encoding is slow, so call this before the transaction begins.
+    """
     (folder := study.folder / VIDEO_CLIPS).mkdir(exist_ok=True)
     draft = folder / f".{secrets.token_hex(16)}.part"
     try:
@@ -58,7 +61,7 @@ def encoding(study: Study, recording: Recording, cut: Cut, called: str) -> Itera
 
 
 def new_clip(session: StudySession, cut: Cut, **columns: Any) -> Item:
-    """It is withheld until it has its files."""
+    """Add a clip's row. The clip is withheld until its files are stored."""
     first_edition = session.get(Setting, FIRST_EDITION)
     item = Item(
         type=ItemType.CLIP,
@@ -82,7 +85,7 @@ def new_clip(session: StudySession, cut: Cut, **columns: Any) -> Item:
 def store_files(
     study: Study, session: StudySession, item: Item, encoded: EncodedClip, privacy: Privacy
 ) -> None:
-    """In place of any that it had."""
+    """Store a clip's poster and video, in place of any that it had."""
     swap_image(study, session, item, encoded.poster, privacy)
     encoded.video.replace(clip_path(study, item.digest))
     item.width, item.height = encoded.size
@@ -95,7 +98,7 @@ def is_whole(study: Study, item: Item) -> bool:
 
 
 def video_digest(study: Study, item: Item) -> str | None:
-    """As its poster has it. None if that is lost."""
+    """The digest of a clip's video, as its poster records it. None if the poster is lost."""
     if not has_image(study, item):
         return None
     with Image.open(study.image_path(item.digest)) as poster:

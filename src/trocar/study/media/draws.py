@@ -1,4 +1,4 @@
-"""What has been drawn from each procedure, so that no draw is made twice or unasked."""
+"""The record of each procedure's draws (rounds of sampling), so that none is repeated."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from trocar.study.folder import Study
 
 @dataclass(frozen=True)
 class DrawnPhases:
-    """The `phases` of all a procedure's draws, and the frames a phase that the last asked for."""
+    """The phases that a procedure's draws have covered, and the last draw's frames per phase."""
 
     per_phase: int
     phases: frozenset[str | None]
@@ -26,13 +26,16 @@ def finish_draw(study: Study, procedure_id: int, key: str, frame_ids: Sequence[i
 
 
 def finished_draw(study: Study, procedure_id: int, key: str) -> set[int]:
-    """The ids of its frames, if the procedure's last draw had this key."""
+    """The frame ids of the procedure's last draw if it had this key, and otherwise none."""
     with study.db.reading() as session:
         return set((session.get_one(Procedure, procedure_id).last_draw or {}).get(key, ()))
 
 
 def drawn_phases(study: Study, procedure_id: int) -> DrawnPhases | None:
-    """None if no draw has given it frames. Where a study has no note, the frames tell."""
+    """What has been drawn from a procedure, or None if no draw has given it frames.
+
+    An older study has no record of this, so it is worked out from the frames.
+    """
     with study.db.reading() as session:
         if noted := session.get(Setting, _setting(procedure_id)):
             return DrawnPhases(noted.value["per_phase"], frozenset(noted.value["phases"]))

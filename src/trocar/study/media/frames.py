@@ -39,7 +39,7 @@ _WHICH = {
 
 @dataclass(frozen=True)
 class ReferenceAnswer:
-    """By its `origin`, `sources` are who drew it, the file that it came in, or its workers."""
+    """One reference. Depending on `origin`, `sources` names its author, its file or its workers."""
 
     question: str
     value: Any
@@ -111,7 +111,7 @@ def list_frames(study: Study) -> list[Frame]:
 def find_frames(
     study: Study, text: str, which: Which, skip: int, most: int
 ) -> tuple[list[Frame], int]:
-    """Some of those that have the text as their number or in their origin, and their count."""
+    """One page of the items whose id, procedure, phase or file name matches, and their total."""
     conditions = [_WHICH[which]] if which else []
     if text := text.strip():
         procedures = select(Procedure.id).where(Procedure.name.icontains(text, autoescape=True))
@@ -129,7 +129,7 @@ def find_frames(
 
 
 def list_files(study: Study) -> list[tuple[Path, str | None]]:
-    """Of each of those, its file and the name that it was imported under."""
+    """The stored file of each item that `list_frames` gives, and the name it was imported under."""
     with study.db.reading() as session:
         rows = session.execute(
             select(Item.type, Item.digest, Item.imported_as).where(_listed(session))
@@ -141,7 +141,7 @@ def list_files(study: Study) -> list[tuple[Path, str | None]]:
 
 
 def list_pairs(study: Study, most: int) -> list[Frame]:
-    """Every pair that staff have answered about, and so many of the others."""
+    """Every pair that staff have answered about, and at most `most` of the others."""
     with study.db.reading() as session:
         pairs = WHOLE.where(_listed_pair(session)).order_by(Item.id)
         is_answered = Item.references.any() | Item.draft.has()
@@ -157,7 +157,7 @@ def count_frames(study: Study) -> int:
 
 
 def get_frame(study: Study, frame_id: int) -> Frame:
-    """For staff."""
+    """One item, if staff may see it."""
     with study.db.reading() as session:
         return frame_of(study, session, find_shown(session, frame_id))
 
@@ -226,7 +226,7 @@ def frame_of(study: Study, session: StudySession, item: Item) -> Frame:
 
 
 def sizes_of(session: Session, item_ids: Collection[int]) -> dict[int, Size]:
-    """A long list would pass the database's limit on parameters, so it gets all items."""
+    """Sizes by item id. A very long list gets all items, as the database limits parameters."""
     rows = select(Item.id, Item.width, Item.height)
     rows = rows.where(Item.id.in_(item_ids)) if len(item_ids) <= 5000 else rows
     return {at: (width, height) for at, width, height in session.execute(rows)}

@@ -23,7 +23,7 @@ from trocar.video.reader import Video
 from trocar.video.recording import Recording
 
 MARGIN_PX = 2
-"""A stored clip has even sides, so what a mask is for may lie a pixel from where it was."""
+"""Masks grow by this much, since making a clip's sides even can shift its picture by a pixel."""
 
 
 def add_imported_clip(
@@ -108,7 +108,7 @@ def _known(study: Study, session: StudySession, path: Path, digest: str) -> Item
 
 
 def _procedure_for(session: StudySession, known: Item | None, given: str | None, path: Path) -> str:
-    """Two files of one name are two operations, unless they are said to be one."""
+    """The name of the clip's procedure. Two files of one name get two, unless one is `given`."""
     if known and known.procedure:
         return known.procedure.name
     names = (path.stem if number == 1 else f"{path.stem} ({number})" for number in count(1))
@@ -122,7 +122,7 @@ def _lacks(study: Study, item: Item, privacy: Privacy) -> bool:
 
 
 def _within_crop(privacy: Privacy, item: Item) -> Privacy:
-    """Its masks, in shares of the stored picture, which is cropped already."""
+    """The privacy masks as fractions of the stored picture, which is cropped already."""
     origin, extent = np.tile(privacy.crop[:2], 2), np.subtract(privacy.crop[2:], privacy.crop[:2])
     margin = np.array([-1, -1, 1, 1]) * MARGIN_PX / np.tile(item.size, 2)
     boxes = (((box - origin) / np.tile(extent, 2) + margin).clip(0, 1) for box in privacy.masks)

@@ -45,7 +45,7 @@ class EncodedFrame:
 
 
 def withheld_frames(study: Study) -> list[Frame]:
-    """Those that wait to be cut again. One in an excluded stretch never is."""
+    """The frames that wait to be cut again. Those in an excluded stretch are left out."""
     with study.db.reading() as session:
         withheld = frames.WHOLE.where(Item.type == ItemType.FRAME, Item.withheld)
         found = session.scalars(withheld.where(Item.clearance != Clearance.EXCLUDED))
@@ -99,7 +99,7 @@ def paint_over(study: Study, session: StudySession, frame_id: int) -> None:
 
 
 def release_painted(study: Study, session: StudySession, frame_id: int) -> None:
-    """Show a frame whose video is lost again, as it was painted over."""
+    """Paint over a frame whose video is lost, and stop withholding it."""
     paint_over(study, session, frame_id)
     if study.image_path((item := session.get_one(Item, frame_id)).digest).exists():
         release(session, item, ask_again=False)
@@ -124,7 +124,7 @@ def _delete_strip(study: Study, item: Item) -> None:
 def swap_image(
     study: Study, session: StudySession, item: Item, jpeg: bytes, privacy: Privacy
 ) -> None:
-    """The old image, and a clip's old video, are deleted only once the row names the new one."""
+    """Replace an item's image. The old files are deleted only after the commit."""
     digest, old = name_for(jpeg), item.digest
     if session.scalar(select(Item.id).where(Item.digest == digest, Item.id != item.id)):
         digest = name_for(jpeg + str(item.id).encode())  # They differed only under a mask.
@@ -144,7 +144,7 @@ def release(session: StudySession, item: Item, *, ask_again: bool) -> None:
 
 
 def clear_again(session: StudySession, item: Item) -> None:
-    """What staff cleared is not what a worker would now get."""
+    """Send a changed item back for clearing, since staff have not seen it in this form."""
     item.edition, item.outlier_score = item.edition + 1, None
     if item.clearance is Clearance.CLEARED:
         item.clearance = Clearance.PENDING

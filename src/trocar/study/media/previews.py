@@ -23,12 +23,12 @@ from trocar.video.reader import Video
 from trocar.video.recording import Recording
 
 MOST_AMENDED = 1500
-"""So many frames are encoded while a page waits. More take a job."""
+"""Up to this many frames are encoded again while a page waits. More need a job."""
 
 
 @dataclass(frozen=True)
 class Preview:
-    """Its `excluded` frames are black."""
+    """The small copy of one procedure's video. Its `excluded` frames are black."""
 
     recording: Recording
     excluded: list[range]
@@ -63,9 +63,9 @@ class Preview:
             self._write_thumbnails()
 
     def renewed(self, video: ProcedureVideo) -> "Preview":
-        """The one that takes its place after an edit of the exclusions. This one is deleted.
+        """Delete this preview after an edit of the exclusions, and return its replacement.
 
-        Where few frames have changed it is made at once, from this one.
+        If few frames have changed, the replacement is made at once from this one.
         """
         fresh = Preview.of(video)
         differing = set(self.excluded) ^ set(fresh.excluded)

@@ -8,7 +8,10 @@ from trocar.study.db.schema.items import Procedure
 
 
 def procedure_called(session: Session, name: str) -> Procedure:
-    """In any letter case. A stored study may have two such, and then the exact name decides."""
+    """Find the procedure with this name in any letter case, or add it.
+
+    An older study may have two whose names differ only in case. Then an exact match wins.
+    """
     if exact := session.scalar(select(Procedure).filter_by(name=name)):
         return exact
     key = procedure_key(name)

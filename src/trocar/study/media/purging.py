@@ -1,6 +1,6 @@
-"""Taking off the disk what nobody may see, so that no copy of the study's folder has it either.
+"""Deleting from the disk what nobody may see, so that no copy of the study's folder has it.
 
-Each step looks at how things stand and not at what has changed, so any can be run again.
+Each step looks at the present state and not at what has changed, so any can be run again.
 """
 
 import hashlib
@@ -29,7 +29,7 @@ from trocar.video.context_strips import ContextStrip, tiles_short_of
 
 
 def purge(study: Study) -> None:
-    """All of it, for every procedure."""
+    """Hide excluded and refused moments, and apply new privacy masks, in every procedure."""
     with study.db.reading() as session:
         filmed = session.scalars(select(Item.procedure_id).distinct()).all()
         withheld = session.scalars(
@@ -45,9 +45,10 @@ def purge(study: Study) -> None:
 
 
 def hide_moments(study: Study, session: StudySession, procedure_id: int) -> None:
-    """Delete its excluded frames' pictures and the clips that show what is hidden.
+    """Remove a procedure's hidden moments from the stored files.
 
-    Its context strips are stopped short of that.
+    This deletes the pictures of excluded frames and the clips that show a hidden moment, and
+    shortens the context strips that reach one.
     """
     hidden_s = visibility.hidden_s(session, procedure_id)
     timeline = read_timeline(session, procedure_id, EntryKind.EXCLUDED)
@@ -65,7 +66,7 @@ def hide_moments(study: Study, session: StudySession, procedure_id: int) -> None
 
 
 def delete_outdated_copies(study: Study) -> None:
-    """The previews and contact sheets that were made while less was hidden."""
+    """Delete the previews and contact sheets whose masks or hidden stretches are out of date."""
     with study.db.reading() as session:
         procedures = session.scalars(select(Procedure)).all()
         previews = {preview_name(session, each) for each in procedures}
@@ -82,7 +83,7 @@ def delete_outdated_copies(study: Study) -> None:
 
 
 def preview_name(session: StudySession, procedure: Procedure) -> str:
-    """It changes with all that decides what the preview shows."""
+    """The preview's file name, which changes whenever its content should."""
     files = select(Source.fingerprint).filter_by(procedure_id=procedure.id).order_by(Source.start_s)
     excluded_s = read_timeline(session, procedure.id, EntryKind.EXCLUDED).excluded_s
     privacy = session.protocol.privacy.of(procedure.name)
@@ -90,7 +91,7 @@ def preview_name(session: StudySession, procedure: Procedure) -> str:
 
 
 def sheet_name(procedure: Procedure) -> str:
-    """A manifest's name for a procedure can be any text, so it is made safe as a file's."""
+    """A safe file name for the contact sheet. A procedure's name can be any text."""
     safe = re.sub(r"[^\w-]+", "_", procedure.name)[:60]
     return safe if safe == procedure.name else f"{safe}-{procedure.id}"
 
@@ -101,7 +102,10 @@ def sheet_digest(session: StudySession, procedure: Procedure) -> str:
 
 
 def _bar_or_admit(study: Study, session: StudySession, clip: Item, *, is_hidden: bool) -> None:
-    """One that is no longer hidden waits to be cut and cleared again. A refusal holds."""
+    """Exclude a clip that shows a hidden moment, or reopen one that no longer does.
+
+    A reopened clip must be cut and cleared again. A refused clip stays refused.
+    """
     before = clip.clearance, clip.withheld
     if is_hidden:
         pictures.delete_pictures(study, clip)
@@ -113,7 +117,7 @@ def _bar_or_admit(study: Study, session: StudySession, clip: Item, *, is_hidden:
 
 
 def _apply_masks(study: Study, items: list[Item]) -> None:
-    """A clip of a video is deleted until it is cut again. An imported one has no other copy."""
+    """Paint new masks over frames and imported clips, and delete other clips to be cut again."""
 
     def apply(session: StudySession, item_id: int) -> None:
         if (item := session.get(Item, item_id)) and item.type is ItemType.FRAME:

@@ -1,4 +1,4 @@
-"""Knowing an image for one of the study's frames, so that importing it has nothing to store."""
+"""Recognising an image as one of the study's frames, so that importing it stores nothing."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ class KnownFrame(NamedTuple):
 
 
 class KnownFrames:
-    """Those that are whole and shown, and hide just what they must. With `cleared`, only such."""
+    """The frames whose files are intact and have the right masks. `cleared` omits pending ones."""
 
     def __init__(self, study: Study, *, cleared: bool) -> None:
         columns = Item.id, Item.width, Item.height, Item.digest, Item.unmasked_digest, Item.privacy

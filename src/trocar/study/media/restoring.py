@@ -29,7 +29,7 @@ def has_image(study: Study, item: Item) -> bool:
 
 
 def is_whole_strip(path: Path | None) -> bool:
-    """A strip is named after its frame, so only decoding can tell."""
+    """Whether a context strip decodes. Its name is its frame's digest, so no hash can tell."""
     if path is None:
         return False
     try:
@@ -42,7 +42,7 @@ def is_whole_strip(path: Path | None) -> bool:
 
 
 def lost_frames(study: Study) -> list[Frame]:
-    """Those whose image is missing or damaged. A withheld frame is not meant to have one."""
+    """The frames whose image is missing or damaged. Withheld frames need not have one."""
     with study.db.reading() as session:
         shown = session.scalars(select(Item).where(Item.type == ItemType.FRAME, ~Item.withheld))
         lost = [item.id for item in shown if not has_image(study, item)]
@@ -60,7 +60,7 @@ def lost_strips(study: Study) -> list[Frame]:
 def restore_image(
     study: Study, session: StudySession, item: Item, jpeg: bytes, privacy: Privacy
 ) -> None:
-    """Another version of a codec may give other bytes. The frame is then named after those."""
+    """Store a lost image again. If a newer codec gives other bytes, the frame is renamed."""
     if name_for(jpeg) == item.digest:
         write_atomically(study.image_path(item.digest), jpeg)
         return

@@ -26,7 +26,7 @@ _LAST_DRAW = "clip_draw"
 
 @dataclass(frozen=True)
 class ClipDraw:
-    """`per_phase` clips of so many `seconds`, or else each `whole` stretch of a phase."""
+    """How to sample clips: `per_phase` clips that last `seconds`, or each `whole` phase."""
 
     per_phase: int = 3
     seconds: float = 30
@@ -36,7 +36,7 @@ class ClipDraw:
 def settle_draw(
     study: Study, per_phase: int | None, seconds: float | None, *, whole: bool
 ) -> ClipDraw:
-    """What is not given is as it was the last time, so that later videos give clips alike."""
+    """Choose and remember the settings. One that is not given keeps its last value."""
     with study.db.writing() as session:
         stored = session.get(Setting, _LAST_DRAW)
         last = ClipDraw(**stored.value) if stored else ClipDraw()
@@ -47,7 +47,7 @@ def settle_draw(
 
 
 def add_clip(video: ProcedureVideo, cut: Cut) -> Frame:
-    """Cut it here and now. Adding it again adds nothing."""
+    """Cut a clip and add it to the study. Adding it again adds nothing."""
     with video.study.db.reading() as session:
         _refuse_hidden(session, video.procedure_id, cut)
         if known := _known(session, video.procedure_id, cut):
@@ -62,7 +62,7 @@ def add_clip(video: ProcedureVideo, cut: Cut) -> Frame:
 
 
 def mark_clip(video: ProcedureVideo, cut: Cut) -> Frame:
-    """Add it without its files, which is quick. It is withheld until `cut_again` has made them."""
+    """Add a clip without its files, which is quick. It is withheld until `cut_again` is run."""
     with video.study.db.writing() as session:
         return frame_of(video.study, session, _found_or_added(session, video, cut))
 
@@ -79,7 +79,7 @@ def cut_again(video: ProcedureVideo, clip: Frame) -> None:
 
 
 def cut_missing(video: ProcedureVideo) -> None:
-    """Make the files of all its withheld and lost clips."""
+    """Make the files of all this video's withheld and lost clips."""
     waiting = uncut_clips(video.study).get(video.procedure_id, [])
     for clip in (*waiting, *lost_clips(video.study, video.procedure_id)):
         if clip.source_id is not None:
@@ -93,7 +93,7 @@ def clips_of(study: Study, procedure_id: int) -> list[Frame]:
 
 
 def uncut_clips(study: Study) -> dict[int, list[Frame]]:
-    """By procedure, those that wait to be cut. One that would show what is hidden never is."""
+    """By procedure, the clips that wait to be cut. Those that show a hidden moment are left out."""
     withheld = _SAMPLED.where(Item.withheld, Item.clearance != Clearance.EXCLUDED)
     waiting: dict[int, list[Frame]] = {}
     with study.db.reading() as session:
@@ -104,7 +104,7 @@ def uncut_clips(study: Study) -> dict[int, list[Frame]]:
 
 
 def lost_clips(study: Study, procedure_id: int | None = None) -> list[Frame]:
-    """Those whose video or poster is missing or damaged, imported ones too."""
+    """The clips whose video or poster is missing or damaged, including imported ones."""
     shown = WHOLE.where(Item.type == ItemType.CLIP, ~Item.withheld)
     if procedure_id is not None:
         shown = shown.where(Item.procedure_id == procedure_id)
@@ -142,9 +142,9 @@ def _known(session: StudySession, procedure_id: int, cut: Cut) -> Item | None:
 def _store(
     session: StudySession, video: ProcedureVideo, item: Item, encoded: clips.EncodedClip
 ) -> None:
-    """Nothing is stored if more has been hidden while it was cut, or another process was quicker.
+    """Store a clip's files, unless it has been hidden or another process has stored them.
 
-    What replaces a lost file shows what staff have cleared, so it does not wait for them again.
+    A replacement for a lost file shows what staff have cleared, so it needs no new clearing.
     """
     privacy, was_lost = video.recording.privacy, not item.withheld
     if visibility.is_hidden(session, item) or (was_lost and clips.is_whole(video.study, item)):

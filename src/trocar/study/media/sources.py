@@ -97,7 +97,7 @@ def add_sources(study: Study, name: str, parts: Sequence[Part], *, rename: bool)
 
 
 def list_sources(study: Study) -> dict[int, list[VideoFile]]:
-    """The files of each procedure that has some, by its id and in order."""
+    """By procedure id, the procedure's video files in playing order."""
     query = select(Source).options(joinedload(Source.procedure))
     with study.db.reading() as session:
         found = map(
@@ -144,7 +144,7 @@ def _readings(session: Session) -> dict[str, int]:
 
 
 def _as_stored(study: Study, path: Path) -> str:
-    """An uploaded video goes by its place in the study, so that the folder can move."""
+    """The path to store. An upload's is relative to the study, so that the folder can move."""
     is_uploaded = (path := path.resolve()).is_relative_to(study.folder / UPLOADS)
     return path.relative_to(study.folder).as_posix() if is_uploaded else str(path)
 

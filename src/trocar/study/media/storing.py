@@ -39,7 +39,11 @@ from trocar.video.context_strips import ContextStrip, tiles_short_of
 from trocar.video.picture import masked
 
 FIRST_EDITION = "first_edition"
-"""SQLite gives a removed frame's id to the next, which no open page or cache may take for it."""
+"""The setting that holds the edition at which new items start.
+
+SQLite gives a removed frame's id to the next one, and an open page or a cache must not take the new
+frame for the old.
+"""
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class EncodedStrip:
 def add_sampled(
     study: Study, source: VideoFile, index: int, time_s: float, encoded: EncodedFrame
 ) -> Frame:
-    """The frame gets the phase that the timeline has at its time."""
+    """Add a frame from a video. It gets the phase that the timeline has at its time."""
     with study.db.writing() as session:
         timeline = read_timeline(session, source.procedure_id, EntryKind.PHASE, EntryKind.EXCLUDED)
         if timeline.excludes(time_s, time_s):

@@ -17,7 +17,7 @@ from trocar.video.recording import SLACK_S
 
 @dataclass(frozen=True)
 class Entry:
-    """Times run across the procedure's files. An entry is known by its value."""
+    """One mark on a timeline. Its times count from the start of the procedure's first file."""
 
     kind: EntryKind
     start_s: float
@@ -63,7 +63,7 @@ class Timeline:
 
     @property
     def instructions(self) -> list[Cue]:
-        """Those that count: an expert stands behind them, and they touch no excluded stretch."""
+        """The instructions that count: those that are approved and touch no excluded stretch."""
         return [
             Cue(entry.start_s, entry.end_s or 0, entry.text or "")
             for entry in self.of_kind(EntryKind.INSTRUCTION)
@@ -89,7 +89,7 @@ class Timeline:
 
 
 def read_timeline(session: Session, procedure_id: int, *kinds: EntryKind) -> Timeline:
-    """With `kinds`, only the entries of those."""
+    """A procedure's timeline. With `kinds`, it has only the entries of those kinds."""
     rows = stored_entries(session, procedure_id, *kinds)
     files = select(Source.start_s + Source.duration_s).filter_by(procedure_id=procedure_id)
     return Timeline(
@@ -100,7 +100,7 @@ def read_timeline(session: Session, procedure_id: int, *kinds: EntryKind) -> Tim
 
 
 def read_timelines(study: Study) -> dict[tuple[int, str], Timeline]:
-    """Of every procedure that has a video, by its id and name, in the order of names."""
+    """The timeline of every procedure with a video, keyed by id and name, and sorted by name."""
     filmed = select(Procedure).where(Procedure.id.in_(select(Source.procedure_id)))
     with study.db.reading() as session:
         procedures = session.scalars(filmed.order_by(Procedure.name)).all()

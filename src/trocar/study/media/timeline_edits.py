@@ -28,7 +28,7 @@ from trocar.video.recording import SLACK_S
 def edit(
     study: Study, author_id: int, procedure_id: int, add: Sequence[Entry], remove: Sequence[Entry]
 ) -> None:
-    """Make both changes or neither. Making them twice changes nothing more.
+    """Add and remove entries in one transaction. Repeating the edit changes nothing more.
 
     Entries that neither list names stay, so two people can work on one timeline. A student's
     instruction is a draft, and they can't remove one that is approved.
@@ -103,7 +103,7 @@ def take_transcript(
 
 
 def take_drafts(study: Study, procedure_id: int, cues: Iterable[Cue]) -> int:
-    """Make each cue a draft, in place of a transcript's undecided ones. Gives their number.
+    """Replace the undecided drafts of a transcript with these cues, and return how many are new.
 
     Whatever a person has typed or decided stays, and a cue that lies mostly within it is dropped.
     """

@@ -42,7 +42,7 @@ _KINDS: dict[FileKind, set[str]] = {
     "archive": {".zip"},
 }
 _MOST_OF_A_KIND = 200
-"""In one folder. More are the label files of single images, which go by their folder."""
+"""With more files of one kind, such as a label file for each image, only the folder is listed."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Files:
         return [self.study.folder / UPLOADS, *self.given]
 
     def listed(self) -> list[Offered]:
-        """Images go by their folder, unless they were uploaded singly."""
+        """The files and folders on offer. Images in a subfolder are offered only as that folder."""
         return [
             Offered(
                 f"{at}/{relative}", str(PurePosixPath(root.name * bool(at), relative)), kind, path
@@ -87,7 +87,7 @@ class Files:
         raise NotFoundError("That file is not there any more. Reload the page.")
 
     def delete(self, key: str) -> None:
-        """Only what was uploaded."""
+        """Delete an upload. Files in the other folders can't be deleted."""
         if (path := self.path_of(key)).parent != self.roots[0]:
             raise InputError("Only a file that was uploaded can be deleted here.")
         if path.is_dir():
@@ -111,7 +111,11 @@ def check_upload(study: Study, name: str, size: int | None) -> None:
 
 
 def keep(study: Study, uploaded: Path, name: str) -> Path:
-    """Under its own name or, if another file has that, a numbered one. No file is kept twice."""
+    """Move a finished upload into place, and return its path.
+
+    If another file has its name, it gets a numbered one. If that file is identical, only one copy
+    is kept.
+    """
     plain = Path(re.sub(r"[^\w.()+ -]", "_", re.split(r"[/\\]", name)[-1]).lstrip(". "))
     stem = plain.stem[:60]
     for number in count(1):
@@ -128,7 +132,7 @@ def keep(study: Study, uploaded: Path, name: str) -> Path:
 
 
 def unpack(study: Study, archive: Path) -> Path:
-    """Into a folder of its name. The archive is then deleted, and so is one that is refused."""
+    """Unpack a ZIP archive into a folder of its name. The archive is deleted, even if refused."""
     names = (archive.with_name(f"{archive.stem}{f' (upload {n})' * (n > 1)}") for n in count(1))
     try:
         with zipfile.ZipFile(archive) as opened, scratch_folder(unfinished_folder(study)) as draft:

@@ -111,7 +111,7 @@ class ProcedureVideo:
         return picture.image
 
     def is_laid_out_as_new(self, index: int, frame: Frame) -> bool:
-        """Else it has kept an earlier crop, and its marks would not fit a new frame."""
+        """Whether the frame has the present crop. If not, its marks won't fit a new frame."""
         return None in self._by_layout({index: frame})
 
     def cut_what_is_missing(self) -> None:
@@ -134,7 +134,7 @@ class ProcedureVideo:
         }
 
     def cut_again(self, withheld: Sequence[Frame]) -> Writes:
-        """A frame that has been worked on keeps its layout, so that its marks stay in place."""
+        """Cut withheld frames again. One that has been worked on keeps its layout for its marks."""
         frames = self.own(withheld)
         with RecordingReader(self.recording, frames) as reader:
             for index, frame in sorted(frames.items()):
@@ -150,7 +150,7 @@ class ProcedureVideo:
                     yield partial(restore_sampled, self.study, frame.id, self._encoded(picture))
 
     def draw(self, per_phase: int, limits: Limits, seed: int) -> Writes:
-        """A draw that an earlier run finished is looked up, whatever has been masked since."""
+        """Sample frames. A finished draw with the same settings is reused, even after new masks."""
         files, excluded = [source.fingerprint for source in self.sources], self.excluded()
         settings = files, self.stretches, excluded, per_phase, limits, seed
         key = hashlib.sha256(repr(settings).encode()).hexdigest()
@@ -166,7 +166,7 @@ class ProcedureVideo:
         yield partial(self._finish, key, draw)
 
     def cut_context_strips(self) -> Writes:
-        """For every frame from this recording that has lost its strip, or should have one."""
+        """Cut a strip for each of this recording's frames that has lost one or should have one."""
         context = self.study.protocol.context
         frames = self.own(
             [
@@ -185,7 +185,7 @@ class ProcedureVideo:
                 yield partial(add_strip, self.study, frames[index].id, encoded)
 
     def _by_layout(self, frames: dict[int, Frame]) -> dict[Layout | None, list[int]]:
-        """Their indices. Those that are laid out as a new frame would be are under None."""
+        """Group the frames' indices by layout. The key None stands for a new frame's layout."""
         alike = defaultdict(list)
         groups: dict[Layout | None, list[int]] = defaultdict(list)
         for index, frame in frames.items():
@@ -216,7 +216,7 @@ class ProcedureVideo:
         log.info("%s: kept %d frames, dropped %s.%s", self.procedure, len(self.drawn), dropped, see)
 
     def _write_contact_sheet(self, draw: Draw) -> Path | None:
-        """None if the privacy settings have changed since the draw began."""
+        """The new sheet's path, or None if the privacy settings changed during the draw."""
         with self.study.db.reading() as session:
             procedure = session.get_one(Procedure, self.procedure_id)
             if session.protocol.privacy.of(procedure.name).key != self.recording.privacy.key:
@@ -240,6 +240,6 @@ def _layout(frame: Frame) -> Layout | None:
 def _recording(
     files: tuple[tuple[Path, str], ...], not_as_played: frozenset[str], privacy: Privacy
 ) -> Recording:
-    """Indexing reads the whole file, and a page asks many times. Fingerprints keep this true."""
+    """Open a recording. Indexing reads the whole file, so this is cached by fingerprint."""
     paths = [path for path, _ in files]
     return Recording(read_parts(paths, [p for p, key in files if key in not_as_played]), privacy)

@@ -1,4 +1,4 @@
-"""An item as somebody who answers about it gets it: its looks and its files, and nothing else."""
+"""What a person who answers about an item may get: its size, its length and its files."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -30,14 +30,14 @@ class Side:
 
 @dataclass(frozen=True)
 class View:
-    """It has one side or, if it is a pair, two from left to right."""
+    """One side for a frame or a clip. A pair has two, from left to right."""
 
     sides: tuple[Side, ...]
     has_context: bool
 
 
 def view_of(item: Item, *, context: bool, swapped: bool = False) -> View:
-    """It has its context strip only where `context` is offered."""
+    """The item's view, which includes its context strip only if `context` is true."""
     sides = (Side(s.size, s.duration_s, s.frame_rate) for s in sides_of(item, swapped))
     return View(tuple(sides), context and item.has_strip)
 

@@ -33,7 +33,7 @@ class Audience(Enum):
     QUEUES = auto()
     """The lists that staff work through, which have frames that are yet to be cleared too."""
     STAFF = auto()
-    """They may look again at what they have refused."""
+    """Staff can also look again at what they have refused."""
 
 
 class Picture(typing.Protocol):
@@ -67,7 +67,7 @@ WORKED_ON = or_(
     exists().where(_PAIR.left_id == Item.id),
     exists().where(_PAIR.right_id == Item.id),
 )
-"""A condition on `Item`."""
+"""A condition on `Item`: some answer, assignment, viewing or pair refers to it."""
 
 
 def may_show(item: Picture, audience: Audience, protocol: Protocol) -> bool:
@@ -80,7 +80,7 @@ def shown_to(audience: Audience, protocol: Protocol) -> ColumnElement[bool]:
 
 
 def require_shown(item: Item, protocol: Protocol) -> None:
-    """For staff, who are told why not."""
+    """Raise an error that says why, unless staff may see the item."""
     if item.type is ItemType.CLIP and item.clearance is Clearance.EXCLUDED:
         raise NotFoundError("This clip shows what is excluded or refused, so its video is deleted.")
     if item.clearance is Clearance.EXCLUDED:
@@ -112,7 +112,7 @@ def hidden_s(session: StudySession, procedure_id: int) -> list[tuple[float, floa
 
 
 def is_hidden(session: StudySession, item: Item) -> bool:
-    """Whether not even staff may see it. They may look again at a clip that they have refused."""
+    """Whether the item is hidden even from staff. A clip's own refusal does not hide it."""
     if item.type is not ItemType.CLIP or item.procedure_id is None or item.time_s is None:
         return is_excluded(session, item)
     if item.clearance is Clearance.REFUSED:
@@ -126,19 +126,20 @@ def cut_of(clip: Clip) -> Cut:
 
 
 def privacy_of(item: Item) -> Privacy:
-    """What its stored picture hides."""
+    """The crop and masks that the item's stored picture has."""
     return _parsed(item.privacy)
 
 
 def privacy_for(session: StudySession, item: Item) -> Privacy:
-    """What its picture must hide."""
+    """The crop and masks that the item's picture must have."""
     return session.protocol.privacy.of(item.procedure.name if item.procedure else None)
 
 
 def follow_privacy(session: StudySession) -> None:
     """Withhold every picture that does not meet the privacy settings in force.
 
-    One from a video must have been cut with just those. An imported one must cover all they hide.
+    A picture from a video must have been cut with exactly those settings. An imported one only has
+    to cover all that they hide.
     """
     for among, has, wanted, imported in _groups(session, session.protocol):
         if has.key != (has.covering(wanted) if imported else wanted).key:
@@ -146,13 +147,16 @@ def follow_privacy(session: StudySession) -> None:
 
 
 def imported_to_paint(session: Session) -> int:
-    """They are withheld only until `purging` has painted the new masks over them."""
+    """Count the imported pictures that are withheld until `purging` paints their new masks."""
     waiting = select(func.count(Item.id)).where(PICTURED, Item.withheld, Item.source_id.is_(None))
     return session.execute(waiting).scalar_one()
 
 
 def worked_on_with_another_crop(session: Session, protocol: Protocol) -> int:
-    """A new privacy mask moves no pixel. A new crop would move the picture from under its marks."""
+    """Count the frames that have been worked on, and whose crop this protocol would change.
+
+    A new crop would move the picture under its marks, whereas a new mask moves no pixel.
+    """
     worked_on = select(func.count(Item.id)).where(Item.type == ItemType.FRAME, WORKED_ON)
     return sum(
         session.execute(worked_on.where(among)).scalar_one()

@@ -30,7 +30,7 @@ class Alert:
 
 
 def gold_alerts(study: Study) -> Iterator[Alert]:
-    """What an expert can mend."""
+    """Warnings about gold and qualification frames, which an expert can act on."""
     for suspect in gold.suspects(study):
         use = Use.GOLD if suspect.stage is Stage.MAIN else Use.QUALIFICATION
         text = f"{suspect.failed} of {suspect.graded} workers failed {use} frame {suspect.frame}"
@@ -52,7 +52,7 @@ def gold_alerts(study: Study) -> Iterator[Alert]:
 
 
 def withheld_frames(session: StudySession, *, to_cut: bool = False) -> Alert | None:
-    """With `to_cut`, leaving out imported images, which are painted over at once."""
+    """A warning about withheld items. `to_cut` leaves out imported ones, which need no cutting."""
     hidden = select(func.count(Item.id)).where(
         PICTURED, Item.withheld, Item.clearance.not_in(BARRED)
     )

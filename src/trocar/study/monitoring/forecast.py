@@ -20,7 +20,7 @@ from trocar.study.work import counting, pairs
 
 @dataclass(frozen=True)
 class Work:
-    """One task's frames, and its annotations: `wanted` in all, of which some count or are out.
+    """One task's progress. Of the annotations `wanted`, some are `counted` and some `in_hand`.
 
     Those `in_doubt` are paid for, but count only if an expert accepts them.
     """
@@ -57,7 +57,7 @@ class _Fill(NamedTuple):
 
 
 def work_and_cost(session: StudySession, pass_rate: float | None) -> tuple[dict[str, Work], Cost]:
-    """By task, its work. `pass_rate` is the share of assignments that passed their gold frames."""
+    """Each task's progress, and the cost. `pass_rate` is the share that passed their gold."""
     protocol, tasks = session.protocol, session.tasks.values()
     fills = {task.id: _fills(session, task) for task in tasks}
     work = {task.id: _work(fills[task.id]) for task in tasks}
@@ -87,7 +87,7 @@ def work_and_cost(session: StudySession, pass_rate: float | None) -> tuple[dict[
 
 
 def _fills(session: StudySession, task: Task) -> Counter[_Fill]:
-    """How many items are filled in each way. Pairs that are yet to be drawn are among them."""
+    """How many items have each combination of counts, including pairs yet to be drawn."""
     if not (
         task.workers_per_item
         or session.scalar(select(Annotation.id).filter_by(task=task.id).limit(1))
@@ -123,7 +123,7 @@ def _work(fills: Mapping[_Fill, int]) -> Work:
 
 
 def _yet_to_be_wanted(fills: Mapping[_Fill, int], task: Task, protocol: Protocol) -> float:
-    """Adaptive redundancy will ask as much more of new frames as it has of those it has judged."""
+    """The extra annotations that early stopping will ask for, judging by the items so far."""
     first = min(protocol.adaptive.first, task.workers_per_item)
     judged = _work({fill: n for fill, n in fills.items() if fill.counted >= first})
     fresh = _work({fill: n for fill, n in fills.items() if fill.counted < first})

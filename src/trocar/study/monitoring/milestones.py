@@ -20,7 +20,7 @@ from trocar.study.work import quotas, readiness
 
 @dataclass(frozen=True)
 class Milestones:
-    """`without_phases` are the ids of the procedures that have none, and no frame yet either."""
+    """`without_phases` has the ids of the procedures with neither phases nor frames."""
 
     notes: set[Note]
     videos: int

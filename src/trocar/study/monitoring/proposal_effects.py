@@ -18,9 +18,10 @@ from trocar.study.work import counting
 
 @dataclass(frozen=True)
 class Effect:
-    """Of the answers on frames whose proposal was `shown`, or was withheld by chance.
+    """Figures for the frames whose proposal was `shown`, or for those where it was withheld.
 
-    `like_proposal` has for each frame the share of them that would pass with it as the reference.
+    For each frame, `like_proposal` has the share of answers that would pass if the proposal were
+    the reference.
     """
 
     shown: bool
@@ -30,9 +31,10 @@ class Effect:
 
 
 def proposal_effects(study: Study) -> list[Effect]:
-    """Empty unless some were withheld.
+    """Compare the answers given with and without a proposal.
 
-    Answers from before a proposal was stored count in neither.
+    The list is empty unless some proposals were withheld. Answers from before a proposal was stored
+    are in neither group.
     """
     with study.db.reading() as session:
         rows = session.scalars(

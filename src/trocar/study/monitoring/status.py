@@ -115,7 +115,7 @@ def read_status(study: Study) -> Status:
 
 
 def _decided(outcomes: Iterable[Outcomes]) -> int:
-    """The items that had a dispute, and have none left."""
+    """Count the items that had a dispute, and have none left."""
     items: dict[Outcome, set[int]] = defaultdict(set)
     for own in outcomes:
         for at, outcome in own.by_item.items():

@@ -68,7 +68,7 @@ def summarise(study: Study) -> Summary:
 
 
 def summarise_workers(study: Study, ids: Collection[int]) -> list[WorkerSummary]:
-    """In the order of their ids."""
+    """The summaries of these workers, in the order of their ids."""
     with study.db.reading() as session:
         seconds = _seconds(session, Assignment.worker_id.in_(ids))
         return _workers(session, seconds, Person.id.in_(ids))
@@ -143,7 +143,10 @@ def _in_first_task(session: StudySession) -> ColumnElement[bool]:
 
 
 def _seconds(session: StudySession, among: ColumnElement[bool]) -> dict[int, list[float]]:
-    """By worker, the first task's times from an answer, or an assignment's start, to the next."""
+    """By worker, the seconds for each answer in the first task, since the one before.
+
+    The first answer of an assignment is timed from the assignment's start.
+    """
     saves = (
         select(Assignment.id, Assignment.worker_id, Assignment.started_at, Annotation.saved_at)
         .join(Slot, Slot.assignment_id == Assignment.id)

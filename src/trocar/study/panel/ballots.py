@@ -41,7 +41,7 @@ def panel_tasks(session: StudySession) -> list[Task]:
 
 
 def offered(session: StudySession, task: Task) -> Select[int]:
-    """The ids of the panel's items. With a limit, those that it has begun keep their places."""
+    """The ids of the panel's items. Under a limit, those that it has begun come first."""
     items = select(Quota.item_id).filter_by(task=task.id).join(Item)
     items = items.where(Item.use.is_(None), shown_to(Audience.WORKERS, session.protocol))
     if (most := session.protocol.panel.items) is None:
@@ -51,14 +51,14 @@ def offered(session: StudySession, task: Task) -> Select[int]:
 
 
 def answers_about(task: Task) -> Exists:
-    """A condition on `Item`, to be narrowed to a person."""
+    """A condition on `Item`: somebody has given an opinion on it in this task."""
     return exists().where(Opinion.item_id == Item.id, Opinion.question == task.questions[0].id)
 
 
 def read_ballots(
     session: StudySession, task: Task, item_id: int | None = None
 ) -> dict[int, Ballot]:
-    """By item, in the order of their ids: for all that the panel has begun, or for one."""
+    """The ballots by item id, for every item that the panel has begun or for `item_id` alone."""
     names = [question.id for question in task.questions]
     own = Item.clearance.not_in(BARRED) & Item.use.is_(None)
     own = own if item_id is None else own & (Item.id == item_id)
@@ -84,7 +84,7 @@ def read_ballots(
 
 
 def _count(session: StudySession, task: Task, ballot: Ballot, size: Size) -> None:
-    """A question that only some of the panel were asked is never agreed."""
+    """Sort the questions into agreed and to settle. Agreement needs an answer from everybody."""
     ballot.is_complete, ruled_out = True, ruled_out_by(session, ballot.settled)
     for name in task.graded_questions:
         given = ballot.given.get(name)

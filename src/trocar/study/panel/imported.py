@@ -20,7 +20,7 @@ from trocar.study.work.answers import ruled_out_by
 
 
 def add_panel_answers(study: Study, given: Iterable[tuple[int, str, Answer[Any]]]) -> int:
-    """Each has its item and its question. Gives the number that are new or changed.
+    """Store (item id, question, answer) triples, and return how many are new or changed.
 
     A panelist is known by the name that they are invited under, or by their exported pseudonym.
     """

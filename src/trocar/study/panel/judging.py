@@ -26,7 +26,7 @@ _VERDICT = TypeAdapter(Verdict)
 
 @dataclass(frozen=True)
 class Standing:
-    """One judge's. `keys` are in their order, and `judged` are those that they have answered."""
+    """One judge's progress. `keys` are the matchups in their order, and `judged` those done."""
 
     keys: list[str]
     judged: set[str]
@@ -36,7 +36,7 @@ class Standing:
         return len(self.keys) - len(self.judged)
 
     def following(self, after: str = "") -> str | None:
-        """Those that they skipped come again at the end."""
+        """The next matchup to judge. Skipped ones come again at the end."""
         start = self.keys.index(after) + 1 if after in self.keys else 0
         waiting = (key for key in self.keys[start:] + self.keys[:start] if key not in self.judged)
         return next(waiting, None)
@@ -68,7 +68,7 @@ def check_names(study: Study, written: Sequence[tuple[int, Candidate]]) -> None:
 
 
 def put_to_panel(study: Study, matchups: Sequence[tuple[int, Sides]]) -> int:
-    """They take the place of those that nobody has judged. Gives how many there are in all."""
+    """Store these matchups in place of the unjudged ones, and return the new total."""
     rows = {
         (key := _key(study, item_id, sides)): Matchup(
             key=key, item_id=item_id, sides=[*map(asdict, sides)]
@@ -106,7 +106,7 @@ def image_of(study: Study, key: str) -> Path:
 
 
 def save(study: Study, judge_id: int, key: str, verdict: Verdict) -> None:
-    """It is for the sentences as this judge was shown them, and replaces their earlier one."""
+    """Store a verdict, given in the order that this judge saw. It replaces their earlier one."""
     with study.db.writing() as session:
         first, second = _sides(_find(session, key))
         is_even = verdict == verdict.swapped()
@@ -136,7 +136,7 @@ def read_judged(study: Study, *, real_names: bool = False) -> list[Judged]:
 
 
 def forget_references(session: StudySession, item_ids: Collection[int]) -> None:
-    """A worker's sentence about these frames is erased, and it may be the one that was judged."""
+    """Delete these frames' matchups with a reference, which may be a worker's erased sentence."""
     for row in session.scalars(select(Matchup).where(Matchup.item_id.in_(item_ids))).all():
         if any(side.system == REFERENCES for side in _sides(row)):
             session.execute(delete(Judgement).filter_by(matchup_key=row.key))
@@ -144,7 +144,7 @@ def forget_references(session: StudySession, item_ids: Collection[int]) -> None:
 
 
 def _key(study: Study, item_id: int, sides: Sides) -> str:
-    """It follows from the study's secret seed, so it tells a judge nothing."""
+    """A matchup's key. It comes from the study's secret seed, so it tells a judge nothing."""
     content = item_id, [(side.system, side.text) for side in sides]
     return study.rng("matchup", content).randbytes(10).hex()
 

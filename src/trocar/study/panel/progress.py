@@ -23,7 +23,7 @@ class PanelWork:
 
 
 def panel_work(session: StudySession) -> dict[str, PanelWork]:
-    """By task. It is empty until a panelist is invited."""
+    """The panel's progress by task. It is empty until a panelist is invited."""
     if not session.scalar(PANELISTS.limit(1)):
         return {}
     return {task.id: _work(session, task) for task in panel_tasks(session)}

@@ -26,7 +26,7 @@ NOT_OFFERED = "That is not among the panel's items. Go back to your list."
 
 @dataclass(frozen=True)
 class Share:
-    """One panelist's part in one task. From the item `last_rated` they can go back through all."""
+    """One panelist's progress in one task. From `last_rated` they can page back through it."""
 
     task: Task
     rated: int
@@ -52,7 +52,7 @@ def shares(study: Study, panelist_id: int) -> list[Share]:
 
 
 def share_in(session: StudySession, task: Task, panelist_id: int) -> Share:
-    """Where only the panel compares, it is to have the pairs that are not drawn yet too."""
+    """A panelist's progress. In a task with no crowd, pairs yet to be drawn count as left."""
     total = session.count(_items(session, task))
     rated = session.scalars(_items(session, task).where(_rated_by(task, panelist_id))).all()
     if not task.workers_per_item:
@@ -136,7 +136,7 @@ def find_offered(session: StudySession, task: Task, item_id: int) -> Item:
 
 
 def _items(session: StudySession, task: Task) -> Select[int]:
-    """In an order that mixes operations, and is the same for all of the panel."""
+    """The panel's item ids, in an order that mixes operations and is the same for everybody."""
     own = select(Item.id).join(Quota).where(Quota.task == task.id)
     among = offered(session, task).correlate(None)
     return own.where(Item.id.in_(among)).order_by(Quota.turn, Item.id)

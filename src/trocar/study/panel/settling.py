@@ -25,7 +25,7 @@ from trocar.study.work.answers import read_answers
 
 @dataclass(frozen=True)
 class Standing:
-    """The ids of the items that wait to be settled or are, and the number that others still owe."""
+    """The ids of items to settle and settled, and how many items still lack a panelist's answer."""
 
     to_settle: list[int]
     settled: list[int]
@@ -45,7 +45,10 @@ class Difference:
 
 
 def standings(study: Study, panelist_id: int) -> dict[str, Standing] | None:
-    """By task. None while they have items to rate, since even a count of differences tells."""
+    """The state of each task, or None while this panelist has items left to rate.
+
+    Even the number of differences would tell them something about the others' answers.
+    """
     with study.db.reading() as session:
         if _has_work(session, panelist_id):
             return None
@@ -53,7 +56,7 @@ def standings(study: Study, panelist_id: int) -> dict[str, Standing] | None:
 
 
 def open_difference(study: Study, panelist_id: int, task_id: str, item_id: int) -> Difference:
-    """Opening it fixes the panel's answers about this item."""
+    """Show a panelist the panel's answers about an item. After this, none can be changed."""
     with study.db.writing() as session:
         task = find_task(session, task_id)
         item, ballot = (
@@ -79,7 +82,11 @@ def settle(
     given: Mapping[str, object],
     seen: str,
 ) -> None:
-    """What the panel agreed on anyway is stored only if it is changed: a mean stays a mean."""
+    """Store the panel's decision as the reference.
+
+    An answer that the panel already agreed on is stored only if it was changed, so that an agreed
+    mean stays a mean.
+    """
     with study.db.writing() as session:
         task = find_task(session, task_id)
         item, ballot = (
@@ -131,7 +138,10 @@ def _by_name(session: StudySession, ballot: Ballot) -> dict[str, dict[str, Any]]
 
 
 def _proposed(session: StudySession, ballot: Ballot, size: Size) -> dict[str, Json]:
-    """A question that is still to be settled starts blank, so that no key press decides it."""
+    """The answers that the page starts with.
+
+    An unsettled question starts blank, so that a stray key press can't decide it.
+    """
     commonest = {
         name: session.graded[name].camps(ballot.given[name], size)[0].answer
         for name in ballot.agreed

@@ -23,7 +23,7 @@ ARRIVED = (
 )
 _SENT = ARRIVED.is_not(False)
 UNRECONCILED = "unreconciled"
-"""The setting that holds the last row of the ledger that a backup has."""
+"""The setting in which a backup holds the id of its last ledger row."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def list_accounts(study: Study) -> list[Account]:
 
 
 def unpaid_submissions(study: Study) -> set[str]:
-    """The fingerprints of those on which something is owed."""
+    """The fingerprints of the submissions on which something is owed."""
     with study.db.reading() as session:
         owed = (
             a.submission_id for a in read_accounts(session) if a.submission_id and a.owed_cents > 0
@@ -69,7 +69,7 @@ def unpaid_submissions(study: Study) -> set[str]:
 
 
 def hold_until_reconciled(backup: Session) -> None:
-    """What is owed now may be paid before this backup is restored, which it would never learn."""
+    """Make a backup hold back what is owed now, which may be paid before it is restored."""
     last = backup.scalar(select(func.max(LedgerEntry.id)))
     backup.merge(Setting(name=UNRECONCILED, value=last or 0))
 
@@ -128,7 +128,7 @@ def _account(
 def sent_by_account(
     session: Session, among: Collection[int] | None = None
 ) -> dict[tuple[Any, ...], int]:
-    """By the `_key` of each account: of all workers, or of these."""
+    """The cents sent, by (worker id, submission id, currency), to all workers or to these."""
     to = Payment.worker_id, Payment.submission_id, Payment.currency
     sums = select(*to, func.sum(Payment.cents)).where(_SENT).group_by(*to)
     rows = session.execute(sums if among is None else sums.where(Payment.worker_id.in_(among)))

@@ -43,7 +43,7 @@ _REASONS = select(LedgerEntry.reason).where(_FOR_ASSIGNMENT)
 
 
 def is_pro_rata(worker: Person) -> bool:
-    """Prolific can only pay its full reward, which is `pay.assignment_cents`."""
+    """Whether a short assignment pays this worker less. Prolific always pays its full reward."""
     return worker.platform != submissions.PROLIFIC
 
 
@@ -63,7 +63,7 @@ def with_fee(cents: int, protocol: Protocol) -> int:
 
 
 def within_budget(session: StudySession, and_cents: int = 0) -> bool:
-    """Whether the budget would hold if all that is promised were earned, and so much more."""
+    """Whether the budget would hold if all that is promised were earned, plus `and_cents`."""
     if (budget_cents := session.protocol.pay.budget_cents) is None:
         return not session.protocol.is_paid
     promised = sum(
@@ -109,7 +109,7 @@ def credit(session: StudySession, assignment: Assignment, cents: int | None = No
 
 
 def enter(session: StudySession, assignment: Assignment, reason: str, cents: int) -> None:
-    """An assignment has one row for each reason, so any further one is a numbered correction."""
+    """Add a ledger row. If the assignment has a row for this reason, it becomes a correction."""
     if reason in (reasons := session.scalars(_REASONS, {"assignment": assignment.id}).all()):
         reason = f"correction {len(reasons)}"
     row = LedgerEntry(worker_id=assignment.worker_id, assignment_id=assignment.id, reason=reason)
@@ -120,6 +120,6 @@ def enter(session: StudySession, assignment: Assignment, reason: str, cents: int
 def earned_cents(
     session: Session, worker_id: int, assignment_id: int | None = None, but: str = ""
 ) -> int:
-    """In all, or for one assignment, for any reason `but` this one."""
+    """What a worker has earned, in all or for one assignment, leaving out the reason `but`."""
     asked = {"worker": worker_id, "assignment": assignment_id, "but": but}
     return session.scalar(_EARNED if assignment_id is None else _EARNED_FOR, asked) or 0

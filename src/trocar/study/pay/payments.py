@@ -23,7 +23,7 @@ from trocar.study.pay.accounts import ARRIVED, UNRECONCILED, Account, read_accou
 
 @dataclass(frozen=True)
 class Transfer:
-    """A payment to make. It is right only while the account has been sent `after_cents`."""
+    """A payment to make. It is valid only while the account has been sent `after_cents` in all."""
 
     account: Account
     method: Method
@@ -45,7 +45,7 @@ class Recorded:
 
 
 def reconcile(study: Study, paid: Collection[str], *, done: bool) -> list[Transfer]:
-    """Record as paid what is held back from these workers, or from "all" that a backup holds.
+    """Record held-back pay as paid, for these workers or for "all" whose pay a backup holds.
 
     With `done`, the rest of what a restored study holds is owed again.
     """

@@ -30,7 +30,7 @@ class Outcome:
 
 
 def record(session: StudySession, outcome: Outcome) -> bool:
-    """Bring the payments and the ledger into line with it. Gives whether answers were erased."""
+    """Update the payments and the ledger from an outcome. Returns whether answers were erased."""
     if (held := _held(session, outcome)) is None:
         return False
     paid = {Method.APPROVAL: outcome.approval_cents, Method.BONUS: outcome.bonus_cents}
@@ -55,7 +55,10 @@ def earn_what_was_paid(session: StudySession, submission_id: int) -> None:
 
 
 def _held(session: StudySession, outcome: Outcome) -> Submission | None:
-    """The participant's own hold on it, which is made if it was paid without their ever coming."""
+    """The participant's row for this submission.
+
+    One is added if Prolific paid but they never came.
+    """
     is_it = (Submission.external_id == outcome.submission) | (
         Submission.fingerprint == tombstones.fingerprint(outcome.submission)
     )
@@ -83,7 +86,7 @@ def _held(session: StudySession, outcome: Outcome) -> Submission | None:
 
 
 def _assignment_of(session: StudySession, held: Submission) -> Assignment:
-    """The ledger's rows belong to an assignment, so one with no work on it gets an empty one."""
+    """The submission's assignment. If it has none, an empty one is added for the ledger's rows."""
     if held.assignment_id is None:
         if held.open:
             submissions.take_away(session, held)
@@ -96,7 +99,11 @@ def _assignment_of(session: StudySession, held: Submission) -> Assignment:
 
 
 def _take_back(session: StudySession, held: Submission) -> bool:
-    """Returning is how people withdraw there: its answers go, and so does what is not yet paid."""
+    """Erase a returned submission's answers and cancel its unpaid earnings.
+
+    Returning a submission is how people withdraw on Prolific. The result says whether it had an
+    assignment.
+    """
     held.returned = True
     in_hand = select(Assignment).filter_by(
         worker_id=held.worker_id, stage=held.stage, finished_at=None

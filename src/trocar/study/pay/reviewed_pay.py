@@ -64,7 +64,10 @@ def reconsider(session: StudySession, assignment: Assignment) -> None:
 def _prices(
     session: StudySession, assignments: Sequence[Assignment], among: int | None
 ) -> dict[int, int]:
-    """Of those that need not wait, going by the sentences of one worker or of all."""
+    """The price of each assignment that need not wait any longer, by its id.
+
+    With `among`, only that worker's sentences are screened.
+    """
     screened = (
         e for name in session.kinds if assignments for e in counting.screen(session, name, among)
     )

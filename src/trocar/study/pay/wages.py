@@ -14,7 +14,7 @@ LATEST = 1000
 
 
 def median_hourly_cents(study: Study, latest: int | None = LATEST) -> int | None:
-    """The median over the `latest` finished assignments of pay by the time from claim to finish.
+    """The median hourly pay of the `latest` finished assignments, timed from claim to finish.
 
     As on Prolific, bonuses are left out. An unpaid assignment counts, at zero.
     """

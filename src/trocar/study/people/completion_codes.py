@@ -24,7 +24,7 @@ class Ending(StrEnum):
 
 
 def ending_of(study: Study, worker_id: int) -> tuple[Worker, Ending | None]:
-    """The worker, and where they stand. None: they have a sitting in hand, or no platform."""
+    """The worker and how their visit ended. None if they have work in hand, or no platform."""
     with study.db.reading() as session:
         worker = session.get_one(Person, worker_id)
         in_hand = select(Assignment.id).filter_by(worker_id=worker_id, finished_at=None)

@@ -37,7 +37,7 @@ _PERSONAL_TABLES = (
 
 
 def withdraw(study: Study, worker_id: int) -> None:
-    """Their frames are offered again. Their pseudonym stays, with the record of their pay."""
+    """Erase a worker and offer their frames again. Their pseudonym and record of pay stay."""
     reviewed_pay.settle(study, worker_id)
     with study.db.writing() as session:
         worker = roster.find_worker(session, worker_id)
@@ -58,7 +58,7 @@ def withdraw(study: Study, worker_id: int) -> None:
 
 
 def erase_assignment(session: StudySession, assignment: Assignment) -> None:
-    """Only its answers. Call `leave_no_trace` once this is committed."""
+    """Erase one assignment's answers. Call `leave_no_trace` once this is committed."""
     in_it = Annotation.slot_id.in_([slot.id for slot in assignment.slots])
     _erase(session, assignment.worker, [assignment], in_it)
 
@@ -111,7 +111,7 @@ def _rests_on(
 
 
 def _do_without(session: StudySession, item: Item, reference: Reference, worker: Person) -> None:
-    """Take the reference from the rest of its workers. With none left, it is disputed again."""
+    """Make the reference again from its other workers. With none left, it is disputed again."""
     name, kind = reference.question, session.kinds[reference.question]
     of_item = select(Person, Annotation.answers).join(Annotation).filter_by(item_id=item.id)
     rest = [
@@ -132,7 +132,7 @@ def _do_without(session: StudySession, item: Item, reference: Reference, worker:
 
 
 def _erase_from_sheets(study: Study, pseudonym: str, names: Sequence[str]) -> None:
-    """The lab may have saved a sheet again, with other separators, so it is edited as text."""
+    """Erase names from the payout sheets, as text: a lab may have changed their separators."""
     for sheet in (study.folder / PAYOUTS).glob("*.csv"):
         content = before = sheet.read_bytes()
         for name in names:

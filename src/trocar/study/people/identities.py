@@ -23,7 +23,7 @@ OTHER = "other"
 
 @dataclass(frozen=True)
 class Arrival:
-    """Who an address says has come. On Prolific, it also names a submission and its stage."""
+    """A worker as the link's address names them. On Prolific it also names a submission."""
 
     platform: str
     external_id: str
@@ -42,7 +42,7 @@ def entry_token(study: Study, platform: str) -> str:
 
 
 def check_entry(study: Study, platform: str, token: str) -> int:
-    """The number of the open link that this token stands on."""
+    """Check a platform's token, and return the number of the open link that it belongs to."""
     with study.db.reading() as session:
         link = session.scalar(_OPEN_LINK)
         if link and hmac.compare_digest(token.encode(), _token(study, platform, link).encode()):
@@ -80,7 +80,7 @@ def admit(study: Study, arrival: Arrival, browser_worker_id: int | None) -> int:
 
 
 def find(study: Study, external_id: str) -> int:
-    """The id of the worker whom a platform knows by this one."""
+    """The study's id for the worker who has this id on a platform."""
     with study.db.reading() as session:
         if found := session.scalar(select(Identity.worker_id).filter_by(external_id=external_id)):
             return found

@@ -144,7 +144,7 @@ def signed_for(study: Study, signed_pass: str) -> int | None:
 
 
 def ended_passes(study: Study) -> int:
-    """A count that rises whenever a pass stops being good."""
+    """A count that rises whenever a pass stops being valid."""
     revoked = select(func.count(Link.revoked_at)).scalar_subquery()
     withdrawn = select(func.count(Person.id)).filter_by(standing=Standing.WITHDRAWN)
     with study.db.reading() as session:
@@ -160,12 +160,12 @@ def expert_called(study: Study, name: str) -> int:
 
 
 def verifier(purpose: str, secret: str) -> str:
-    """What recognises a secret, and does not give it away."""
+    """A hash by which a secret can be recognised without being stored."""
     return sha256(f"{purpose} {secret}".encode(errors="replace")).hexdigest()
 
 
 def verifiers(study: Study, session: Session) -> dict[str, tuple[int, ...]]:
-    """For every token and every pass that the study can have given out, what it says."""
+    """The content of every token and pass that the study can have given out, by its `verifier`."""
     every = session.scalars(select(Link)).all()
     shared = [link for link in every if link.person_id is None]
     workers = session.scalars(select(Person).filter_by(role=Role.WORKER)).all()
@@ -177,7 +177,7 @@ def verifiers(study: Study, session: Session) -> dict[str, tuple[int, ...]]:
 
 
 def shared_link(session: Session) -> Link:
-    """The link of nobody in particular, on which the open link and the platforms' links stand."""
+    """The link with no person, from which the open link and the platforms' links are made."""
     link = session.scalar(select(Link).filter_by(person_id=None, revoked_at=None))
     session.add(link := link or Link(joinable=False))
     session.flush()
@@ -232,7 +232,7 @@ def _pass(study: Study, link: Link, person: Person) -> str:
 
 
 def _mark_of(row: Link | Person) -> tuple[int, int]:
-    """Its id, and what tells it from the row that gets that id after a backup is restored."""
+    """A row's id, with a stamp that tells it from a row that reuses the id after a restore."""
     return row.id, row.created_at.microsecond
 
 

@@ -16,7 +16,7 @@ def is_asked(worker: Person, protocol: Protocol) -> bool:
 
 
 def store(session: Session, worker: Person, given: str) -> None:
-    """One payee is one worker, so that another browser buys no second vote and no second test."""
+    """Save a payee. No two workers may share one, so a second browser gets no second vote."""
     payee = " ".join(given.split())
     if not (3 <= len(payee) <= MAX_CHARACTERS and payee.isprintable()):
         raise InputError(f"Say how to pay you, in 3 to {MAX_CHARACTERS} characters.")

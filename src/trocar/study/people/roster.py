@@ -19,7 +19,7 @@ REVOCABLE = (Standing.NEW, Standing.TRAINED, Standing.QUALIFIED)
 
 @dataclass(frozen=True)
 class Worker:
-    """`name` and `platform` are for staff's eyes."""
+    """A worker as staff see them. `name` and `platform` are in no result."""
 
     id: int
     pseudonym: str
@@ -32,7 +32,7 @@ class Worker:
 def find_workers(
     study: Study, text: str, standing: Standing | None, skip: int, most: int
 ) -> tuple[list[Worker], int]:
-    """Some of those whose pseudonym is the text or whose name has it, and how many there are."""
+    """One page of the workers whose pseudonym, name, payee or platform matches, and their total."""
     query = select(Person).filter_by(role=Role.WORKER)
     if standing:
         query = query.filter_by(standing=standing)
@@ -71,7 +71,7 @@ def worker_of(row: Person) -> Worker:
 
 
 def owed_cents(study: Study, worker_id: int) -> int:
-    """What a worker has earned and not been sent. After withdrawal nothing says where to."""
+    """What a worker has earned and not been sent. It can't be sent once they have withdrawn."""
     return sum(a.owed_cents for a in list_accounts(study) if a.worker_id == worker_id)
 
 

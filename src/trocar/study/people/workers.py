@@ -78,7 +78,7 @@ def is_paid_pro_rata(study: Study, worker_id: int) -> bool:
 
 
 def why_closed(study: Study, worker_id: int) -> str | None:
-    """Why a worker should not spend their time here now. Work in hand can always be finished."""
+    """Why the study has nothing for this worker now, or None. Work in hand can be finished."""
     with study.db.reading() as session:
         worker = session.get_one(Person, worker_id)
         in_hand = select(Assignment.id).filter_by(worker_id=worker_id, finished_at=None)
@@ -96,7 +96,7 @@ def why_closed(study: Study, worker_id: int) -> str | None:
 
 
 def give_payee(study: Study, worker_id: int, payee: str) -> None:
-    """Once. After that only the owner can send the money elsewhere."""
+    """Save how to pay a worker. They can say so only once."""
     with study.db.writing() as session:
         worker = session.get_one(Person, worker_id)
         if worker.payee is None and payees.is_asked(worker, session.protocol):
@@ -128,7 +128,7 @@ def finish_training(study: Study, worker_id: int) -> None:
 
 
 def pass_untested(session: StudySession, worker: Person) -> None:
-    """A study that asks for sentences alone has nothing to test a trained worker on."""
+    """Qualify a trained worker if there is nothing to test, as in a study of sentences alone."""
     if not readiness.subjects(session):
         worker.standing = Standing.QUALIFIED
 

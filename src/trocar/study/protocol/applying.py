@@ -101,7 +101,7 @@ def _stamped_version(session: StudySession, stamp: Stamp) -> Version | None:
 
 
 def _version_like(session: StudySession, protocol: Protocol, any_version: bool) -> Version | None:
-    """The one in force if it has these settings or, with `any_version`, the latest that has."""
+    """The version in force if it has these settings. With `any_version`, older ones count too."""
     numbers = range(session.latest_number or 0, 0, -1)
     versions = map(session.version, numbers if any_version else numbers[:1])
     return next((each for each in versions if not differences(each.protocol, protocol)), None)

@@ -9,7 +9,7 @@ from trocar.protocol import Protocol
 
 @dataclass(frozen=True)
 class Change:
-    """None is a setting that one of the two lacks."""
+    """One changed setting. `old` or `new` is None if that protocol lacks the setting."""
 
     key: str
     old: object
@@ -17,7 +17,7 @@ class Change:
 
 
 def differences(old: Protocol, new: Protocol) -> list[Change]:
-    """A table in a list goes by its id, as in `instruments.phaco.name`."""
+    """The changed settings. A table in a list is named by its id: `instruments.phaco.name`."""
     return list(_differences(old.model_dump(mode="json"), new.model_dump(mode="json"), ""))
 
 

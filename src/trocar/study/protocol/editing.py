@@ -23,7 +23,7 @@ from trocar.study.protocol.stamp import file_digest
 
 @dataclass(frozen=True)
 class Editable:
-    """The file as it is. An edit names the `version` that it saw."""
+    """The protocol in `study.toml`. An edit must send back the `version` that it saw."""
 
     protocol: Protocol
     version: str
@@ -53,7 +53,7 @@ def save(study: Study, settings: Mapping[str, Any], seen: str) -> Applied:
 
 
 def replace(study: Study, text: str, pictures: Mapping[Path, bytes]) -> Applied:
-    """With another protocol. It keeps the privacy settings, so that nothing hidden comes back."""
+    """Replace the whole protocol, but keep the privacy settings so that nothing hidden returns."""
     with jobs.lock(study, "protocol"):
         new = Protocol.model_validate(tomllib.loads(text))
         kept = new.model_copy(update={"privacy": study.protocol.privacy})
@@ -61,7 +61,7 @@ def replace(study: Study, text: str, pictures: Mapping[Path, bytes]) -> Applied:
 
 
 def edited_text(text: str, protocol: Protocol) -> str:
-    """Only the settings that differ are written, and every comment stays with what it is beside."""
+    """The TOML text with only the differing settings rewritten, so that comments stay in place."""
     document = tomlkit.parse(text)
     _update(document, Protocol.model_validate(tomllib.loads(text)), protocol)
     edited = tomlkit.dumps(document)
@@ -105,7 +105,7 @@ def _update(table: MutableMapping[str, Any], old: BaseModel, new: BaseModel) -> 
 
 
 def _update_tables(tables: Any, old: tuple[Any, ...], new: tuple[Any, ...]) -> None:
-    """Each that stays is known by its id, and keeps its own comments."""
+    """Update a list of tables. One that stays is matched by its id, and keeps its comments."""
     earlier = {was.id: (table, was) for table, was in zip(tables, old, strict=True)}
     wanted = []
     for now in new:
@@ -127,7 +127,7 @@ def _have_ids(value: object) -> bool:
 
 
 def _plain(value: object) -> Any:
-    """Without the settings that have their defaults."""
+    """The value as plain data for TOML, without the settings that have their defaults."""
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json", exclude_defaults=True)
     if isinstance(value, tuple):

@@ -18,7 +18,7 @@ _NAME = re.compile(r"instruments/photo-[0-9a-f]{24}\.jpg")
 
 
 def add_photo(study: Study, content: bytes) -> str:
-    """Gives its name for the protocol. Only its pixels are kept, and not where it was taken."""
+    """Store a photo without its metadata, and return its name for the protocol."""
     with scratch_folder() as folder:
         (file := folder / "photo").write_bytes(content)
         try:
@@ -32,7 +32,7 @@ def add_photo(study: Study, content: bytes) -> str:
 
 
 def photo_path(study: Study, name: str, known: Protocol) -> Path:
-    """One that was uploaded, or that the `known` protocol has. A browser may name no other file."""
+    """The file of an uploaded photo, or of a picture in `known`. A browser may name no other."""
     is_allowed = _NAME.fullmatch(name) or name in {each.picture for each in known.classes}
     if not (is_allowed and (study.folder / name).is_file()):
         raise NotFoundError("An instrument's picture is not there. Upload it again.")
@@ -40,7 +40,7 @@ def photo_path(study: Study, name: str, known: Protocol) -> Path:
 
 
 def clear_unused(study: Study, known: Protocol) -> None:
-    """Those that a form which is still open might use are kept for a day."""
+    """Delete unused photos. Each is kept for a day, since an open form might still use it."""
     used = {each.picture for each in (*known.classes, *study.protocol.classes)}
     for file in study.folder.glob("instruments/photo-*.jpg"):
         name = file.relative_to(study.folder).as_posix()

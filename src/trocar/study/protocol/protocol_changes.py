@@ -1,6 +1,7 @@
 """Refusing an edit of the protocol that would change the meaning of what is stored.
 
-The study remembers the terms that its rows rest on, and lets each change only until one does.
+The study keeps a copy of the settings that give answers their meaning, called its terms. Each term
+may change only until a stored row depends on it.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -28,7 +29,7 @@ Terms = dict[str, Any]
 
 
 def hold_meaning(session: StudySession, protocol: Protocol) -> None:
-    """Take on this protocol's terms, or say which of them must be put back."""
+    """Store this protocol's terms, or raise an error that says which one must be put back."""
     kinds, stored = kinds_of(protocol), session.get(Setting, "terms")
     terms: Terms = {
         "questions": {name: _terms_of(kind) for name, kind in kinds.items()},
@@ -49,7 +50,7 @@ def hold_meaning(session: StudySession, protocol: Protocol) -> None:
 
 
 def _terms_of(kind: Kind[Any, Any]) -> Terms:
-    """A setting that has its default is left out."""
+    """The settings that give a question's answers their meaning. Defaults are left out."""
     question, shows = kind.question, kind.protocol.all_tasks[kind.question.task_id].shows
     conditions = {name: sorted(answers) for name, answers in question.asked_if.items()}
     terms = {"kind": question.kind, "task": question.task_id, "terms": kind.terms()}
@@ -83,7 +84,7 @@ def _to_questions(
 
 
 def _has_begun(session: StudySession, task: str) -> bool:
-    """By workers, or by a panel."""
+    """Whether a worker has been given this task, or a panelist has answered in it."""
     by_panel = select(Opinion.item_id).join(Person).filter_by(role=Role.PANELIST)
     asked = session.kinds if session.latest_number else {}
     own = [name for name, kind in asked.items() if kind.question.task_id == task]

@@ -1,7 +1,7 @@
-"""A folder's note of its `study.toml` as it was last applied, and of the version that it became.
+"""A folder's record of its `study.toml` as it was last applied, and of the version it became.
 
-It travels with a copy of the folder. So a file that is unlike the protocol in force can be told to
-be an edit, or else a copy that has fallen behind.
+The record is copied with the folder. So when the file differs from the protocol in force, Trocar
+can tell an edit from a copy that has fallen behind.
 """
 
 import hashlib
@@ -32,7 +32,7 @@ def file_digest(folder: Path) -> str:
 
 
 def read_stamp(folder: Path) -> Stamp | None:
-    """One that is damaged says no more than one that is missing."""
+    """The folder's stamp, or None if it is missing or damaged."""
     try:
         return read_json(folder / STAMP_FILE, Stamp, "a stamp")
     except InputError:

@@ -16,7 +16,7 @@ from trocar.study.folder import Study
 from trocar.study.review.derived_masks import Derived, read_derived
 
 ByImage = Mapping[str, Sequence[Derived]]
-"""By the name of a record."""
+"""Derived masks, by the name of their record."""
 
 _ORIGINS = {
     MaskState.UNSEEN: MaskOrigin.UNSEEN,
@@ -36,7 +36,10 @@ def derived_by_image(study: Study) -> ByImage:
 def own_masks(
     marks: Marks, record: Record, derived: ByImage, protocol: Protocol
 ) -> dict[int, Derived]:
-    """By the place of each mark that has one. A consensus moves a little as the study goes on."""
+    """Each mark's derived mask, by the mark's index.
+
+    They are matched by position, because a consensus moves a little as the study goes on.
+    """
     own = derived.get(record.name, ())
     pairs = pair_up(marks, [each.mark for each in own], protocol, record.size)
     return {at: own[to] for at, to in pairs if marks[at].instrument == own[to].mark.instrument}
@@ -45,7 +48,10 @@ def own_masks(
 def with_derived_masks(
     records: Sequence[Record], derived: ByImage, protocol: Protocol
 ) -> tuple[list[Record], Counter[MaskState]]:
-    """And how many masks are in each state. Those of a reference never go to a consensus."""
+    """The records with their derived masks, and how many masks are in each state.
+
+    A mask that was derived from a reference is never given to a consensus.
+    """
     states, filled = Counter[MaskState](), []
     for record in records:
         marks, stored = list(record.marks or ()), record.answers.get(MARKS) or Answers()

@@ -24,7 +24,7 @@ def delete_archive(study: Study, name: str) -> None:
 
 
 def offer_pages(study: Study, folder: Path, name: str, video: Path) -> None:
-    """A model's results on a video. Their page plays this `video` in place of its own copy."""
+    """Offer a model's results on a video. Their page plays `video` in place of its own copy."""
     shutil.rmtree(target := study.folder / DOWNLOADS / name, ignore_errors=True)
     shutil.copytree(folder, target, ignore=shutil.ignore_patterns("*.mp4"))
     for copy in folder.glob("*.mp4"):

@@ -16,7 +16,7 @@ ByItem = dict[int, Answers[Any]]
 
 
 def read_item_answers(session: StudySession, frames: Mapping[int, Frame]) -> dict[str, ByItem]:
-    """By question, for those of these items that have any."""
+    """The answers by question and then by item id. Items with no answer are left out."""
     found = {}
     for task in session.tasks.values():
         ballots = read_ballots(session, task) if task.graded_questions else {}
@@ -81,7 +81,7 @@ def _with_sides(answers: ByItem, frames: Mapping[int, Frame]) -> ByItem:
 def _compared(
     session: StudySession, task: Task, answered: ByItem, frames: Mapping[int, Frame]
 ) -> ByItem:
-    """For each side of these pairs, whether its score is final. It has no answers itself."""
+    """For each item in these pairs, an entry with no answers that says if its score is final."""
     own = (each for each in frames.values() if task.id in each.tasks and each.use is None)
     waiting = _sides_of(pair for pair in own if _is_open(answered.get(pair.id), task))
     more_to_come = pairs.still_to_draw(session, task) > 0

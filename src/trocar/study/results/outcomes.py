@@ -21,7 +21,11 @@ from trocar.study.work import counting
 
 @dataclass(frozen=True)
 class Outcomes:
-    """`by_item` has each item with an answer that counts, in random order. Some are `decisions`."""
+    """The outcome of each item with a counted answer, in random order.
+
+    `decisions` are the items whose reference was taken from workers or written to settle a dispute.
+    Accuracy is not measured on them.
+    """
 
     by_item: dict[int, Outcome]
     decisions: set[int]
@@ -70,7 +74,7 @@ def _sought_out(outcomes: Mapping[int, Outcome], referenced: Collection[int]) ->
 
 
 def _by_the_crowd(session: StudySession, question: str) -> dict[int, Outcome]:
-    """As if there were no references, in the random order in which items are handed out."""
+    """The outcomes as if there were no references, in the order in which items are handed out."""
     task = session.graded[question].question.task_id
     given = _answered(session, question)
     in_turn = select(Quota.item_id, Quota.wanted).filter_by(task=task).order_by(Quota.turn)
@@ -91,7 +95,7 @@ def _by_the_crowd(session: StudySession, question: str) -> dict[int, Outcome]:
 
 
 def _answered(session: StudySession, question: str) -> dict[int, int]:
-    """By item, the annotations that answer the question, which an imported one need not.
+    """By item, how many annotations answer the question. An imported annotation may not.
 
     Where it depends on another, those who were not asked it count too, if most were asked.
     """
@@ -106,7 +110,10 @@ def _answered(session: StudySession, question: str) -> dict[int, int]:
 def _off_offer(
     session: StudySession, question: str, items: Collection[int]
 ) -> dict[int, tuple[int, bool]]:
-    """How many answers each would want, and whether it is disputed, where its quota doesn't say.
+    """For items whose quota is zero: how many answers each would want, and if it is disputed.
+
+    A quota is zero while its item is hidden from workers, and in a task that asks no workers at
+    all.
 
     That is so while an item is hidden from workers, and in a task that asks no workers at all.
     """

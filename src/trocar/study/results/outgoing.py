@@ -51,9 +51,11 @@ def outgoing(
     real_names: bool = False,
     frames_only: bool = False,
 ) -> Outgoing:
-    """A video's name can be a patient's, so procedures get pseudonyms. KEY_FILE tells whose.
+    """The study's records, as exports, reports and training may have them.
 
-    Answers that have settled nothing yet go only with `unfinished`. Figures of agreement need them.
+    A video's name can be a patient's, so procedures get pseudonyms, and KEY_FILE lists their real
+    names. Open or disputed answers are included only with `unfinished`, which measuring agreement
+    needs.
     """
     every = [record for record in read_records(study) if record.is_frame or not frames_only]
     with study.db.reading() as session:
@@ -79,7 +81,7 @@ def outgoing(
 
 
 def whole_pairs(records: Sequence[Record]) -> list[Record]:
-    """Without the pairs of which a side is not among them."""
+    """The records, without any pair that has a side missing from them."""
     names = {record.name for record in records}
     return [record for record in records if names.issuperset(record.sides)]
 
@@ -89,7 +91,7 @@ def why_unsettled(item: Record | Answers[Any]) -> str | None:
 
 
 def finished(record: Record) -> Record:
-    """Without the workers' answers to each question that they have left open or disputed.
+    """The record without the workers' answers to questions that are still open or disputed.
 
     A pair keeps them all: a split vote says that its two items are close.
     """
@@ -106,7 +108,10 @@ def finished(record: Record) -> Record:
 
 
 def with_images(records: Sequence[Record]) -> tuple[list[Record], dict[str, int]]:
-    """Those whose images may leave, and by reason the number of the rest. Some must be left."""
+    """The records whose images may leave, and a count of the others by reason.
+
+    It is an error if every record is left out.
+    """
     left_out = Counter(record.withheld for record in records if record.withheld)
     if left_out and left_out.total() == len(records):
         [(reason, _)] = left_out.most_common(1)

@@ -13,7 +13,7 @@ REPEAT_WITHIN_S = 1.0
 
 @dataclass(frozen=True)
 class Passage:
-    """A frame's sentences. Frames that shared ones link, however far round, have one `number`."""
+    """A frame's sentences. Frames linked by shared sentences, even indirectly, share a `number`."""
 
     number: int
     sentences: tuple[str, ...] = ()

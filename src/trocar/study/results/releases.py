@@ -21,19 +21,19 @@ from trocar.study.media.visibility import Audience, shown_to
 
 
 class Held(NamedTuple):
-    """Of one item: a digest of all that its labels came from, and the workers who answered."""
+    """One item of a release: a digest of its labels' sources, and the workers who answered."""
 
     digest: str
     workers: list[str]
 
 
 Contents = Mapping[str, Held]
-"""By the names of the items."""
+"""What a release holds, by the names of its items."""
 
 
 @dataclass(frozen=True)
 class Changes:
-    """Numbers of items, against the release that is named."""
+    """How many items have changed since the release named `since`."""
 
     since: str
     added: int
@@ -43,7 +43,7 @@ class Changes:
 
 @dataclass(frozen=True)
 class EarlierRelease:
-    """Its annotations that have been `withdrawn` since, and its items that are now `hidden`."""
+    """A past release, with counts of its annotations now `withdrawn` and its items now `hidden`."""
 
     version: str
     released_on: date
@@ -53,7 +53,10 @@ class EarlierRelease:
 
 
 def release_date(study: Study) -> date:
-    """The day on which the protocol last changed before it. No clock decides a release's bytes."""
+    """The release's date, which is the day on which the protocol last changed before it.
+
+    It does not come from the clock, so making a release again gives the same bytes.
+    """
     with study.db.reading() as session:
         version = session.protocol.release.version
         if released_on := session.scalar(select(Release.released_on).filter_by(version=version)):
@@ -62,7 +65,10 @@ def release_date(study: Study) -> date:
 
 
 def changes_in(study: Study, version: str, contents: Contents) -> Changes | None:
-    """Refuses a version that has been released with other contents. None, for the first."""
+    """The changes since the release before, or None for the first release.
+
+    It is an error if this version has been released with other contents.
+    """
     with study.db.reading() as session:
         _is_recorded(session, version, contents)
         if not (earlier := _before(session, version)):
@@ -80,7 +86,7 @@ def record(study: Study, version: str, released_on: date, contents: Contents) ->
 
 
 def earlier_releases(study: Study, before: str | None = None) -> list[EarlierRelease]:
-    """Oldest first: all, or those `before` a version."""
+    """The past releases, oldest first: all of them, or those `before` a version."""
     with study.db.reading() as session:
         if not (releases := _before(session, before)):
             return []

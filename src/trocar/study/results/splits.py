@@ -16,7 +16,7 @@ from trocar.study.folder import Study
 from trocar.study.media.procedures import procedure_called
 
 HELD_OUT_SHARE = 0.1
-"""Of the procedures, for val and again for test."""
+"""The share of procedures for val, and the same again for test."""
 PARTS = "train", "val", "test"
 
 _WITHOUT_PART = (
@@ -41,9 +41,10 @@ def in_parts(study: Study, records: Sequence[Record]) -> list[Record]:
 
 
 def adopt(study: Study, records: Sequence[Record]) -> None:
-    """Procedures that have no part yet take a file's, unless that puts any of them in two.
+    """Give procedures that have no part yet the part that an imported file names.
 
-    Where the file lacks val or test, its train is left to be dealt, so that the study gets them.
+    Nothing is adopted if the file puts any procedure in two parts. If the file lacks val or test,
+    its train procedures are left for `give_part`, so that the study still gets all three parts.
     """
     given = defaultdict(set)
     for record in records:
@@ -63,7 +64,7 @@ def adopt(study: Study, records: Sequence[Record]) -> None:
 
 
 def give_parts(session: Session, labelled: Iterable[Item]) -> None:
-    """To the procedures of these items."""
+    """Give a part of the split to each of these items' procedures that has none."""
     if ids := [*{item.procedure_id for item in labelled} - {None}]:
         for procedure in session.scalars(_WITHOUT_PART, {"ids": ids}).all():
             give_part(session, procedure)
@@ -95,12 +96,12 @@ def next_part(so_far: Counter[str | None]) -> str:
 
 
 def merge(procedure: Procedure, into: Procedure) -> None:
-    """Files of one operation were taken for two. What a model has trained on can't be a test."""
+    """Join the parts of two procedures that turn out to be one. Train wins, and then val."""
     into.part = _earliest({procedure.part, into.part})
 
 
 def first_namesakes(session: Session) -> dict[int, Procedure]:
-    """By each procedure's id, the first whose name has the same key. The two are one procedure."""
+    """Map each procedure's id to the first procedure of that name, in any spelling of its case."""
     first: dict[str, Procedure] = {}
     every = session.scalars(select(Procedure).order_by(Procedure.id))
     return {each.id: first.setdefault(procedure_key(each.name), each) for each in every}
@@ -116,7 +117,7 @@ def _parts(study: Study) -> dict[int, str]:
 
 
 def _parts_in(session: Session) -> dict[int, str]:
-    """Namesakes that were stored in different parts have the one that `merge` would give them."""
+    """Parts by procedure id. Namesakes in different parts get the one that `merge` would give."""
     rows = session.execute(select(Procedure.id, Procedure.name, Procedure.part)).all()
     stored: dict[str, set[str | None]] = defaultdict(set)
     for _, name, part in rows:

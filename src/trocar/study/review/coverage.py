@@ -27,7 +27,11 @@ _Answered = tuple[Use | None, Mapping[str, Json]]
 
 @dataclass(frozen=True)
 class Cell:
-    """`coming` are drafted, or not yet cleared. Gold is wanted of each, but may be of any."""
+    """Counts for one topic and use.
+
+    `coming` items are drafted, or not yet cleared. One gold item is `wanted` for each topic, but
+    the study can open with gold of any topic.
+    """
 
     ready: int
     coming: int
@@ -35,7 +39,7 @@ class Cell:
 
 
 def coverage(study: Study) -> dict[str, dict[Use, Cell]]:
-    """By the topic's name. A frame with two instruments counts for both."""
+    """The counts by topic name and use. A frame with two instruments counts for both."""
     with study.db.reading() as session:
         aside = select(Item).where(Item.use.is_not(None), Item.clearance.not_in(BARRED))
         items = session.scalars(aside.options(selectinload(Item.references))).all()

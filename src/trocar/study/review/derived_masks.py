@@ -55,7 +55,7 @@ class Basis:
 
 
 def read_derived(session: StudySession) -> dict[int, list[Derived]]:
-    """By item, those that hold."""
+    """The derived masks that are still valid, by item id."""
     found = defaultdict(list)
     for row in _holding(session, select(DerivedMask)):
         found[row.item_id].append(_as_derived(session, row))
@@ -79,7 +79,7 @@ def add(
     *,
     is_doubtful: bool,
 ) -> None:
-    """`mark` has the mask, and what it was made from. No harm is done if that is outdated."""
+    """Store the mask of `mark`, with its key points or box. An outdated one is never read."""
     with study.db.writing() as session:
         item_id = session.scalar(select(Item.id).filter_by(digest=image_name))
         prompt = session.kinds[MARKS].dump((replace(mark, mask=None),))
@@ -92,14 +92,14 @@ def add(
 
 
 def forget_for(session: StudySession, item_ids: Collection[int]) -> None:
-    """Delete those of these items that no longer hold, as after a worker has withdrawn."""
+    """Delete these items' masks that are no longer valid, as after a worker has withdrawn."""
     own = select(DerivedMask).where(DerivedMask.item_id.in_(item_ids))
     for row in set(session.scalars(own)) - set(_holding(session, own)):
         session.delete(row)
 
 
 def waiting(study: Study) -> list[int]:
-    """The ids of the doubtful ones, oldest first."""
+    """The ids of the doubtful masks, oldest first."""
     with study.db.reading() as session:
         shown = _DOUBTFUL.join(Item).where(shown_to(Audience.QUEUES, session.protocol))
         return [row.id for row in _holding(session, shown)]
@@ -117,7 +117,7 @@ def get(study: Study, mask_id: int) -> tuple[Frame, Derived]:
 
 
 def review(study: Study, person_id: int, mask_id: int, mask: Mask | None, seen: int) -> None:
-    """Accept it as it is, or mended, or with None reject it. Saying the same again is no error."""
+    """Accept a mask as it is or mended, or reject it with None. Repeating this is no error."""
     with study.db.writing() as session:
         row, kind = _find(session, mask_id), session.kinds[MARKS]
         size, counts, state = find_shown(session, row.item_id).size, row.counts, MaskState.REJECTED

@@ -47,7 +47,7 @@ def following(study: Study, after: int, question: str = "") -> tuple[int, str] |
 
 
 def get_dispute(study: Study, item_id: int, question: str) -> Dispute:
-    """Also of one that is decided, so that the decision can be changed."""
+    """The workers' camps on one question. It also works once decided, to allow a change."""
     with study.db.reading() as session:
         if question not in session.graded:
             raise NotFoundError("There is no such question.")
@@ -93,7 +93,7 @@ def camps_of(session: StudySession, item: Item, question: str) -> list[Camp[Any]
 
 
 def _waiting(session: StudySession) -> list[tuple[int, str]]:
-    """Item and question, in that order."""
+    """The undecided disputes, as sorted (item id, question) pairs."""
     answered = exists().where(Annotation.item_id == Quota.item_id, counting.COUNTS)
     is_open = Quota.disputed.is_not(None) | (Quota.reopened.is_not(None) & answered)
     queue = (

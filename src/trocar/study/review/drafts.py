@@ -22,7 +22,7 @@ from trocar.study.work.answers import read_any_answers
 
 @dataclass(frozen=True)
 class SeenDraft:
-    """A draft as an expert saw it. If it has been saved again since, it is another."""
+    """A draft as an expert saw it. `saved_at` shows whether it has been saved again since."""
 
     frame: int
     saved_at: datetime
@@ -64,7 +64,7 @@ def waiting(session: StudySession) -> Select[Draft]:
 
 
 def screenful(study: Study, most: int) -> list[Frame]:
-    """Those that are to be set aside come first, since the study can't open without them."""
+    """One screen of drafts. Those to be set aside come first, as the study needs them to open."""
     with study.db.reading() as session:
         first = waiting(session).order_by(Draft.use.is_(None), Item.id).limit(most)
         items = [find_item(session, draft.item_id) for draft in session.scalars(first)]
@@ -88,7 +88,7 @@ def approve(study: Study, expert_id: int, seen: Sequence[SeenDraft]) -> None:
 
 
 def reject(study: Study, item_id: int, seen: str | None = None, *, rejected: bool = True) -> None:
-    """It is kept for its student to see and mend. `rejected=False` puts it back in the queue."""
+    """Reject a draft, and keep it for its student to mend. `rejected=False` undoes this."""
     with study.db.writing() as session, unless_stale(item := find_item(session, item_id), seen):
         if item.draft:
             item.draft.rejected = rejected

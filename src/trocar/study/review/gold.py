@@ -194,7 +194,11 @@ def _wronged(session: StudySession, item: Item) -> list[tuple[Slot, Assignment]]
 
 
 def _is_in_doubt(session: StudySession, item: Item) -> bool:
-    """Many fail a qualification, so there only like failures count. Qualified workers seldom do."""
+    """Whether enough workers have failed on this item to doubt its reference.
+
+    Many workers fail a qualification, so there only similar failures count. Qualified workers
+    seldom fail, so on gold any failures count.
+    """
     graded = session.execute(grading.graded_since_vouched(item).order_by(Slot.id)).all()
     failed = [(slot, assignment) for slot, assignment in graded if not slot.passed]
     on_gold = {assignment.worker_id for _, assignment in failed if assignment.stage is Stage.MAIN}
@@ -206,7 +210,10 @@ def _is_in_doubt(session: StudySession, item: Item) -> bool:
 
 
 def _pass(session: StudySession, assignment: Assignment) -> bool:
-    """Gives whether that lets its worker in. Answers count only where their items have room."""
+    """Pass a failed assignment, and return whether that lets its worker back in.
+
+    Its answers count only on items that still have room in their quota.
+    """
     assignment.state, worker = State.PASSED, assignment.worker
     if assignment.stage is Stage.QUALIFICATION:
         if lets_in := worker.standing in (Standing.TRAINED, Standing.FAILED):

@@ -25,7 +25,7 @@ LONGEST_SOUND_S = 120
 
 @dataclass(frozen=True)
 class Spoken:
-    """`frame` is one that it covers, if the study has any."""
+    """An instruction under review. `frame` is one in its stretch, if the study has any."""
 
     id: int
     procedure_id: int
@@ -71,7 +71,7 @@ def get_instruction(study: Study, entry_id: int) -> Spoken:
 
 
 def sound_of(study: Study, entry_id: int) -> bytes:
-    """Its stretch as WAV, from the lab's own file, up to `LONGEST_SOUND_S`."""
+    """The sound of an instruction's stretch as WAV, up to LONGEST_SOUND_S, from the lab's file."""
     with study.db.reading() as session:
         row = _find(session, entry_id)
         entry, procedure_id = Entry.of(row), row.source.procedure_id
@@ -85,7 +85,7 @@ def sound_of(study: Study, entry_id: int) -> bytes:
 
 
 def decide(study: Study, expert_id: int, entry_id: int, text: str | None, seen: str) -> None:
-    """Approve it in these words or, with None, reject it. Either can be changed later."""
+    """Approve an instruction in these words, or reject it with None. This can be changed later."""
     with study.db.writing() as session:
         row = _find(session, entry_id)
         words = row.text if text is None else check_sentence(text)

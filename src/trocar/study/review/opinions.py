@@ -31,7 +31,10 @@ def count(study: Study, expert_id: int) -> int:
 
 
 def following(study: Study, expert_id: int, after: str = "") -> int | None:
-    """The next frame. Going by digest makes any number of them a random sample."""
+    """The next frame to ask about.
+
+    They come in order of digest, so any number is a random sample.
+    """
     with study.db.reading() as session:
         rows = select(Reference.item_id).join(Item).where(_open_to(session, expert_id))
         return session.scalar(rows.where(Item.digest > after).order_by(Item.digest).limit(1))
@@ -58,7 +61,10 @@ def hidden_from(study: Study, expert_id: int, among: Collection[int]) -> set[int
 
 
 def reveal(study: Study, expert_id: int, item_id: int | None) -> None:
-    """They see this frame's reference, or with None all there are, and give no opinion on it."""
+    """Record that an expert sees this frame's reference, or with None every reference.
+
+    They can then give no second opinion on it.
+    """
     seen = select(Sighting.item_id).filter_by(expert_id=expert_id)
     unseen = select(Reference.item_id).where(
         Reference.expert_id != expert_id, Reference.item_id.not_in(seen)
@@ -74,7 +80,7 @@ def reveal(study: Study, expert_id: int, item_id: int | None) -> None:
 
 
 def save(study: Study, expert_id: int, item_id: int, given: Mapping[str, object]) -> None:
-    """The reference stays in force."""
+    """Store a second opinion. The reference stays in force."""
     with study.db.writing() as session:
         item = find_shown(session, item_id)
         answers = read_any_answers(session, given, item)

@@ -41,7 +41,7 @@ def propose(study: Study, proposals: Iterable[Proposed]) -> None:
 
 
 def list_proposals(study: Study, question: str) -> list[Proposed]:
-    """Those whose items are neither barred nor withheld, oldest first."""
+    """The proposals whose items are neither barred nor withheld, oldest first."""
     with study.db.reading() as session:
         own = select(Proposal).filter_by(question=question).join(Item).order_by(Proposal.id)
         rows = session.scalars(own.where(shown_to(Audience.QUEUES, session.protocol)))
@@ -53,7 +53,7 @@ def list_proposals(study: Study, question: str) -> list[Proposed]:
 
 
 def followable(frame: Frame, protocol: Protocol) -> list[Mark]:
-    """Those of its reference's marks that can be carried to the frames around it."""
+    """The marks in a frame's reference that can be carried to the frames around it."""
     marks = frame.in_force.get(MARKS) if frame.source_id and not frame.video else None
     drawn = {each.id for each in protocol.classes if each.is_drawn} - {IGNORE}
     return [mark for mark in marks or () if mark.instrument in drawn]

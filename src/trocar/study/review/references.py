@@ -47,10 +47,10 @@ def save_reference(
 ) -> None:
     """Replace this expert's answers to these questions, and say what the item is for.
 
-    An answer of None takes the reference back. One that is as a student drafted it was drawn by
-    them. A reference that workers failed by is dropped when its frame is no longer to be graded
-    on, unless it was corrected or is to be kept: it would else overrule the crowd. An
-    `explanation` of None leaves the item's as it is.
+    An answer of None removes the reference. An answer that equals a student's draft is credited to
+    the student. If workers have failed on the frame and it gets no `use`, its unchanged references
+    are dropped unless `keep` is set, since they would overrule the crowd. An `explanation` of None
+    leaves the item's explanation as it is.
     """
     with study.db.writing() as session, unless_stale(item := find_shown(session, item_id), seen):
         answers = dict.fromkeys(given) | read_any_answers(session, given, item)
@@ -88,7 +88,7 @@ def import_reference(
     use: Use | None,
     file_name: str,
 ) -> None:
-    """Answers that were imported before don't come back over an expert's correction."""
+    """Store imported references. Importing the same ones again undoes no expert's correction."""
     with study.db.writing() as session:
         item = find_shown(session, item_id)
         earlier = {r.question: r.value for r in item.references if r.expert_id == author_id}
@@ -105,7 +105,7 @@ def put_in_force(
     answers: Mapping[str, Json | None],
     provenance: Provenance,
 ) -> None:
-    """An answer that is saved as it stood keeps its origin, whoever saves it."""
+    """Make these answers the references. An unchanged answer keeps its origin, whoever saves it."""
     for name, value in answers.items():
         earlier = [reference for reference in item.references if reference.question == name]
         same = next((each for each in reversed(earlier) if each.value == value), None)

@@ -33,7 +33,7 @@ class Reviewed:
 
 
 def list_screened(study: Study) -> list[Screened]:
-    """All that count or wait in doubt, and whose frames can be shown, in the order given."""
+    """The screened answers that count or wait in doubt, oldest first, except on withheld frames."""
     with study.db.reading() as session:
         hidden = set(session.scalars(select(Item.id).where(Item.withheld)))
         found = (each for name in session.kinds for each in counting.screen(session, name))
@@ -54,7 +54,10 @@ def get_reviewed(study: Study, annotation_id: int, question: str) -> Reviewed:
 def accept(
     study: Study, expert_id: int, annotation_id: int, question: str, given: object, seen: str = ""
 ) -> None:
-    """Accept it in this form, also after it was rejected. The worker's own is kept too."""
+    """Accept an answer in this form, even after a rejection.
+
+    The worker's own words are kept too.
+    """
     with study.db.writing() as session:
         annotation, review = _find(session, annotation_id, question)
         size = session.get_one(Item, annotation.item_id).size
@@ -67,7 +70,7 @@ def accept(
 
 
 def reject(study: Study, expert_id: int, annotation_id: int, question: str, seen: str = "") -> None:
-    """Leave it out of every result. What it has earned stays earned.
+    """Leave an answer out of every result. What it has earned stays earned.
 
     If nothing is left of its annotation, the item is offered to another worker.
     """

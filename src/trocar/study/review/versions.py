@@ -14,7 +14,7 @@ def version_of(*state: object) -> str:
 
 
 def frame_version(item: Item) -> str:
-    """Of its references, its use, its draft and its explanation. It is empty while it has none."""
+    """A digest of an item's references, use, draft and explanation. Empty if it has none."""
     references = {name: reference.value for name, reference in item.in_force.items()}
     draft = item.draft and (item.draft.answers, item.draft.use, item.draft.rejected)
     state = references, item.use, draft, item.explanation

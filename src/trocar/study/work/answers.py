@@ -31,7 +31,7 @@ def read_answers(
 def read_any_answers(
     session: StudySession, given: Mapping[str, object], item: Item
 ) -> dict[str, Json]:
-    """For staff, who may answer any question about the item, and leave any open."""
+    """Check the answers of staff, who may answer any question about the item or leave it open."""
     _refuse_unknown(session, given)
     answers: dict[str, Json] = {}
     for task in tasks_about(session, item):
@@ -45,7 +45,7 @@ def read_any_answers(
 
 
 def ruled_out_by(session: StudySession, answers: Mapping[str, object]) -> set[str]:
-    """The questions that these answers mean are not asked. One that is missing rules none out."""
+    """The questions that are not asked, given these answers. A missing answer rules none out."""
     ruled_out: set[str] = set()
     for name, kind in session.kinds.items():
         earlier = kind.question.asked_if.keys()

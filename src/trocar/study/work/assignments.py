@@ -118,7 +118,7 @@ def unfinished(session: StudySession, worker_id: int, assignment_id: int) -> Ass
 
 
 def count_answers(session: StudySession, assignment: Assignment) -> None:
-    """It has passed, so its annotations count wherever they hold a place in a quota."""
+    """Count a passed assignment's annotations, wherever they hold a place in a quota."""
     slots = [slot for slot in assignment.slots if slot.in_quota]
     session.connection().execute(
         _COUNT, {"slots": [slot.id for slot in slots], "at": assignment.finished_at}
@@ -130,7 +130,7 @@ def count_answers(session: StudySession, assignment: Assignment) -> None:
 def _in_hand(
     session: StudySession, worker_id: int, assignment_id: int, position: int
 ) -> str | None:
-    """The picture's digest, in one query, where nothing is amiss and the item is no pair."""
+    """The picture's digest in one query. None for a pair, or if anything needs a closer check."""
     asked = {"worker": worker_id, "assignment": assignment_id, "position": position}
     asked_now = {"now": now(), "consent": session.protocol.consent.version}
     item = session.connection().execute(_PICTURE, asked | asked_now).first()

@@ -81,7 +81,7 @@ def claim(study: Study, worker_id: int) -> Claimed | None:
 
 
 def lease_end(session: StudySession, task: str | None) -> datetime:
-    """Of a lease that is renewed now."""
+    """When a lease would end if it were renewed now."""
     settings = session.tasks[task] if task else session.protocol.rules
     return now() + timedelta(minutes=settings.lease_minutes)
 
@@ -104,13 +104,13 @@ def renew(session: StudySession, assignment: Assignment) -> None:
 
 
 def shown_slots(session: StudySession, assignment: Assignment) -> list[Slot]:
-    """An item can be refused or withheld while it is in a worker's hands."""
+    """The slots that the worker may still see. An item can be refused or withheld meanwhile."""
     protocol = session.protocol
     return [slot for slot in assignment.slots if may_show(slot.item, Audience.WORKERS, protocol)]
 
 
 def offers_context(session: StudySession, assignment: Assignment) -> bool:
-    """For every item or for none: a gold item always has a strip, and must not stand out by it."""
+    """Whether to offer context strips: on all frames or none, so that gold does not stand out."""
     if not session.protocol.context.enabled:
         return False
     items = (slot.item for slot in shown_slots(session, assignment))
@@ -126,7 +126,7 @@ def drop_withheld(session: StudySession, assignment: Assignment) -> None:
 
 
 def has_work(assignment: Assignment) -> bool:
-    """An assignment with nothing left in it but gold is none, and earns nothing."""
+    """Whether anything but gold is left. An assignment of gold alone earns nothing."""
     return any(not slot.graded for slot in assignment.slots)
 
 

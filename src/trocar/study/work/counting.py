@@ -60,7 +60,7 @@ class Screened:
 def counted_answers(
     session: StudySession, question: str, among: Collection[int] | None = None
 ) -> dict[int, list[Answer[Any]]]:
-    """By item, the answers that count, in the order that they came to. Workers have pseudonyms."""
+    """By item, the answers that count, oldest first. Workers appear under their pseudonyms."""
     kind, found = session.kinds[question], defaultdict(list)
     if kind.screened:
         for each in screen(session, question):

@@ -20,10 +20,13 @@ from trocar.study.media.visibility import BARRED, Audience, may_show
 from trocar.study.work import pairs
 
 MOST_TO_OPEN = 10
-"""A study opens with gold for so many assignments of one worker, if it has that much work."""
+"""A study needs gold for at most this many assignments of one worker before it opens."""
 LENGTH_SHARE = 0.1
 LENGTH_SLACK_S = 0.25
-"""A gold clip is within this share of some other's length, and this far at most outside all's."""
+"""A gold clip's length must be within LENGTH_SHARE of some work clip's length.
+
+It may also be at most LENGTH_SLACK_S shorter than the shortest, or longer than the longest.
+"""
 
 _LOOKS = Item.width, Item.height, Item.frame_rate
 _WORK = select(*_LOOKS, Item.duration_s).where(Item.id.in_(bindparam("among")))
@@ -51,10 +54,11 @@ def draw(
     rng: random.Random,
     among: Collection[int],
 ) -> list[int]:
-    """The ids of gold items to hide `among` these, or fewer if too few are not `seen`.
+    """Choose gold items to hide `among` these work items, leaving out those already `seen`.
 
-    One of another size than theirs would stand out, so it is the last choice. So is a clip that
-    would be the longest or the shortest.
+    It returns fewer ids than the task wants if too few are left. An item whose size differs from
+    the work's would stand out, so it is the last choice. So is a clip that would be the longest or
+    the shortest.
     """
     if not task.gold_per_assignment:
         return []
@@ -73,7 +77,7 @@ def draw(
 
 
 def shortfall(session: StudySession, task: Task) -> int:
-    """How many more it takes for one worker to do all the work, or MOST_TO_OPEN assignments."""
+    """How many more gold items one worker needs to do all the work, up to MOST_TO_OPEN times."""
     if not task.gold_per_assignment:
         return 0
     work = select(Quota.item_id).filter_by(task=task.id).join(Item).where(_IS_WORK)
@@ -86,18 +90,21 @@ def shortfall(session: StudySession, task: Task) -> int:
 
 
 def telling_ids(session: StudySession, task: Task) -> list[int]:
-    """Every assignment needs one of these."""
+    """The ids of the usable gold items that pass `is_telling`. Every assignment needs one."""
     return list(_telling(session, task, [row.id for row in _usable(session, task)]))
 
 
 def can_be_gold(item: Any, protocol: Protocol) -> bool:
-    """With context on, a frame that has no strip would stand out."""
+    """Whether workers may see the item, and it would not stand out for lack of a context strip."""
     lacks_strip = protocol.context.enabled and item.type is ItemType.FRAME and not item.has_strip
     return may_show(item, Audience.WORKERS, protocol) and not lacks_strip
 
 
 def is_telling(kind: GradedKind[Any, Any], reference: object) -> bool:
-    """Whether it shows something that is taught. An empty frame passes whoever always says none."""
+    """Whether a reference shows something that is taught, such as an instrument.
+
+    An empty frame would be passed by a worker who always answers "none".
+    """
     taught = {topic.id for topic in kind.topics() if topic.taught}
     return not taught or not taught.isdisjoint(kind.topics_in(reference))
 

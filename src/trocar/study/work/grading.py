@@ -19,7 +19,7 @@ SUSPECT_SHARE = 1 / 3
 
 
 def mistakes(session: StudySession, slot: Slot, *, gold: bool) -> dict[str, set[str]]:
-    """By question, for each that has any. With none, the slot passes."""
+    """The slot's mistakes, by question. It passes if there are none."""
     answers, references = slot.annotation.answers if slot.annotation else {}, slot.item.in_force
     found = {}
     for name in session.tasks[slot.task].graded_questions:
@@ -31,7 +31,10 @@ def mistakes(session: StudySession, slot: Slot, *, gold: bool) -> dict[str, set[
 
 
 def grade(session: StudySession, assignment: Assignment) -> None:
-    """An answer that fails just as several others have is excused, until an expert has looked."""
+    """Grade an assignment.
+
+    An answer that fails as several others did is excused until an expert has looked.
+    """
     gold = assignment.stage is Stage.MAIN
     for slot in assignment.slots:
         if slot.graded and is_still_graded(slot.item, assignment.stage):
@@ -46,7 +49,7 @@ def grade(session: StudySession, assignment: Assignment) -> None:
 
 
 def is_still_graded(item: Item, stage: Stage) -> bool:
-    """Staff can give an item another use, or refuse it, after a worker has got it."""
+    """Whether the item is still for grading. Staff can refuse it or change its use meanwhile."""
     use = Use.GOLD if stage is Stage.MAIN else Use.QUALIFICATION
     return item.use is use and item.clearance not in BARRED
 
@@ -76,9 +79,9 @@ def doubts_reference(session: StudySession, slot: Slot, assignment: Assignment) 
 
 
 def advice(study: Study, worker_id: int) -> list[str]:
-    """On the kinds of mistake in the worker's last failed attempt at the qualification.
+    """Advice on the kinds of mistake in the worker's last failed attempt at the qualification.
 
-    Their order is fixed and they are not counted, so that they point to no frame.
+    The sentences have a fixed order and give no counts, so that they point to no frame.
     """
     failed = select(Assignment).filter_by(
         worker_id=worker_id, stage=Stage.QUALIFICATION, state=State.FAILED
@@ -121,6 +124,9 @@ def _is_all_alike(assignment: Assignment) -> bool:
 
 
 def _is_one_guess(test: Assignment) -> bool:
-    """The middle of a scale can be near enough to every reference, and still shows no skill."""
+    """Whether a test has the same answer everywhere, although its references differ.
+
+    The middle of a scale can be near enough to every reference, but shows no skill.
+    """
     references = [[r.value for _, r in sorted(s.item.in_force.items())] for s in test.slots]
     return _is_all_alike(test) and any(own != references[0] for own in references)

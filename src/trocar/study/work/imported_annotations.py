@@ -34,7 +34,7 @@ def add_answers(
     *,
     from_export: bool = False,
 ) -> Tally:
-    """Store each for the item with that id.
+    """Store imported (item id, answer) pairs for one question.
 
     A worker has one answer an item, so a later one replaces it, even if the first was given in
     this study. Their name is kept for staff, and results carry a pseudonym. An old export does not
@@ -69,7 +69,11 @@ def add_answers(
 
 
 def _takes_no_more(person: Person, name: str) -> bool:
-    """An export has only what the study's own worker gave here, so any more has been erased."""
+    """Whether no new answer may be imported for this person.
+
+    That is so if they have withdrawn, or if the table is this study's own export. An exported
+    answer that the study now lacks has been erased, and must not come back.
+    """
     is_exported = person.platform != PLATFORM and pseudonym_in(name) is not None
     return is_exported or person.standing is Standing.WITHDRAWN
 

@@ -27,7 +27,7 @@ _People = dict[str, Person]
 
 
 class _Likeness(NamedTuple):
-    """Of a table's answers: those that can't be alike by chance, those alike, and those stored."""
+    """How many of a table's answers are unmistakable copies, equal, or have a stored answer."""
 
     copies: int
     same: int
@@ -85,7 +85,7 @@ def known_workers(
 
 
 def _namesake(name: str, people: list[Person]) -> Person | None:
-    """One who was imported under this name comes before one who was invited under it."""
+    """The worker with this name. An imported worker is preferred to an invited one."""
     imported = [person for person in people if person.platform == PLATFORM]
     if len(people) > 1 and not imported:
         pseudonyms = " and ".join(person.pseudonym for person in people)

@@ -31,7 +31,7 @@ def top_up(study: Study) -> None:
 
 
 def draw_round(study: Study, task_id: str) -> None:
-    """One more pair for each item, if the task is to have more. No writer waits for the model."""
+    """Draw about one more pair for each item, if more are due. The model is fitted unlocked."""
     with study.db.reading() as session:
         task = session.tasks[task_id]
         if not (left := still_to_draw(session, task)):
@@ -91,7 +91,7 @@ def named_sides(session: StudySession, task: Task) -> dict[int, tuple[str, str]]
 
 
 def _is_running_out(session: StudySession, task: Task) -> bool:
-    """With no workers, it is the panel that asks for each round after the first."""
+    """Whether a new round is due. With no crowd, only the first is: the panel asks for the rest."""
     own = select(Quota.item_id).filter_by(task=task.id)
     if not task.workers_per_item:
         return not session.scalar(own.limit(1))
@@ -105,7 +105,7 @@ def _compared_in(session: StudySession, task: Task) -> Select[int]:
 
 
 def _sides(session: StudySession, task: Task) -> dict[int, tuple[int, int]]:
-    """By each of the task's pairs."""
+    """The ids of the left and right items, by the id of each of the task's pairs."""
     rows = session.execute(select(Item.id, Item.left_id, Item.right_id).filter_by(task=task.id))
     return {at: (left, right) for at, left, right in rows if left and right}
 

@@ -52,7 +52,7 @@ class PracticeFrame:
 
 
 def lessons(study: Study, worker_id: int) -> dict[str, dict[str, Lesson]]:
-    """By question and topic."""
+    """The training frames, by question and topic."""
     with study.db.writing() as session:
         admit(session, worker_id, *LEARNING)
         found: dict[str, dict[str, Lesson]] = {name: {} for name in session.kinds}
@@ -64,7 +64,10 @@ def lessons(study: Study, worker_id: int) -> dict[str, dict[str, Lesson]]:
 
 
 def examples(study: Study, worker_id: int) -> list[Example]:
-    """Marks have their lessons, so a frame with nothing else to say is no example."""
+    """The training items that have an explanation, or a reference other than marks.
+
+    Marks are taught by `lessons`.
+    """
     with study.db.writing() as session:
         admit(session, worker_id, *LEARNING)
         found = []
@@ -127,7 +130,7 @@ def check(
 
 
 def _examples(session: StudySession) -> list[Item]:
-    """Those that the topics need come first."""
+    """The items for `examples`. Those that a topic needs come first."""
     needed = readiness.training_items(session).values()
     rest = (
         i for i in readiness.set_aside(session, Use.TRAINING) if readiness.task_answered(session, i)

@@ -57,7 +57,7 @@ def open_for(session: StudySession, item: Item) -> None:
 
 
 def follow_sides(pair: Item) -> None:
-    """A pair may be shown as far as both of its sides may."""
+    """Let a pair be shown only if both of its sides may be."""
     pair.clearance = min((side.clearance for side in pair.sides), key=_LEAST_SHOWN_FIRST.index)
     pair.withheld = any(side.withheld for side in pair.sides)
 
@@ -108,7 +108,7 @@ def places_open(session: Session) -> int:
 
 
 def places_unfinished(session: Session) -> int:
-    """Those that are open, and those in workers' hands."""
+    """The places that are open, plus those in workers' hands."""
     in_hand = (
         select(func.count(Slot.id))
         .join(Assignment)
@@ -125,7 +125,7 @@ def open_to(session: StudySession, task: Task, worker_id: int) -> list[int]:
 
 
 def take(session: Session, task: str, places: Mapping[int, int]) -> None:
-    """So many places in each of these items."""
+    """Take places in quotas. `places` gives how many, by item id."""
     for count in {*places.values()}:
         items = [at for at in places if places[at] == count]
         session.connection().execute(_TAKE, {"of_task": task, "items": items, "places": count})
@@ -138,7 +138,7 @@ def release(session: Session, assignment: Assignment) -> None:
 
 
 def cut_short(session: Session, assignment: Assignment) -> None:
-    """End it for good, ungraded and unpaid."""
+    """End an assignment for good, ungraded and unpaid."""
     release(session, assignment)
     assignment.state, assignment.finished_at = State.LAPSED, now()
 
@@ -200,7 +200,7 @@ def _turn(digest: str) -> int:
 
 
 def _pairs_with(session: StudySession, items: Iterable[Item]) -> list[Item]:
-    """Those that these items are sides of, brought up to date with them."""
+    """The pairs that contain these items, after updating whether they may be shown."""
     if all(task.item_type is not ItemType.PAIR for task in session.tasks.values()):
         return []
     ids = [item.id for item in items]
@@ -215,7 +215,9 @@ def _pairs_with(session: StudySession, items: Iterable[Item]) -> list[Item]:
 def _demands(
     session: StudySession, task: Task, items: Mapping[int, Item]
 ) -> dict[int, dict[str, Demand]]:
-    """By item and graded question. Under a fixed quota, only a full item has anything to tell.
+    """How many answers each item wants and whether it is disputed, by graded question.
+
+    Under a fixed quota, this is worked out only for items that have all their answers.
 
     A question that depends on another is settled among those who were asked it, if most were.
     Answers that began from a proposal never stop an item early.

@@ -86,7 +86,7 @@ def needs(session: StudySession) -> list[str]:
 
 
 def tested_tasks(session: StudySession) -> list[Task]:
-    """Those that training, the qualification and gold cover."""
+    """The tasks that training, the qualification and gold cover."""
     return [
         task for task in session.tasks.values() if task.graded_questions and task.workers_per_item
     ]
@@ -119,7 +119,7 @@ def training_items(session: StudySession) -> dict[Subject, Item]:
 def qualification_test(
     session: StudySession, seen: Collection[int], rng: random.Random
 ) -> list[tuple[str, int]]:
-    """The task and the item of each of its screens."""
+    """Choose a qualification test, as the task and item id of each screen."""
     places = _test_places(session, seen, rng)
     return list(dict.fromkeys((subject.task, item.id) for subject, item in places if item))
 

@@ -94,7 +94,10 @@ def _commit(study: Study, saves: Sequence[Save]) -> None:
 
 
 def _commit_late(study: Study, save: Save) -> None:
-    """The lease ran out, and resuming touches the pool; or the worker must be told why not."""
+    """Store a save whose lease was not renewed, or tell the worker why it is refused.
+
+    Resuming an assignment changes quotas, so this takes the full write lock.
+    """
     try:
         with study.db.writing() as session:
             assignment = unfinished(session, save.worker_id, save.assignment_id)
@@ -164,7 +167,7 @@ def _checked(session: StudySession, save: Save, slot: Any) -> dict[str, object]:
 
 
 def _answer(saves: Sequence[Save], error: Exception | None = None) -> None:
-    """The first answer that a save gets stands."""
+    """Report success or this error to each save that has no result yet."""
     for save in (save for save in saves if not save.done.done()):
         if error:
             save.done.set_exception(error)

@@ -27,7 +27,7 @@ def to_propose(
 
 
 def proposals_for(study: Study, session: StudySession, slots: Sequence[Slot]) -> dict[int, Json]:
-    """By the item of each slot that has one, its answers by question."""
+    """The proposed answers by item id and question, for the slots that get a proposal."""
     if not (own := [slot for slot in slots if slot.proposed]):
         return {}
     found = latest(session, own[0].task, [slot.item_id for slot in own])

@@ -16,7 +16,7 @@ from trocar.study.folder import Study
 
 SHARE_TO_WATCH = 0.9
 TOP_SPEED = 2
-"""Both are as in the player."""
+"""These two must match the player's share to watch and its top speed."""
 
 
 def note_viewing(study: Study, person_id: int, clip_id: int) -> None:
@@ -40,7 +40,10 @@ def require_watched(
 
 
 def require_all_watched(session: StudySession, assignment: Assignment) -> None:
-    """Opening every clip at once saves no time. The two of a pair may be played together."""
+    """Refuse an assignment that took less time than watching its clips one after another.
+
+    The two clips of a pair may be played together.
+    """
     least_s = sum(
         max(map(_least_s, slot.item.sides))
         for slot in assignment.slots

@@ -74,4 +74,4 @@ class ProtocolVersion(Base):
 
 class Versioned:
     protocol_version: Mapped[int | None] = mapped_column(ForeignKey("protocol_versions.number"))
-    """The version that it was made under. None if that was before the study kept versions."""
+    """The protocol's version when the row was made. None in rows from before versions."""

@@ -16,11 +16,11 @@ class Procedure(Numbered):
 
     name: Mapped[str] = mapped_column(unique=True)
     last_draw: Mapped[dict[str, list[int]] | None] = mapped_column(OptionalJson)
-    """The frames of the last draw that was finished, under a digest of all that decided it."""
+    """The frame ids from the last finished sampling, under a digest of its settings."""
     part: Mapped[str | None]
-    """train, val or test, from when it first got labels."""
+    """Its part of the split: train, val or test. It is set when it first gets labels."""
     contact_sheet: Mapped[str | None]
-    """A digest of what was hidden of it when its contact sheet was made."""
+    """A digest of the masks and hidden stretches that its contact sheet was made with."""
 
     @property
     def pseudonym(self) -> str:
@@ -53,21 +53,21 @@ class Item(Numbered):
 
     type: Mapped[ItemType] = mapped_column(default=ItemType.FRAME)
     digest: Mapped[str] = mapped_column(unique=True)
-    """Of the stored image, and the name of its file."""
+    """A hash of the stored image, which is also the name of its file."""
     width: Mapped[int]
     height: Mapped[int]
     procedure_id: Mapped[int | None] = mapped_column(ForeignKey("procedures.id"), index=True)
     phase: Mapped[str | None]
     time_s: Mapped[float | None]
     duration_s: Mapped[float | None]
-    """Of a clip, which starts at `time_s`."""
+    """The length of a clip, which starts at `time_s`."""
     frame_rate: Mapped[float | None]
-    """Of a clip."""
+    """A clip's frames per second."""
     left_id: Mapped[int | None] = mapped_column(ForeignKey("items.id"), index=True)
     right_id: Mapped[int | None] = mapped_column(ForeignKey("items.id"), index=True)
-    """The two items of a pair, which may be shown as far as both of them may."""
+    """The two items of a pair. A pair may be shown only if both of them may."""
     task: Mapped[str | None]
-    """The one that a pair was drawn for."""
+    """The task that a pair was drawn for."""
     source_id: Mapped[int | None] = mapped_column(ForeignKey("sources.id"))
     source_index: Mapped[int | None]
     to_source: Mapped[list[float] | None] = mapped_column(OptionalJson)
@@ -81,11 +81,11 @@ class Item(Numbered):
     imported_as: Mapped[str | None]
     """The name of the image file. Only staff see it."""
     unmasked_digest: Mapped[str | None] = mapped_column(index=True)
-    """What an imported image is known by when it comes again, whatever the privacy masks are."""
+    """A hash of an imported file before masking, to recognise it if it is imported again."""
     has_strip: Mapped[bool] = mapped_column(default=False)
     """Stills of the video around it are stored too, as its context strip."""
     strip_offsets_s: Mapped[list[float] | None] = mapped_column(OptionalJson)
-    """How far from `time_s` each of those stills is, at most."""
+    """For each still of the strip, its greatest distance from `time_s`."""
     edition: Mapped[int] = mapped_column(default=0)
     """Counts the changes to its image and its strip, and its refusals."""
     clearance: Mapped[Clearance] = mapped_column(default=Clearance.PENDING)
@@ -99,7 +99,7 @@ class Item(Numbered):
     reference_shown: Mapped[bool] = mapped_column(default=False)
     """A worker has seen its reference in training, so it can never be graded."""
     vouched_at: Mapped[datetime | None]
-    """When an expert last looked at the answers that failed on it. Those raise no more doubt."""
+    """When an expert last checked its failed answers. Earlier failures raise no more doubt."""
 
     procedure: Mapped[Procedure | None] = relationship()
     left: Mapped["Item | None"] = relationship(foreign_keys=[left_id], remote_side="Item.id")

@@ -47,7 +47,7 @@ class Submission(Numbered):
     external_id: Mapped[str | None]
     """Erased on withdrawal, since Prolific can tell whose it is."""
     fingerprint: Mapped[str | None] = mapped_column(index=True)
-    """A hash of that id once it is erased, by which what Prolific pays for it is still seen."""
+    """A hash of the erased id, so that Prolific's payments for it can still be matched."""
     returned: Mapped[bool] = mapped_column(default=False)
     stage: Mapped[Stage]
     open: Mapped[bool]

@@ -20,7 +20,7 @@ class Person(Numbered):
 
     role: Mapped[Role]
     name: Mapped[str | None]
-    """For staff's eyes. Results carry the pseudonym."""
+    """Only staff see the name. Results carry the pseudonym."""
     platform: Mapped[str | None]
     """Where a worker was recruited, if not by a link."""
     payee: Mapped[str | None]
@@ -36,7 +36,7 @@ class Person(Numbered):
 
 
 class Link(Numbered):
-    """A way in. With no person it is open: each browser that follows it becomes a new worker."""
+    """A signed link. One with no person is open: each browser that follows it is a new worker."""
 
     __tablename__ = "links"
 

@@ -1,4 +1,4 @@
-"""Answers that are no worker's. Each `value` is JSON, as its question's kind dumps it."""
+"""Answers from staff, panels and models. Each `value` is JSON, as its question's kind dumps it."""
 
 from datetime import datetime
 from typing import Any
@@ -62,7 +62,7 @@ class Sighting(Base):
 
 
 class Review(Base):
-    """An expert's word on one answer of a worker's annotation."""
+    """An expert's decision on one answer of a worker's annotation."""
 
     __tablename__ = "reviews"
 
@@ -86,7 +86,7 @@ class Proposal(Versioned, Numbered):
     value: Mapped[Any] = mapped_column(JSON)
     confidence: Mapped[float | None]
     withheld: Mapped[bool] = mapped_column(default=False)
-    """Workers answer without it, to compare with those who have one."""
+    """If so, workers do not see it. Such items are the control group for proposals."""
     saved_at: Mapped[datetime] = mapped_column(default=now)
 
 

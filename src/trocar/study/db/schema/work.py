@@ -84,7 +84,7 @@ class Slot(Numbered):
     task: Mapped[str]
     graded: Mapped[bool]
     in_quota: Mapped[bool]
-    """It holds one of the item's `taken`."""
+    """Whether this slot is counted in its item's `Quota.taken`."""
     swapped: Mapped[bool] = mapped_column(default=False)
     """Its worker sees the pair's right item on the left. Answers are stored as if they did not."""
     proposed: Mapped[bool] = mapped_column(default=False)
