@@ -7,7 +7,6 @@ made once, and kept in the temporary folder. Times are processor seconds of all 
 """
 
 import multiprocessing
-import resource
 import sys
 import tempfile
 import time
@@ -85,10 +84,11 @@ def sample_s(video, seed):
 
 
 def peak_mb(video, seed):
-    """In a process of its own, so that nothing else counts."""
+    """In a process of its own. `getrusage` would count the memory of the one that started it."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         pool.submit(sample_s, video, seed).result()
-        return pool.submit(resource.getrusage, resource.RUSAGE_SELF).result().ru_maxrss / 1024
+        status = pool.submit(Path("/proc/self/status").read_text).result()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def compare_memory(seed):

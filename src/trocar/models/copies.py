@@ -1,4 +1,4 @@
-"""One picture under two names. On both sides of a split, it scores a model's memory.
+"""Finding copies of a picture. One in both training and test would inflate the scores.
 
 Copies have the same pixels, or were resized or compressed again. Frames of one procedure can be
 as alike as that, so among those only the same pixels count. A black frame is a copy of nothing.

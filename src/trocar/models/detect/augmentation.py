@@ -1,4 +1,4 @@
-"""A training image as the network sees it: mirrored, turned, zoomed and recoloured by chance."""
+"""A training image as the network sees it: mirrored, turned, zoomed and recoloured at random."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ def as_input(image: Image.Image, size: Size) -> Tensor:
 
 
 class Augmenter:
-    """Its chance is torch's."""
+    """It draws from torch's random numbers, so seed those first."""
 
     def __init__(self, finding: Finding, recipe: Recipe) -> None:
         most, self._finding = recipe.augmentation, finding

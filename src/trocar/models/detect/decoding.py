@@ -87,7 +87,7 @@ def without_repeats(found: Sequence[Found], *, across_classes: bool) -> list[Fou
 def find_masks(maps: Maps, finding: Finding, size: Size) -> list[Found]:
     """A class that comes several to a frame has a mask for each separate part.
 
-    A mask's score is the mean chance of its pixels.
+    A mask's score is the mean probability of its pixels.
     """
     found = []
     for own, logits in zip(finding.classes, maps.heat, strict=True):

@@ -15,10 +15,7 @@ from trocar.models.detect.network import CELL_PX, REACH, Maps
 from trocar.protocol.instruments import Instrument
 
 SPREAD = 0.12
-"""The standard deviation of an object's peak, as a share of its box's side.
-
-It is a cell at least.
-"""
+"""The standard deviation of an object's peak, as a share of its box's side, or at least a cell."""
 BOX_WEIGHT = 1.0
 POINT_WEIGHT = 0.5
 

@@ -67,7 +67,7 @@ def sure(found: Sequence[Found], least: float = SURE) -> list[Found]:
 
 
 def best_threshold(results: Results) -> float:
-    """The raw score at which the objects' F1 is highest, kept from either extreme."""
+    """The raw score between 0.1 and 0.6 at which the objects' F1 is highest."""
     trials = np.linspace(0.1, 0.6, 26)
     counts = np.array([np.sum([_hits(e, sure(f, t)) for e, f in results], axis=0) for t in trials])
     f1 = 2 * counts[:, 0] / np.maximum(counts[:, 1], 1)
@@ -142,7 +142,7 @@ def _overlap(example: Example, found: Sequence[Found], name: str) -> tuple[int, 
 def _add_precisions(
     by_class: dict[str, Scores], results: Results, of: Literal["bbox", "segm"]
 ) -> None:
-    """A mark that has no such shape is a crowd that covers its frame, so it counts neither way."""
+    """A mark with no box or mask becomes an `iscrowd` region over its frame, which COCO ignores."""
     numbers = {name: number for number, name in enumerate(by_class, start=1)}
     truth = [(at, e.size, m, None) for at, (e, _) in enumerate(results) for m in e.marks or ()]
     ours = [(at, e.size, f.mark, f.score) for at, (e, found) in enumerate(results) for f in found]

@@ -1,5 +1,4 @@
-"""The network: a pretrained backbone, a neck that adds the image's fine detail, and maps of
-outputs.
+"""The network: a pretrained backbone, a neck that adds fine detail, and maps of outputs.
 
 Objects are found as in CenterNet (Zhou, Wang and Krähenbühl 2019): each is a peak in its class's
 heat map, and the cells around the peak say where its box and its key points are.
@@ -74,9 +73,8 @@ class Network(nn.Module):
         pixels = (images - self.mean) / self.deviation
         grid = [side // CELL_PX for side in pixels.shape[-2:]]
         pairs = zip(self.lateral, self._features(pixels), strict=True)
-        semantic = torch.stack([_sized(f(x), [side // 2 for side in grid]) for f, x in pairs]).sum(
-            0
-        )
+        half = [side // 2 for side in grid]
+        semantic = torch.stack([_sized(lateral(x), half) for lateral, x in pairs]).sum(0)
         detail = self.detail(pixels.contiguous(memory_format=torch.channels_last))
         fused = self.fuse(_joined(grid, self.context(semantic), detail))
         if self.finds_masks:

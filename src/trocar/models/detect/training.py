@@ -1,7 +1,7 @@
 """Starting or resuming the training of a model that finds things.
 
-Each image's chance comes from the seed, the epoch and its own place. So a run that is resumed, or
-shared among processes, ends as one that was not.
+An image's augmentation depends only on the seed, the epoch and the image's place in it. So a run
+that is resumed, or shared among processes, ends with the same weights as one that was not.
 """
 
 import logging
@@ -178,9 +178,9 @@ class _Trainer:
     def _train_epoch(self, number: int, optimiser: AdamW) -> float:
         recipe, network = self.detector.recipe, self.detector.network.train()
         rng, train = random.Random(f"{self.detector.setup.seed} {number}"), self.data.split("train")
-        chances = [(example, rng.getrandbits(60)) for example in rng.sample(train, len(train))]
+        seeded = [(example, rng.getrandbits(60)) for example in rng.sample(train, len(train))]
         size, steps = recipe.training.batch, schedule.steps_for(recipe.training, len(train))
-        batches, total = [chances[at : at + size] for at in range(0, len(train), size)], 0.0
+        batches, total = [seeded[at : at + size] for at in range(0, len(train), size)], 0.0
         first_step = (number - 1) * len(batches) + 1
         for step, batch in enumerate(track(batches, f"Epoch {number}"), start=first_step):
             rate = schedule.learning_rate(recipe.training, step, steps)
@@ -200,10 +200,9 @@ class _Trainer:
         detector, accelerator = self.detector, self.accelerator
         share = batch[accelerator.process_index :: accelerator.num_processes]
         augment, seen = Augmenter(detector.finding, detector.recipe), []
-        for example, chance in (
-            share or batch[:1]
-        ):  # Every process takes part, if with a weight of 0.
-            torch.manual_seed(chance)
+        # Every process must take part, if only with a weight of 0.
+        for example, seed in share or batch[:1]:
+            torch.manual_seed(seed)
             seen.append(augment(example))
         with autocast(detector.recipe.precision, accelerator.device):
             maps = detector.network(

@@ -29,8 +29,8 @@ class Calibration:
     """Platt's scaling, confidence = sigmoid(slope * logit(p) + intercept), and a test of novelty.
 
     An image's strangeness is the mean over its cells of the cosine distance to the nearest of
-    `known`, which are cells of training images. Beyond `limit`, the model should abstain. Whole
-    images are told apart less well: an eye and a belly are both a red disc on black.
+    `known`, which are cells of training images. Beyond `limit`, the model should abstain. Cells
+    tell more than whole images do, since an eye and an abdomen are both a red disc on black.
     """
 
     slope: float

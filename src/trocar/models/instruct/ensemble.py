@@ -14,15 +14,16 @@ from trocar.models.instruct.predictor import Answer
 from trocar.models.instruct.retrieval import Retrieval
 
 SHARES = 0, 0.5, 0.7, 0.8, 0.9, 0.95, 1
-"""The model has all its weight on one sentence, so it has its way until retrieval's is large."""
+"""Most are large, since retrieval spreads its weight over many sentences and the model does not."""
 
 log = logging.getLogger(__name__)
 
 
 def blended(answer: Answer, features: Tensor, retrieval: Retrieval, share: float) -> Answer:
-    """With the sentence of the highest expected CIDEr-D, a tenth of which is its probability.
+    """The answer, with whichever sentence has the highest expected CIDEr-D.
 
-    The reference is taken to be as retrieval expects with the chance `share`, else the model's.
+    The expectation weighs retrieval's sentences by `share`, and the model's by the rest. CIDEr-D
+    is at most 10, so a tenth of the expected score serves as the sentence's probability.
     """
     if not share or answer.sentence is None:
         return answer
@@ -38,7 +39,7 @@ def blended(answer: Answer, features: Tensor, retrieval: Retrieval, share: float
 def fit_share(
     val: Sequence[Example], answers: Sequence[Answer], cache: FeatureCache, retrieval: Retrieval
 ) -> list[Answer]:
-    """Give retrieval the least share that does best on these, and say what is then answered."""
+    """Give retrieval the least share that scores best on `val`, and return the answers with it."""
     tried = {
         share: [
             blended(answer, cache.mean(example)[None], retrieval, share)

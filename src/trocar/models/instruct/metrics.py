@@ -17,7 +17,7 @@ STANDARD_SIZE = (640, 480)
 NEAR_PX = 30
 
 Share = tuple[float, float]
-"""What one example adds above and below the line of a score."""
+"""What one example adds to the numerator and the denominator of a score."""
 
 
 def score_sentences(

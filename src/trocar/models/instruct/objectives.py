@@ -23,7 +23,7 @@ References = Sequence[Sequence[list[int]]]
 
 
 class Loss(NamedTuple):
-    """Sums over a batch: the two parts to minimise, and what to show."""
+    """Sums over a batch: the two parts to minimise, and the figure for the log."""
 
     words: Tensor
     labels: Tensor

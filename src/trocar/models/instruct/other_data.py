@@ -76,7 +76,7 @@ def _with_known_procedures(
 
 
 def _is_edition_of(examples: Sequence[Example], own: Data, setup: Setup) -> bool:
-    """It has every training image, and the split was made by training and is not the file's."""
+    """Whether this is the run's own data set, perhaps edited, which training itself had split."""
     has_its_own = setup.split in ("given", STUDY_SPLIT) and any(e.split for e in examples)
     digests = {example.digest for example in examples}
     return not has_its_own and all(example.digest in digests for example in own.split("train"))

@@ -1,7 +1,7 @@
 """The training loop: cross-entropy, then self-critical, keeping the best epoch by validation.
 
-Each epoch's chance comes from the seed and the epoch's number alone. So a run that is killed and
-resumed ends with the same weights as one that was not.
+An epoch's random numbers depend only on the seed and the epoch's number. So a run that is killed
+and resumed ends with the same weights as one that was not.
 """
 
 import logging

@@ -122,8 +122,9 @@ def placement() -> tuple[torch.device, torch.dtype]:
 
 
 def load_network(kind: Any, name: str) -> Any:
-    """One checkpoint serves for frames and for video, so the library's word on its spare weights is
-    silenced, and only missing ones are an error.
+    """One checkpoint serves for frames and for video, so only missing weights are an error.
+
+    The library's warning about unused weights is silenced.
     """
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity(logging.ERROR)

@@ -37,7 +37,7 @@ class HeadOutputs(NamedTuple):
 
     @property
     def tips(self) -> Tensor:
-        """(images, instruments, 2). Votes far from the weightiest may be for a second of a kind."""
+        """(images, instruments, 2). Votes far from the strongest may be for another instrument."""
         leading = self.votes.take_along_dim(self.weights.argmax(2)[..., None, None], 2)
         far = (self.votes - leading).norm(dim=3) > 2 * SPREAD
         shares = self.weights.masked_fill(far, -math.inf).softmax(2)

@@ -1,4 +1,4 @@
-"""The whole of what is trained: a captioner, heads on its encoder, and a sense of time."""
+"""The whole of what is trained: a captioner, heads on its encoder, and a time embedding."""
 
 import torch
 from torch import Tensor, nn
