@@ -124,3 +124,19 @@ def test_two_careful_workers_outweigh_three_careless_ones():
         for r in records
     ]
     assert masks.ious(merged, truths).trace() > masks.ious(majorities, truths).trace()
+
+
+def test_twins_get_the_same_order_when_the_study_also_has_shapes(protocol):
+    mixed = protocol.model_copy(
+        update={"instruments": [*protocol.instruments, PROTOCOL.instrument("duct")]}
+    )
+    keypoints = protocol.instrument("utrata").keypoints
+    places = {k.id: (100.0 + 60 * at, 100.0 + 9 * at**2) for at, k in enumerate(keypoints)}
+    swapped = {k.id: places[k.twin or k.id] for k in keypoints}
+    found = []
+    for points in (places, swapped):
+        given = (Annotation("w", (Mark("utrata", points),)),)
+        record = Record(Path("a.jpg"), SIZE, annotations=given)
+        found += [merge_annotations([record], p).records[0].marks for p in (protocol, mixed)]
+    assert mixed.has_shapes
+    assert all(marks == found[0] for marks in found)

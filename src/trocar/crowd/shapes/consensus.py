@@ -12,6 +12,7 @@ from trocar.crowd.matching import check_instruments, match_marks
 from trocar.crowd.shapes import staple
 from trocar.crowd.shapes.instances import Instance, match_instances
 from trocar.crowd.shapes.votes import middle, origin_of
+from trocar.crowd.twins import left_first
 from trocar.dataset import NO_INSTRUMENT, Annotation, Consensus, Mark, Point, Record
 from trocar.progress import track
 from trocar.protocol import Protocol
@@ -101,7 +102,7 @@ def _merged_marks(
             each.label, mask=staple.fuse(drawn[at], reliability), mask_origin=origin_of(each.named)
         )
         if at in drawn
-        else _at_points(middle(each.named, protocol), at, points)
+        else _at_points(middle(each.named, protocol), at, points, protocol)
         for at, each in enumerate(track(objects, "Merging marks"))
     ]
     return marks, clicks.precision_px
@@ -121,7 +122,9 @@ def _clicks(found: _Object, protocol: Protocol) -> Iterator[tuple[str, str, Poin
                 yield worker, f"{found.label}.{keypoint.id}", (x, y)
 
 
-def _at_points(median: Mark, at: int, points: Mapping[tuple[int, str], Point]) -> Mark:
+def _at_points(
+    median: Mark, at: int, points: Mapping[tuple[int, str], Point], protocol: Protocol
+) -> Mark:
     """The median settles which key points are visible."""
     if median.box:
         (left, top), (right, bottom) = points[at, "top left"], points[at, "bottom right"]
@@ -131,4 +134,5 @@ def _at_points(median: Mark, at: int, points: Mapping[tuple[int, str], Point]) -
             else median
         )
     visible = {k: p and points[at, f"{median.instrument}.{k}"] for k, p in median.points.items()}
-    return replace(median, points=visible)
+    sources = left_first(visible, protocol.instrument(median.instrument))
+    return replace(median, points={name: visible[old] for name, old in sources.items()})
