@@ -1,6 +1,9 @@
 from tests.support.archives import switch_context_on
+from tests.support.shapes import protocol_of
 from tests.support.studies import edit_protocol
 from trocar import init_study, write_ethics_sheet
+from trocar.report.ethics import ethics_sheet
+from trocar.report.page import as_html
 
 
 def test_the_sheet_follows_the_protocol(tmp_path, protocol):
@@ -18,3 +21,10 @@ def test_the_sheet_follows_the_protocol(tmp_path, protocol):
         assert said in edited
         assert said not in usual
     assert "What &lt;b&gt;next" in edited
+
+
+def test_the_sheet_says_how_workers_mark_things(protocol):
+    assert b"and click on a few points of them." in as_html(ethics_sheet(protocol), {})
+    drawn = as_html(ethics_sheet(protocol_of()), {})
+    assert b"and draw boxes around them or outline them." in drawn
+    assert b"click on" not in drawn

@@ -8,8 +8,10 @@ from tests.support.crowds import frame, with_rules
 from tests.support.reports import Report
 from trocar.crowd.analysis import analyse
 from trocar.crowd.analysis.comparison import compare
+from trocar.dataset import independent
 from trocar.report.questions.findings import Findings
 from trocar.report.study import write_study_report
+from trocar.study.monitoring.proposal_effects import Effect
 from trocar.study.monitoring.summary import Summary
 
 NOBODY = Summary({}, [], [], None)
@@ -90,3 +92,27 @@ def test_users_text_stays_text_and_nothing_is_fetched(report, protocol, tmp_path
     links = [attrs[key] for _, attrs in page.tags for key in ("src", "href") if key in attrs]
     assert all(link.startswith(("data:", "#")) for link in links)
     assert "'=1+1" in (tmp_path / "frames.csv").read_text()
+
+
+def with_proposals(protocol, tmp_path, effects=()):
+    record = frame(protocol, "a", "phaco phaco")
+    begun = tuple(replace(each, from_proposal=True) for each in record.annotations)
+    record = replace(record, annotations=begun)
+    analysis = analyse([independent(record)], protocol)
+    findings = Findings(analysis, records=[record], proposals=effects)
+    write_study_report(tmp_path / "index.html", findings, NOBODY)
+    return Report(tmp_path / "index.html")
+
+
+def test_a_study_in_which_all_began_from_proposals_is_not_called_empty(protocol, tmp_path):
+    page = with_proposals(protocol, tmp_path)
+    assert "No annotation counts yet" not in page.text
+    assert "Every annotation so far began from a proposal" in page.text
+
+
+def test_workers_who_accept_every_proposal_are_noticed(protocol, tmp_path):
+    effects = [Effect(True, 40, 2.0, [1.0] * 40), Effect(False, 10, 9.0, [0.0, 1.0] * 5)]
+    page = with_proposals(protocol, tmp_path, effects)
+    assert ["Answers that match the proposal", "100%", "50%"] in page.rows
+    assert "by +50 percentage points" in page.text
+    assert "copy their mistakes" in page.text

@@ -25,6 +25,11 @@ _STORED = [
     ("What they earned and were paid", "Owners, reports", "Kept"),
     ("Hashes of the erased ids, so that nobody is paid twice", "Nobody", "Made then, and kept"),
 ]
+_WAYS_TO_MARK = {
+    "keypoints": "click on a few points of them",
+    "box": "draw boxes around them",
+    "mask": "outline them",
+}
 _PANEL = (
     "Anybody who is invited to a panel sees cleared pictures only, and is not told which operation "
     "they are from. The study stores their names and their answers, and does not pay them."
@@ -120,15 +125,15 @@ def _done(protocol: Protocol) -> list[Block]:
         else "After consent, a worker does as many assignments as they like. There is no test."
     ]
     if MARKS in tested:
-        blocks.append(
-            f"They name the {protocol.words.plural} in each frame, and click on a few points "
-            "of them."
-        )
+        used = {each.shape for each in protocol.placed}
+        ways = " or ".join(way for shape, way in _WAYS_TO_MARK.items() if shape in used)
+        marking = f", and {ways}" if ways else ""
+        blocks.append(f"They name the {protocol.words.plural} in each frame{marking}.")
     if checked := next((task for task in protocol.crowd_tasks if task.gold_per_assignment), None):
         blocks.append(
             f"An assignment hides {counted(checked.gold_per_assignment, checked.item_type)} whose "
-            "answer is known. A wrong answer there ends the worker's part, automatically. The "
-            "study's owner can reinstate them."
+            "answer is known. A wrong answer there automatically ends the worker's part in the "
+            "study. The study's owner can reinstate them."
         )
     if protocol.instructions.written_by == "workers":
         blocks += ["Some assignments ask for a sentence:", Quote(protocol.instructions.prompt)]

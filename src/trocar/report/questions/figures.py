@@ -99,9 +99,8 @@ def lead(items: Sequence[Answers[Any]], noun: str) -> list[Block]:
         asked = counted(sum(bool(item.given) for item in own), noun)
         states = pd.Series([i.outcome if raters == CROWD else i.panel_outcome for i in own])
         counts = ", ".join(f"{n:,} {_STATES[s]}" for s, n in states.value_counts().items())
-        sentences.append(
-            f"{people} gave {counted(len(answers), 'answer')} about {asked}: {counts}."
-        )
+        given = f"{people} gave {counted(len(answers), 'answer')} about {asked}"
+        sentences.append(f"{given}: {counts}." if counts else f"{given}.")
     return [" ".join(sentences) or "Nobody has answered yet."]
 
 

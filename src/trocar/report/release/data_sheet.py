@@ -32,11 +32,13 @@ def write_pages(folder: Path, facts: Facts) -> None:
 
 def outdated(release: EarlierRelease) -> str:
     """Why it should be taken down. Empty if there is no reason."""
-    reasons = [f"{counted(release.withdrawn, 'annotation')} that workers have since withdrawn"]
-    reasons = reasons * bool(release.withdrawn)
-    reasons += [f"{counted(release.hidden, 'picture')} that the study no longer shows"] * bool(
-        release.hidden
-    )
+    reasons = []
+    if release.withdrawn:
+        reasons.append(
+            f"{counted(release.withdrawn, 'annotation')} that workers have since withdrawn"
+        )
+    if release.hidden:
+        reasons.append(f"{counted(release.hidden, 'picture')} that the study no longer shows")
     return f"Version {release.version} holds {' and '.join(reasons)}." if reasons else ""
 
 

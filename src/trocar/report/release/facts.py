@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from trocar.crowd.analysis import TIP_ERROR
 from trocar.dataset import Record
 from trocar.protocol import Protocol
 from trocar.protocol.questions import MARKS
@@ -16,7 +17,6 @@ from trocar.report.wording import number, span
 from trocar.study.monitoring.summary import Summary
 from trocar.study.results.releases import Changes, EarlierRelease
 
-TIP_ERROR = "tip_error_px"
 AGAINST = {"reference": "the experts' references", "others": "the other workers' consensus"}
 
 

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from trocar.crowd.analysis import TIP_ERROR
 from trocar.money import format_money
 from trocar.protocol.questions import INSTRUCTION, MARKS, Question
 from trocar.report.questions.figures import Figure
-from trocar.report.release.facts import TIP_ERROR, Facts, value_and_interval
+from trocar.report.release.facts import Facts, value_and_interval
 from trocar.report.wording import counted, listed
 from trocar.study.monitoring.summary import CONSENTED, QUALIFIED
 
@@ -81,7 +82,10 @@ def _figures(facts: Facts, figures: Sequence[Figure]) -> str:
 
 def _recruitment(facts: Facts) -> Iterator[str]:
     funnel, earned = facts.summary.funnel, Counter[str]()
-    if funnel[CONSENTED]:
+    has_test = any(task.graded_questions for task in facts.protocol.crowd_tasks)
+    if funnel[CONSENTED] and not (has_test or funnel[QUALIFIED]):
+        yield f"{counted(funnel[CONSENTED], 'worker')} gave consent. There was no qualification."
+    elif funnel[CONSENTED]:
         yield (
             f"Of {counted(funnel[CONSENTED], 'worker')} who gave consent, {funnel[QUALIFIED]:,} "
             "passed the qualification."

@@ -10,7 +10,11 @@ from trocar.report.questions.marks.instruments import confusion_section, instrum
 from trocar.report.questions.marks.inter_expert import experts_section
 from trocar.report.questions.marks.keypoints import keypoints_section
 from trocar.report.questions.marks.overview import headline_section, savings_section
-from trocar.report.questions.marks.proposals import proposals_section, proposals_table
+from trocar.report.questions.marks.proposals import (
+    count_from_proposals,
+    proposals_section,
+    proposals_table,
+)
 from trocar.report.questions.marks.replication import replication_section
 from trocar.report.questions.marks.shapes import (
     disputed_shapes_section,
@@ -41,7 +45,7 @@ def _of_shapes(findings: Findings, shapes: ShapeAnalysis) -> Part:
 def _of_keypoints(findings: Findings) -> Part:
     analysis, compared = findings.analysis, findings.compared
     sections = [
-        headline_section(analysis),
+        headline_section(analysis, count_from_proposals(findings)),
         proposals_section(findings),
         *([replication_section(analysis, *compared)] if compared else []),
         savings_section(analysis),

@@ -29,17 +29,23 @@ _LACKS = {
 _NO_CHANCE = "It needs frames with two workers, and more than one answer among them."
 
 
-def headline_section(analysis: Analysis) -> Section:
+def headline_section(analysis: Analysis, from_proposals: int) -> Section:
+    """`from_proposals` counts the annotations that began from one, which `analysis` leaves out."""
     if analysis.frames.empty:
-        return Section(
-            "In brief",
-            ["No annotation counts yet. One counts once its worker has passed the assignment."],
+        reason = (
+            "Every annotation so far began from a proposal, so agreement can't be measured."
+            if from_proposals
+            else "No annotation counts yet. One counts once its worker has passed the assignment."
         )
+        return Section("In brief", [reason])
+    unaided = " without a proposal. The figures here are based on those alone" * bool(
+        from_proposals
+    )
     blocks: list[Block] = [
         f"{counted(len(analysis.workers), 'worker')} gave "
         f"{counted(analysis.frames['annotations'].sum(), 'annotation')} of "
-        f"{counted(len(analysis.frames), 'frame')}. An answer is the set of instruments that a "
-        "worker names in a frame.",
+        f"{counted(len(analysis.frames), 'frame')}{unaided}. An answer is the set of instruments "
+        "that a worker names in a frame.",
         *_states(analysis.frames),
         Cards([_card(analysis, figure) for figure in FIGURES]),
         *map(Note, _caveats(analysis)),

@@ -1,18 +1,24 @@
-"""Answers that began from a proposal, beside those on frames whose proposal was withheld."""
+"""Answers that began from a proposal, compared with those on frames where it was withheld."""
 
+from collections.abc import Sequence
 from statistics import fmean
 
+import numpy as np
 import pandas as pd
 from scipy.stats import ttest_ind
 
-from trocar.report.blocks import Block, Section, Table
+from trocar.report.blocks import Block, Note, Section, Table
 from trocar.report.questions.findings import Findings
 from trocar.report.wording import counted, number, span
 
 _MEANING = (
-    "Chance picked the frames whose proposal was withheld, so the groups differ in nothing else. "
-    "An answer is like the proposal if it would pass with that as its reference."
+    "The proposal was withheld on frames that were picked at random, so the two groups can be "
+    "compared. An answer matches the proposal if it would pass when graded against it."
 )
+
+
+def count_from_proposals(findings: Findings) -> int:
+    return sum(each.from_proposal for record in findings.records for each in record.annotations)
 
 
 def proposals_table(findings: Findings) -> pd.DataFrame | None:
@@ -32,30 +38,61 @@ def proposals_table(findings: Findings) -> pd.DataFrame | None:
 
 
 def proposals_section(findings: Findings) -> Section:
-    count = sum(each.from_proposal for record in findings.records for each in record.annotations)
+    if not (count := count_from_proposals(findings)):
+        return Section("Proposals", [])
     blocks: list[Block] = [
-        f"Workers began {counted(count, 'annotation')} from a proposal. These count in the labels. "
-        "They are left out of the figures of agreement, which a shared start would flatter."
+        "A proposal is a set of suggested marks, which a worker corrects. Workers began "
+        f"{counted(count, 'annotation')} from one. These count toward the consensus. They are left "
+        "out of the figures of agreement, because workers who start from the same marks agree "
+        "more than they otherwise would."
     ]
-    if (table := proposals_table(findings)) is not None:
-        cells = table.assign(
-            median_seconds=table["median_seconds"].map(lambda seconds: number(seconds, ".1f")),
-            like_proposal=table["like_proposal"].map(lambda share: number(share, ".0%")),
-        ).set_axis(
-            ["Proposal", "Frames", "Answers", "Seconds a frame", "Like the proposal"], axis=1
+    if (table := proposals_table(findings)) is not None and len(table) == 2:
+        shown, withheld = (each.like_proposal for each in findings.proposals)
+        blocks += [
+            Table("With and without a proposal", _cells(table), _MEANING, csv="proposals"),
+            *_influence(shown, withheld),
+        ]
+    else:
+        blocks.append(
+            Note(
+                "Whether proposals save time or influence the answers can't be measured yet. That "
+                "needs answers on frames whose proposal was withheld at random."
+            )
         )
-        blocks += [Table("With and without", cells, _MEANING, csv="proposals"), *_sway(findings)]
-    return Section("Proposals", blocks if count else [])
+    return Section("Proposals", blocks)
 
 
-def _sway(findings: Findings) -> list[str]:
-    shown, withheld = (each.like_proposal for each in findings.proposals)
-    if min(len({*shown}), len({*withheld})) < 2:
-        return []
-    ends = ttest_ind(shown, withheld, equal_var=False).confidence_interval()
-    return [
-        f"Seeing the proposal changed the share of answers that are like it by "
-        f"{number(100 * (fmean(shown) - fmean(withheld)), '+.0f')} points (95% interval over "
-        f"frames: {span(100 * ends.low, 100 * ends.high, '+.0f')}). A rise may be the model's "
-        "help, or its mistakes copied."
+def _cells(table: pd.DataFrame) -> pd.DataFrame:
+    """Give each group a column, so that the table fits on a phone."""
+    rows = [
+        (title, *(number(value, form) for value in table[column]))
+        for title, column, form in (
+            ("Frames", "frames", ","),
+            ("Answers", "answers", ","),
+            ("Median seconds per frame", "median_seconds", ".1f"),
+            ("Answers that match the proposal", "like_proposal", ".0%"),
+        )
     ]
+    return pd.DataFrame(rows, columns=["Proposal", *table["proposal"].str.capitalize()])
+
+
+def _influence(shown: Sequence[float], withheld: Sequence[float]) -> list[str]:
+    """Compare the two groups' shares of answers that match the proposal, which are by frame.
+
+    For Welch's interval, each group gets one more frame that matches and one that does not.
+    Without those, a group whose frames all have the same share would seem to be known exactly.
+    """
+    if min(len(shown), len(withheld)) < 2:
+        return []
+    ends = ttest_ind([*shown, 0, 1], [*withheld, 0, 1], equal_var=False).confidence_interval()
+    low, high = 100 * np.clip([ends.low, ends.high], -1, 1)
+    change = number(100 * (fmean(shown) - fmean(withheld)), "+z.0f")
+    text = (
+        f"Showing the proposal changed the share of answers that match it by {change} percentage "
+        f"points (95% interval over frames: {span(low, high, '+z.0f')})."
+    )
+    if low > 0:
+        text += " Either the proposals help workers to be right, or workers copy their mistakes."
+    elif high >= 0:
+        text += " The interval includes 0, so the difference may be due to chance."
+    return [text]
