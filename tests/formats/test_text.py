@@ -37,6 +37,21 @@ def test_a_russian_table(tmp_path, encoding):
     assert read_text(path) == text
 
 
+@pytest.mark.parametrize("label", ["抓钳", "はい", "鉗子", "😀", "👍", "≥2", "✓", "5°"])
+@pytest.mark.parametrize("rows", ["1;a;{0}\n", "1;{0};x\r\n2;{0};y\r\n3;b;{0}\r\n"])
+def test_a_small_table_in_utf_8_is_never_taken_for_a_code_page(tmp_path, rows, label):
+    text = "item;worker;label\n" + rows.format(label)
+    (path := tmp_path / "a.csv").write_bytes(text.encode())
+    assert read_text(path) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_only_accent_may_be_in_the_last_row(tmp_path, encoding):
+    text = "item,worker\n" + "1,Ann\n" * 50_000 + "2,Zoë\n"
+    (path := tmp_path / "a.csv").write_bytes(text.encode(encoding))
+    assert read_text(path) == text
+
+
 @pytest.mark.parametrize("label", ["✓", "≥2", "😀", "€", "да"])
 def test_a_format_that_is_unicode_by_its_specification_is_read_so(tmp_path, label):
     (path := tmp_path / "a").write_bytes(f'a = "{label}"'.encode())

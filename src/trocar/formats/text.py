@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 
 import charset_normalizer
@@ -25,10 +26,14 @@ def check_file(path: Path, max_mb: int = MAX_FILE_MB) -> None:
 
 
 def read_text(path: Path, max_mb: int = MAX_FILE_MB, encodings: Sequence[str] = ENCODINGS) -> str:
-    """Read a file in whichever of `encodings` charset-normalizer finds the likeliest."""
+    """Read a file in one of `encodings`. A file that is valid UTF-8 is read as UTF-8."""
     check_file(path, max_mb)
     # Ids and symbols look like noise to the library, so none is a reason to reject a reading.
-    text = charset_normalizer.from_path(path, cp_isolation=[*encodings], threshold=math.inf).best()
+    readings = charset_normalizer.from_path(
+        path, cp_isolation=[*encodings], threshold=math.inf, preemptive_behaviour=False
+    )
+    # `best()` can rank a code page above valid UTF-8. A tie here keeps the library's order.
+    text = max(readings, key=attrgetter("multi_byte_usage"), default=None)
     if text is None:
         raise InputError(f"{path} is not text that Trocar can read. Save it as UTF-8.")
     return str(text)
