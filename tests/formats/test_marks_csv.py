@@ -22,7 +22,7 @@ def test_records_come_back_as_written(tmp_path_factory, protocol, data):
     answers = Annotation("None", marks), Annotation("007", ())
     path = tmp_path_factory.mktemp("csv") / "marks.csv"
     for write, record in {
-        write_marks: Record(Path("a.jpg"), reference=marks, **frame),
+        write_marks: Record(Path("a.jpg"), reference=marks, split="test", **frame),
         write_annotations: Record(Path("a.jpg"), annotations=answers, **frame),
     }.items():
         write(path, [record])

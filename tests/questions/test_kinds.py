@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from tests.support.questions import BLUR, BRIGHTER, SMOKE
 from trocar.dataset import Answer, Answers, Record
 from trocar.errors import InputError
+from trocar.formats.answers_import import read_answer_table
 from trocar.protocol import Protocol
 from trocar.questions import kinds_of
 
@@ -137,3 +138,14 @@ def test_no_rule_asks_for_more_than_the_most_or_fewer_than_there_are():
             demand = kind.demand(answers, SIZE, most)
             assert len(answers) <= demand.wanted <= most
             assert not demand.disputed or len(answers) == most
+
+
+def test_imported_options_that_are_the_same_number_stay_apart(tmp_path):
+    protocol = protocol_of(SMOKE | {"options": ["1.1", "1.10", "2"]})
+    (path := tmp_path / "a.csv").write_text("item,smoke\na,1.1\nb,1.10\nc,2.0\n")
+    assert [*read_answer_table(path, protocol, {}, ()).answers.values()] == ["1.1", "1.10", "2"]
+
+
+def test_two_ratings_for_one_answer_are_refused_for_that_reason():
+    with pytest.raises(InputError, match="takes one answer, and has 2"):
+        kind_of(BLUR).from_cells(["3", "4"])

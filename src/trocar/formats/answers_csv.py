@@ -4,11 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from trocar.dataset import UNFINISHED, Answers, Outcome, Record
 from trocar.formats.marks_csv import study_cell
-from trocar.formats.table import write_table
+from trocar.formats.table import write_rows
 from trocar.protocol import Protocol
 from trocar.questions import kinds_of
 from trocar.questions.kind import Row
@@ -51,12 +49,6 @@ def item_cells(record: Record) -> Row:
 def consensus_source(answers: Answers[Any]) -> str:
     is_final = (answers.outcome or answers.panel_outcome) in (None, Outcome.SETTLED)
     return CONSENSUS if is_final else UNFINISHED
-
-
-def write_rows(path: Path, rows: Sequence[Row], columns: Sequence[str]) -> None:
-    """Columns of objects keep whole numbers whole where a cell is empty."""
-    cells = [[row.get(name) for name in columns] for row in rows]
-    write_table(path, pd.DataFrame(cells, columns=list(columns), dtype=object))
 
 
 def _sourced(answers: Answers[Any], graded: bool) -> Iterator[tuple[Mapping[str, object], Any]]:

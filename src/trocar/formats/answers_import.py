@@ -177,11 +177,14 @@ class _Reader:
     def _cell(self, row: Mapping[str, Any], question: Question) -> str | None:
         """A comparison may name the item that won. None is a missing answer."""
         cell = self._rename.get(label_key(row["answer"]), row["answer"])
-        known = {label_key(answer): str(answer) for answer in (*question.fixed_answers, NO_OPTION)}
+        known = {str(answer): str(answer) for answer in (*question.fixed_answers, NO_OPTION)}
         if question.kind == "compare":
-            known = {label_key(row[side]): side for side in ("left", "right")}
-        if question.graded and label_key(cell) in known:
-            return known[label_key(cell)]
+            known = {row[side]: side for side in ("left", "right")}
+        if question.graded:
+            if cell in known:  # The options 1.1 and 1.10 are the same number, so this comes first.
+                return known[cell]
+            if len(alike := [name for name in known if label_key(name) == label_key(cell)]) == 1:
+                return known[alike[0]]
         return None if row["is_missing"] else str(cell)
 
     def _items(self, row: Mapping[str, Any], question: Question, where: str) -> tuple[str, ...]:

@@ -72,6 +72,5 @@ def _entry(found: Found) -> dict[str, object]:
             n for point in mark.points.values() for n in ((*point, VISIBLE) if point else (0, 0, 0))
         ]
         entry |= {"keypoints": numbers, "num_keypoints": sum(map(bool, mark.points.values()))}
-    return entry | {
-        "score": min(round(found.score, 4), 0.9999)
-    }  # A score of 1 would pass for a person's label.
+    # An import would take a score of 1 for a person's label.
+    return entry | {"score": min(round(found.score, 4), 0.9999)}

@@ -68,10 +68,10 @@ class Dialect:
         rename = {**usual.rename, **(rename or {})}
         self._instruments = {plain_name(n): i for i in protocol.classes for n in (i.name, i.id)}
         self._ignored = set(map(_key, ignore))
-        self._renamed = {_key(theirs): _key(ours) for theirs, ours in (rename or {}).items()}
+        self._renamed = {_key(theirs): _key(ours) for theirs, ours in rename.items()}
         self._ids: dict[tuple[str, tuple[str, ...]], list[str | None]] = {}
         points = {_key(k.id) for i in protocol.classes for k in i.keypoints}
-        for theirs, ours in (rename or {}).items():
+        for theirs, ours in rename.items():
             if _key(ours) not in {*self._instruments, *points, *_NONE}:
                 raise InputError(
                     f"'{theirs}' can't be renamed '{ours}', which is no instrument or key point "

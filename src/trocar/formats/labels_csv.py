@@ -11,8 +11,8 @@ from trocar.formats.answers_csv import (
     REFERENCE,
     consensus_source,
     item_cells,
-    write_rows,
 )
+from trocar.formats.table import write_rows
 from trocar.protocol import Protocol
 from trocar.protocol.questions import OPTION_SEPARATOR
 from trocar.questions import kinds_of

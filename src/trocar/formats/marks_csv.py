@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
-
 from trocar.dataset import (
     NO_INSTRUMENT,
     Marks,
@@ -14,7 +12,7 @@ from trocar.dataset import (
     category,
     provenance,
 )
-from trocar.formats.table import write_table
+from trocar.formats.table import write_rows
 from trocar.questions.marks import SHAPE_COLUMNS, shape_cells
 
 Row = dict[str, object]
@@ -89,9 +87,7 @@ def _rows(
 
 def _write(path: Path, rows: list[Row], columns: list[str]) -> None:
     columns += [name for name in SHAPE_COLUMNS if any(name in row for row in rows)]
-    # Columns of objects keep whole numbers whole where a cell is empty.
-    cells = [[_cell(row.get(column)) for column in columns] for row in rows]
-    write_table(path, pd.DataFrame(cells, columns=columns, dtype=object))
+    write_rows(path, ({name: _cell(value) for name, value in row.items()} for row in rows), columns)
 
 
 def _cell(value: object) -> object:

@@ -56,6 +56,7 @@ _OPTIONAL = {
     "worker": HEADINGS["worker"],
     "procedure": PROCEDURE_HEADINGS,
     **{name: (name,) for name in ("mark", "phase", "index", "time_s", "source", "study")},
+    "split": ("split",),
     "mask_origin": ("mask_origin",),
     **{name: headings for own in _PLACES for name, headings in own.items()},
 }
@@ -114,7 +115,7 @@ def read_marks(
                 image = image_of(row["item"]), None
             frames[image] = _read_frame(row, frames.get(image))
             instrument = meant.get(row["instrument"], NoMark.IGNORED)
-            if instrument is NoMark.IGNORED:  # Each of those is counted.
+            if instrument is NoMark.IGNORED:  # Asking again counts each ignored row.
                 instrument = dialect.instrument(row["instrument"], _where(path, number))
                 meant[row["instrument"]] = instrument
             region = _region(row, _where(path, number)) if has_regions else None
@@ -195,13 +196,13 @@ def _read_frame(row: Mapping[str, Any], earlier: FrameFacts | None) -> FrameFact
             phase=row.get("phase") or None,
             index=None if row.get("index") is None else int(row["index"]),
             time_s=row.get("time_s"),
+            split=None if "worker" in row else row.get("split"),
             source=UNFINISHED if row.get("source") == UNFINISHED else None,
         )
     if procedure is None or earlier.procedure is None:
         return earlier.model_copy(update={"procedure": procedure}) if procedure else earlier
-    if procedure != earlier.procedure and procedure_key(procedure) != procedure_key(
-        earlier.procedure
-    ):
+    is_spelt_alike = procedure == earlier.procedure
+    if not is_spelt_alike and procedure_key(procedure) != procedure_key(earlier.procedure):
         raise _RowError(
             f"'{row['item']}' is from '{procedure}' here, and from '{earlier.procedure}' "
             "above. If they are two images, write each with its folder."

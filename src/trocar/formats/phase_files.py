@@ -11,7 +11,7 @@ from trocar.dataset import procedure_key
 from trocar.errors import InputError
 from trocar.formats.phase_tables import read_phase_table
 from trocar.formats.table import MissingColumnError, require_filled
-from trocar.formats.videos import SUFFIXES as VIDEO
+from trocar.formats.videos import is_video
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
 _WORDS_FOR_A_CASE = "case|video|vid|op|operation|procedure|patient|surgery|train|test"
@@ -37,7 +37,7 @@ class PhaseFile:
 
 
 def _key(name: str) -> str:
-    return procedure_key(name[: -len(end)] if (end := Path(name).suffix).lower() in VIDEO else name)
+    return procedure_key(name.removesuffix(Path(name).suffix) if is_video(Path(name)) else name)
 
 
 def _parts(name: str) -> str:

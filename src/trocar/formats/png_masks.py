@@ -142,8 +142,8 @@ def _mask_files(table: Path) -> tuple[Path, list[Path]]:
     home = _subfolder([table.parent], MASK_FOLDERS) or table.parent
     found = images_under(home)
     files = [file for file in found if ENDING.search(file.stem)] or found
-    if lossy := [file for file in files if file.suffix.lower() in (".jpg", ".jpeg")]:
-        files = [file for file in files if file not in {*lossy}]
+    lossy = {file for file in files if file.suffix.lower() in (".jpg", ".jpeg")}
+    files = [file for file in files if file not in lossy]
     if not files:
         blurred = " JPEG blurs a mask's values." * bool(lossy)
         raise InputError(f"{table} is a table of classes, and {home} has no PNG masks.{blurred}")

@@ -136,9 +136,16 @@ def numbers(column: "pd.Series[str]", source: Source) -> "pd.Series[float]":
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
-    """Beyond ASCII, only a byte-order mark tells Excel, or Trocar, that the file is UTF-8."""
+    """Text that is not ASCII gets a byte-order mark, without which Excel misreads UTF-8."""
     text = as_csv(table)
     write_atomically(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))
+
+
+def write_rows(path: Path, rows: Iterable[Mapping[str, object]], columns: Sequence[str]) -> None:
+    """Write these columns of each row. A column that a row lacks is an empty cell."""
+    cells = [[row.get(name) for name in columns] for row in rows]
+    # With any other type, pandas writes 3 as 3.0 in a column that has an empty cell.
+    write_table(path, pd.DataFrame(cells, columns=list(columns), dtype=object))
 
 
 def as_csv(table: pd.DataFrame) -> str:

@@ -12,7 +12,7 @@ from trocar.errors import InputError, Remedy
 from trocar.formats.image_finder import ImageFinder
 from trocar.formats.images import read_image
 from trocar.formats.scratch import scratch_folder
-from trocar.formats.videos import SUFFIXES
+from trocar.formats.videos import is_video
 from trocar.progress import track
 from trocar.protocol.sections import Privacy
 from trocar.video.reader import Video
@@ -20,7 +20,7 @@ from trocar.video.recording import Recording, RecordingReader
 
 
 def names_video(name: object) -> bool:
-    return isinstance(name, str) and Path(name).suffix.lower() in SUFFIXES
+    return isinstance(name, str) and is_video(Path(name))
 
 
 def find_video(name: str, find: ImageFinder) -> Path:

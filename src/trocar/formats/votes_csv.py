@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import pandas as pd
-
 from trocar.dataset import Record, provenance
-from trocar.formats.table import write_table
+from trocar.formats.table import write_rows
 
 _COLUMNS = ["item", "source", "votes", "state", "confidence", "tie"]
 
@@ -17,5 +15,4 @@ def votes_file(export: Path) -> Path:
 
 def write_votes(path: Path, records: Sequence[Record]) -> None:
     rows = [{"item": record.image.as_posix()} | provenance(record) for record in records]
-    cells = [[row.get(name) for name in _COLUMNS] for row in rows]
-    write_table(path, pd.DataFrame(cells, columns=_COLUMNS, dtype=object))
+    write_rows(path, rows, _COLUMNS)

@@ -111,10 +111,11 @@ class ScaleKind(GradedKind[ScaleQuestion, float]):
         return [{"answer": round(answer, DECIMALS)}]
 
     def from_cells(self, cells: Sequence[str]) -> object:
+        cell = str(super().from_cells(cells))
         try:
-            return float(str(super().from_cells(cells)).replace(",", "."))
+            return float(cell.replace(",", "."))
         except ValueError:
-            raise InputError(f"'{self.question.id}' takes a number, not {cells[0]!r}.") from None
+            raise InputError(f"'{self.question.id}' takes a number, not {cell!r}.") from None
 
     @property
     def _middle(self) -> float:

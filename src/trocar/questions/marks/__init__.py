@@ -34,7 +34,6 @@ from trocar.questions.marks.checks import check_marks
 from trocar.questions.marks.feedback import advice_in, feedback_on
 
 EXPORT_ROUNDING_PX = 0.01
-MOST_BYTES = 2**21
 BOX_COLUMNS = "x_min", "y_min", "x_max", "y_max"
 MASK_COLUMNS = "mask_width", "mask_height", "mask_origin", "rle"
 SHAPE_COLUMNS = *BOX_COLUMNS, *MASK_COLUMNS
@@ -94,8 +93,7 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
     def mistakes(
         self, answer: Marks, reference: Marks, size: Size, *, gold: bool = False
     ) -> set[str]:
-        by_tips = gold and self.protocol.rules.gold_keypoints == "tips"
-        tips_only = by_tips and all(map(self._shows_a_tip, reference))
+        tips_only = gold and self._grades_gold_by_tips(reference)
         answer, reference = _without_repeats(answer), _without_repeats(reference)
         return {*grading.mistakes(answer, reference, self.protocol, size, tips_only=tips_only)}
 
@@ -164,8 +162,13 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
     def _nothing(self) -> str:
         return f"no {self.protocol.words.instrument}"
 
+    def _grades_gold_by_tips(self, reference: Marks) -> bool:
+        """A mark whose tip is hidden would pass wherever it was clicked, so all points count."""
+        by_tips = self.protocol.rules.gold_keypoints == "tips"
+        return by_tips and all(map(self._shows_a_tip, reference))
+
     def _shows_a_tip(self, mark: Mark) -> bool:
-        """Else it would pass wherever it was clicked. With no point visible, none is at stake."""
+        """Whether a tip is among its visible points. True too if no point is visible."""
         keypoints = self.protocol.instrument(mark.instrument).keypoints
         visible = [point for point in keypoints if mark.points[point.id] is not None]
         return not visible or any(point.tip for point in visible)

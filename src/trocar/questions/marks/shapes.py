@@ -36,8 +36,7 @@ class ShapesKind(MarksKind):
     def mistakes(
         self, answer: Marks, reference: Marks, size: Size, *, gold: bool = False
     ) -> set[str]:
-        by_tips = gold and self.protocol.rules.gold_keypoints == "tips"
-        tips_only = by_tips and all(map(self._shows_a_tip, reference))
+        tips_only = gold and self._grades_gold_by_tips(reference)
         return {*grading.mistakes(answer, reference, self.protocol, size, tips_only=tips_only)}
 
     def feedback(self, answer: Marks, reference: Marks, size: Size) -> dict[str, Json]:
