@@ -39,7 +39,8 @@ def spice():
     ],
 )
 def test_the_facts_of_a_sentence(spice, sentence, expected):
-    assert {" ".join(fact) for fact in spice.facts(tokenize(sentence))} == set(expected.split(", "))
+    words = tuple(tokenize(sentence))
+    assert {" ".join(fact) for fact in spice.parse([words])[words]} == set(expected.split(", "))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
 """Following instruments through frames, and measuring how they move.
 
-Arrays and tables in and out.
+Everything here takes and returns arrays and tables, and reads no files.
 """

@@ -9,31 +9,34 @@ from numpy.typing import NDArray
 
 Grey = NDArray[np.uint8]
 Places = NDArray[np.complex128]
-"""A place is x + iy, in the frame's pixels. NaN is none."""
+"""Positions in a frame as complex numbers x + iy, in pixels. NaN means unknown."""
 
 ROUND_TRIP_PX = 1.0
-"""A point that is followed there and back must come home this closely."""
+"""A point that is followed forward and then back must end this close to where it started."""
 GRID = 12, 9
 DARK = 25
-"""The black border around a scope's picture does not move with the scene."""
+"""Darker pixels are left out, as the black border of a scope does not move with the scene."""
 LEAST_POINTS = 12
 LEAST_SHARE = 0.35
-"""Of the picture, that must move as one for it to be the camera's motion."""
+"""This share of the picture must move together for that to count as the camera's motion."""
 
 
 @dataclass(frozen=True)
 class CameraStep:
-    """What stood still at the place z is at `turn` * z + `shift` in the next frame."""
+    """The camera's motion between two frames: a still point at z moves to `turn` * z + `shift`.
+
+    The angle of `turn` is the rotation, and its magnitude is the zoom.
+    """
 
     turn: complex
     shift: complex
 
 
 def follow(before: Grey, after: Grey, places: Places, steps: Places | None = None) -> Places:
-    """Where each has gone, by pyramidal Lucas-Kanade.
+    """Find each point in the next frame by pyramidal Lucas-Kanade flow. A lost point is NaN.
 
-    With the `steps` that they are expected to take, it looks near there only. A wider look at a
-    small instrument would see mostly the tissue behind it.
+    If the expected `steps` are given, it searches only near where they lead. A wider search around
+    a small instrument would mostly see the tissue behind it.
     """
     if not len(places):
         return places
@@ -55,9 +58,9 @@ def follow(before: Grey, after: Grey, places: Places, steps: Places | None = Non
 
 
 def camera_step(before: Grey, after: Grey, scale: float = 1) -> CameraStep | None:
-    """The shift, turn and zoom that most of the picture shares, in pixels times `scale`.
+    """The shift, rotation and zoom that most of the picture shares. `scale` multiplies the shift.
 
-    None at a cut, in smoke or blur, and where the tissue moves in several ways.
+    It is None at a cut, in smoke or blur, and where the tissue moves in several directions.
     """
     sides = zip(before.shape[::-1], GRID, strict=True)
     x, y = np.meshgrid(*((np.arange(count) + 0.5) * side / count for side, count in sides))

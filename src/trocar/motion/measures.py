@@ -16,11 +16,14 @@ HIGHEST_HZ = 10
 LEAST_MAGNITUDE = 0.05
 PADDING = 16
 LEAST_STEPS = 5
-"""Of a movement whose smoothness is measured, and of the time that two hands are compared over."""
+"""The fewest steps from which smoothness, or the correlation of two speeds, is computed."""
 
 
 def measure(path: Path, windows: Windows, idle_speed: float) -> Measures:
-    """A point is idle while it is no faster than `idle_speed`. What can't be measured is NaN."""
+    """Measure a path within the windows of time. A measure that can't be computed is NaN.
+
+    The point counts as idle while it is no faster than `idle_speed`.
+    """
     runs = _within(path, windows)
     seen = sum(int(np.diff(np.searchsorted(path.seen_s, np.subtract(w, 1e-6)))[0]) for w in windows)
     measured_s = sum(len(run.lengths) * run.step_s for run in runs)
@@ -41,12 +44,12 @@ def measure(path: Path, windows: Windows, idle_speed: float) -> Measures:
         "working_area": _area(np.vstack([run.places[:, :2] for run in runs])) if runs else np.nan,
         "measured_s": measured_s,
         "gap_s": _overlap_s(path.gaps_s, windows),
-        "camera_unknown_s": _overlap_s(path.unsteady_s, windows),
+        "camera_unknown_s": _overlap_s(path.camera_unknown_s, windows),
     }
 
 
 def together(one: Path, other: Path, windows: Windows, idle_speed: float) -> Measures:
-    """How two hands work together, while both are measured."""
+    """Measure how two instruments move together, over the time in which both are measured."""
     pairs = [np.zeros((0, 3))]
     theirs = _within(other, windows)
     for run in _within(one, windows):
@@ -55,9 +58,8 @@ def together(one: Path, other: Path, windows: Windows, idle_speed: float) -> Mea
                 speeds = np.interp(shared.times_s[:-1], partner.times_s[:-1], partner.speeds)
                 pairs.append(np.column_stack([shared.speeds, speeds, np.diff(shared.times_s)]))
     ours, speeds, steps_s = np.vstack(pairs).T
-    varies = len(ours) >= LEAST_STEPS and min(np.ptp(ours), np.ptp(speeds)) > 1e-6 * max(
-        ours.max(), speeds.max()
-    )
+    rounding = 1e-6 * max(ours.max(initial=0), speeds.max(initial=0))
+    varies = len(ours) >= LEAST_STEPS and min(np.ptp(ours), np.ptp(speeds)) > rounding
     return {
         "together_s": steps_s.sum(),
         "both_moving_s": steps_s[np.minimum(ours, speeds) > idle_speed].sum(),
@@ -92,16 +94,18 @@ def _overlap_s(spans_s: Floats, windows: Windows) -> float:
 
 
 def _movements(speeds: Floats, idle_speed: float) -> int:
-    """Peaks of speed that stand out by twice the idle speed, and a quarter of their height."""
-    unequal = speeds * (
-        1 + 1e-9 * np.linspace(0, 1, len(speeds))
-    )  # Else equal peaks all stand out.
+    """Count the speed peaks with a prominence of twice the idle speed and 1/4 of their height."""
+    # Break ties, or else each of two equal peaks on one plateau would count as a movement.
+    unequal = speeds * (1 + 1e-9 * np.linspace(0, 1, len(speeds)))
     _, peaks = find_peaks(np.r_[0, unequal, 0], height=0, prominence=max(2 * idle_speed, 1e-9))
     return int((peaks["prominences"] >= peaks["peak_heights"] / 4).sum())
 
 
 def _between_rests(speeds: Floats, idle_speed: float) -> list[Floats]:
-    """Cut in the middle of each rest. Over several movements, the measure would only count them."""
+    """Split the speeds into single movements, in the middle of each rest.
+
+    Over several movements, the spectral arc length would mostly reflect how many there are.
+    """
     rests = np.flatnonzero(np.diff(np.r_[False, speeds <= idle_speed, False])).reshape(-1, 2)
     cuts = [(first + end) // 2 for first, end in rests if first and end < len(speeds)]
     parts = (speeds[first:end] for first, end in pairwise([0, *cuts, len(speeds)]))
@@ -111,5 +115,5 @@ def _between_rests(speeds: Floats, idle_speed: float) -> list[Floats]:
 def _area(places: Floats) -> float:
     try:
         return float(ConvexHull(places).volume)
-    except QhullError:  # They lie in a line.
+    except QhullError:  # The points lie on one line.
         return 0

@@ -1,4 +1,4 @@
-"""A point's path: cut at every gap, free of the camera's motion, and smoothed."""
+"""A point's path, split at every gap, with the camera's motion removed, and smoothed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,9 +16,10 @@ GAP = 1.5
 
 
 class Camera:
-    """From a table with a row for each frame: `time_s`, and the `turn` and `shift` that led to it.
+    """The camera's motion through a video.
 
-    Those are complex, as in `flow.CameraStep`, and NaN where they are not known.
+    `steps` has a row for each frame, with its `time_s` and the `turn` and `shift` from the frame
+    before. Those are complex numbers, as in `flow.CameraStep`, and NaN where they are not known.
     """
 
     def __init__(self, steps: pd.DataFrame) -> None:
@@ -34,7 +35,7 @@ class Camera:
         self._shifts = np.concatenate([part.cumsum() for part in np.split(scaled, starts)])
 
     def own_steps(self, times_s: Floats, places: Floats) -> Floats:
-        """What is left of each step without the camera's part. NaN where that is not known."""
+        """A point's steps with the camera's motion removed. They are NaN where that is unknown."""
         rows = np.interp(times_s, self._times_s, np.arange(len(self._times_s))).round().astype(int)
         before, after, z = rows[:-1], rows[1:], places @ [1, 1j]
         still = self._turns[after] * (
@@ -47,7 +48,7 @@ class Camera:
 
 @dataclass(frozen=True)
 class Run:
-    """A part of a path with no gap, at even times. `places` is (times, 2 or 3)."""
+    """A part of a path with no gap, at evenly spaced times. `places` has shape (times, 2 or 3)."""
 
     times_s: Floats
     places: Floats
@@ -65,7 +66,7 @@ class Run:
         return self.lengths / self.step_s
 
     def within(self, start_s: float, end_s: float) -> "Run | None":
-        """The steps that begin in that time."""
+        """The part whose steps begin between these times, or None if there is none."""
         first, end = np.searchsorted(self.times_s[:-1], [start_s - 1e-6, end_s - 1e-6])
         return (
             Run(self.times_s[first : end + 1], self.places[first : end + 1])
@@ -76,26 +77,27 @@ class Run:
 
 @dataclass(frozen=True)
 class Path:
-    """`seen_s` are the times of its rows, each of which stands for `step_s`.
+    """One point's runs, and the times that they leave out.
 
-    A row of `gaps_s` or `unsteady_s` is a start and an end: of a time out of view between two
-    sightings, and of one in view while the camera's motion is not known.
+    `seen_s` are the times at which the point is in view, and each stands for `step_s` seconds. Each
+    row of `gaps_s` is the start and end of a time out of view between two sightings. Each row of
+    `camera_unknown_s` is likewise a time in view during which the camera's motion is not known.
     """
 
     seen_s: Floats
     step_s: float
     runs: list[Run]
     gaps_s: Floats
-    unsteady_s: Floats
+    camera_unknown_s: Floats
 
 
 def path_of(
     times_s: Floats, places: Floats, step_s: float, camera: Camera | None, smooth_s: float
 ) -> Path:
-    """`times_s` are in order. The camera's motion is taken out before the path is smoothed."""
+    """Make a path from positions in order of time. Camera motion is removed before smoothing."""
     steps = camera.own_steps(times_s, places) if camera else np.diff(places, axis=0)
     is_gap = np.diff(times_s) > GAP * step_s
-    is_unsteady = np.isnan(steps[:, 0]) & ~is_gap
+    is_unknown = np.isnan(steps[:, 0]) & ~is_gap
     spans = np.column_stack([times_s[:-1], times_s[1:]])
     runs = [
         _smoothed(
@@ -103,9 +105,9 @@ def path_of(
             np.vstack([places[own][:1], steps[own.start : own.stop - 1]]).cumsum(0),
             smooth_s,
         )
-        for own in _unbroken(is_gap | is_unsteady)
+        for own in _unbroken(is_gap | is_unknown)
     ]
-    return Path(times_s, step_s, runs, spans[is_gap] + [step_s, 0], spans[is_unsteady])
+    return Path(times_s, step_s, runs, spans[is_gap] + [step_s, 0], spans[is_unknown])
 
 
 def _unbroken(is_break: NDArray[np.bool_]) -> Iterator[slice]:
@@ -114,7 +116,7 @@ def _unbroken(is_break: NDArray[np.bool_]) -> Iterator[slice]:
 
 
 def _smoothed(times_s: Floats, places: Floats, smooth_s: float) -> Run:
-    """By a parabola through the places around each (Savitzky and Golay), which does not lag."""
+    """Resample evenly, and smooth with a quadratic Savitzky-Golay filter, which does not lag."""
     even_s = np.linspace(times_s[0], times_s[-1], len(times_s))
     even = np.column_stack([np.interp(even_s, times_s, axis) for axis in places.T])
     window = min(2 * round(smooth_s / (even_s[1] - even_s[0]) / 2) + 1, len(even))

@@ -1,4 +1,4 @@
-"""Measures of motion beside ratings of skill."""
+"""Comparing measures of motion with ratings of skill."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ LEAST_PROCEDURES = 4
 
 
 def of_a_clip(rows: pd.DataFrame) -> dict[str, float]:
-    """From each instrument's first key point."""
+    """Combine a clip's rows of measures into one, using each instrument's first key point."""
     own = rows[rows["measured_s"] > 0].drop_duplicates(["instrument", "track"])
     if not (measured_s := own["measured_s"].sum()):
         return {}
@@ -32,24 +32,20 @@ def of_a_clip(rows: pd.DataFrame) -> dict[str, float]:
 def against_ratings(clips: pd.DataFrame) -> pd.DataFrame:
     """Spearman's correlation of each measure with each question's `rating`, and its 95% interval.
 
-    Clips of one procedure share a surgeon, so the interval counts procedures and not clips. It is
-    that of Bonett and Wright (2000).
+    The interval is that of Bonett and Wright (2000). Clips of one procedure share a surgeon, so its
+    sample size is the number of procedures and not of clips.
     """
     rows = []
     for question, rated in clips.groupby("question", sort=False):
         for name in rated.columns.drop(["question", "procedure", "start_s", "rating"]):
             own = rated.dropna(subset=name)
-            varies, count = (
-                min(own[name].nunique(), own["rating"].nunique()) > 1,
-                own["procedure"].nunique(),
-            )
-            rho, ends = (
-                spearmanr(own[name], own["rating"]).statistic if varies else np.nan,
-                np.full(2, np.nan),
-            )
+            count = own["procedure"].nunique()
+            varies = min(own[name].nunique(), own["rating"].nunique()) > 1
+            rho = spearmanr(own[name], own["rating"]).statistic if varies else np.nan
+            ends = np.full(2, np.nan)
             if count >= LEAST_PROCEDURES and abs(rho) < 1 - 1e-9:
-                reach = 1.96 * np.sqrt((1 + rho**2 / 2) / (count - 3))
-                ends = np.tanh(np.arctanh(rho) + np.array([-reach, reach]))
+                half_width = 1.96 * np.sqrt((1 + rho**2 / 2) / (count - 3))
+                ends = np.tanh(np.arctanh(rho) + np.array([-half_width, half_width]))
             rows.append((question, name, len(own), count, rho, *ends))
     return pd.DataFrame(
         rows, columns=["question", "measure", "clips", "procedures", "spearman", "low", "high"]

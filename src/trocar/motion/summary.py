@@ -10,7 +10,7 @@ from trocar.motion.measures import Windows, measure, together
 from trocar.motion.paths import Camera, Path, path_of
 
 IDLE_SHARE = 0.02
-"""By default a point is idle below this share of the diagonal of all places, each second."""
+"""The default idle speed is this share, each second, of the diagonal of all positions."""
 
 
 class Point(NamedTuple):
@@ -20,7 +20,10 @@ class Point(NamedTuple):
 
 
 def paths_of(rows: pd.DataFrame, camera: Camera | None, smooth_s: float) -> dict[Point, Path]:
-    """Of one procedure's rows. Those with no place still tell the table's usual step in time."""
+    """The path of each point in one procedure's rows.
+
+    Rows with no position still count toward the table's usual step in time.
+    """
     steps_s = rows.sort_values("time_s").groupby(list(Point._fields))["time_s"].diff()
     step_s = float(steps_s.median()) if steps_s.notna().any() else 0.0
     axes = ["x", "y", "z"] if "z" in rows and rows["z"].notna().any() else ["x", "y"]
@@ -34,7 +37,7 @@ def paths_of(rows: pd.DataFrame, camera: Camera | None, smooth_s: float) -> dict
 
 
 def usual_idle_speed(rows: pd.DataFrame) -> float:
-    """It suits pixels and millimetres alike."""
+    """The default idle speed. It scales with the positions, so it suits any unit of length."""
     places = rows[[axis for axis in "xyz" if axis in rows]]
     return IDLE_SHARE * float(np.linalg.norm((places.max() - places.min()).fillna(0)))
 
@@ -42,9 +45,10 @@ def usual_idle_speed(rows: pd.DataFrame) -> float:
 def measure_all(
     paths: Mapping[Point, Path], windows: Windows, idle_speed: float
 ) -> Iterator[dict[str, object]]:
-    """For each point that is seen then.
+    """Yield a row of measures for each point that is tracked during the windows.
 
-    Its `partner` is the other hand that is longest in view with it.
+    A row's `partner` is the other instrument that is in view with it for longest. If some have a
+    key point of the same name, the partner is one of those.
     """
     start_s, end_s = min(start for start, _ in windows), max(end for _, end in windows)
     near = {

@@ -1,4 +1,4 @@
-"""Caption metrics that give pycocoevalcap's numbers, with intervals and a paired test."""
+"""Caption metrics on pycocoevalcap's scale, with intervals and a paired test."""
 
 from trocar.scoring.cider import CiderD
 from trocar.scoring.resampling import Difference

@@ -25,9 +25,9 @@ log = logging.getLogger(__name__)
 
 
 class CiderD:
-    """CIDEr-D with its weights fitted once, as the reward of self-critical training needs.
+    """CIDEr-D with its weights fitted once, for the reward of self-critical training.
 
-    Tokens are words or plain ints. An n-gram that the corpus lacks weighs as much as the rarest.
+    Tokens are words or integer ids. An n-gram that the corpus lacks gets the weight of the rarest.
 
     >>> corpus = [[[1, 2, 3, 4]], [[5, 6, 7, 8]]]
     >>> CiderD(corpus).score([[1, 2, 3, 4], [9]], [corpus[0], corpus[0]]).round(6).tolist()
@@ -62,7 +62,7 @@ class CiderD:
 
 
 def cider_d(candidates: Sequence[Tokens], references: Sequence[Sequence[Tokens]]) -> Statistics:
-    """CIDEr-D as papers report it: weighted by the very references that it is scored against."""
+    """CIDEr-D as papers report it, with weights from the references that are being scored."""
     _require_corpus(len(references))
     if len({frozenset(map(tuple, own)) for own in references}) == 1:
         log.warning("All items have the same references, so CIDEr-D's weights and scores are 0.")
@@ -79,7 +79,7 @@ def _require_corpus(items: int) -> None:
 
 
 def _require_tokens(candidates: Sequence[Tokens], references: Sequence[Sequence[Tokens]]) -> None:
-    """Text is a sequence too, and would be scored letter by letter."""
+    """Refuse a plain string, which is a sequence too and would be scored letter by letter."""
     for sentence in chain(candidates, *references):
         if isinstance(sentence, str):
             raise InputError(
@@ -95,7 +95,10 @@ def _weights(ngrams: Ngrams, corpus: Corpus) -> Floats:
 
 
 def _find(wanted: Integers, keys: Integers) -> Integers:
-    """The place of each in the sorted `keys`. An unseen prefix makes a key negative: not found."""
+    """The index of each of `wanted` in the sorted `keys`, or _UNSEEN if it is not there.
+
+    An n-gram with an unseen prefix has a negative key, so it is never found.
+    """
     places = np.searchsorted(keys, wanted)
     return np.where(np.searchsorted(keys, wanted, side="right") > places, places, _UNSEEN)
 

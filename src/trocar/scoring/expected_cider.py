@@ -1,4 +1,4 @@
-"""The CIDEr-D to expect of a sentence, given how likely each of some references is."""
+"""The expected CIDEr-D of a sentence, given the probability of each possible reference."""
 
 import math
 from collections import Counter
@@ -15,10 +15,10 @@ Gram = tuple[str, ...]
 
 
 class ExpectedCider:
-    """For the distinct `sentences` of a corpus, which has each item's normalised references.
+    """Scores against the distinct `sentences` of a corpus of each item's normalised references.
 
     It leaves out CIDEr-D's clipping of repeated n-grams. A score is then a product of two vectors,
-    so one pass over the corpus rates all its sentences.
+    so one pass over the corpus scores all its sentences.
 
     >>> expected = ExpectedCider([["clip the cystic duct"], ["suck up all blood"]])
     >>> expected.of_each(np.array([0.7, 0.3])).round(6).tolist()
@@ -35,7 +35,10 @@ class ExpectedCider:
         self._vectors, self._lengths = self._as_vectors(self.sentences), _lengths(self.sentences)
 
     def of_each(self, chances: Floats, candidates: Sequence[str] | None = None) -> Floats:
-        """`chances` are those of `sentences`, which are also the candidates unless others are."""
+        """Each candidate's expected score, if `chances` are the probabilities of `sentences`.
+
+        By default the candidates are the `sentences` themselves.
+        """
         vectors = self._vectors if candidates is None else self._as_vectors(candidates)
         own_lengths = self._lengths if candidates is None else _lengths(candidates)
         lengths, groups = np.unique(self._lengths, return_inverse=True)

@@ -1,6 +1,7 @@
-"""Restating the sentences whose verb a parser trained on prose takes for a noun.
+"""Rewording the sentences in which a parser that was trained on prose takes the verb for a noun.
 
-It reads "irrigate wound with saline" as a kind of wound. With a subject put in front, it can't.
+It reads "irrigate wound with saline" as a kind of wound, but it reads "you should irrigate wound
+with saline" correctly.
 """
 
 from __future__ import annotations
@@ -58,7 +59,7 @@ def _as_commands(sentence: Doc, wordnet: WordNet) -> list[list[str]]:
 
 
 def _leads_in(word: Token, wordnet: WordNet) -> bool:
-    """Whether this is a word such as "gently" or "next"."""
+    """Whether this word only introduces a command, as "gently" or "next" does."""
     is_adverb = word.pos_ in {"ADV", "INTJ"} and not wordnet.senses(word.text, "verb")
     return word.text in {"please", "then", "next", "now"} or (is_adverb and word.text != "there")
 
@@ -83,13 +84,13 @@ def _opens_clause(word: Token, wordnet: WordNet) -> bool:
 
 
 def _is_verb(word: Token, wordnet: WordNet) -> bool:
-    """Whether this is a verb by its place, or in most of its senses."""
+    """Whether an object follows this word as it would a verb, or most of its senses are verbs."""
     others = wordnet.senses(word.text, "noun") + wordnet.senses(word.text, "adj")
     verbs = wordnet.senses(word.text, "verb")
     return len(verbs) > len(others) or (bool(verbs) and _has_object(word))
 
 
 def _has_object(word: Token) -> bool:
-    """Whether a determiner follows, at once or as in "clip and cut the duct"."""
+    """Whether a determiner follows, either directly or as in "clip and cut the duct"."""
     after = [token.text for token in word.doc[word.i + 1 : word.i + 4]]
     return not _DETERMINERS.isdisjoint(after[2:] if after[:1] == ["and"] else after[:1])

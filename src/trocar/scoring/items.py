@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def by_text_id(values: Mapping[Any, T]) -> dict[str, T]:
-    """The same with ids as text, since JSON turns the key 7 into "7"."""
+    """The same mapping with its ids as strings, since JSON turns the key 7 into "7"."""
     keyed: dict[str, T] = {}
     for key, value in values.items():
         if str(key) in keyed:
@@ -36,19 +36,22 @@ def match_ids(
     unmatched = sorted(set(references).union(*systems) - shared)
     if not shared:
         raise InputError(
-            f"No id has both references and a candidate. The references have {_some(references)}; "
-            f"the candidates have {' and '.join(map(_some, systems))}."
+            f"No id has both references and a candidate. "
+            f"The references have {_first_few(references)}; "
+            f"the candidates have {' and '.join(map(_first_few, systems))}."
         )
     if not subset and (lacking := [item for item in references if item not in shared]):
         raise InputError(
             f"{len(lacking)} of the {len(references)} items that have references lack a candidate: "
-            f"{_some(lacking)}. A score of the rest is not the score of the test set.",
+            f"{_first_few(lacking)}. A score of the rest is not the score of the test set.",
             Remedy(
                 "Add the missing candidates, or score only the rest", argument="subset", value=True
             ),
         )
     if unmatched:
-        log.warning("Left out for want of a candidate or of references: %s.", _some(unmatched))
+        log.warning(
+            "These ids lack a candidate or references, and are left out: %s.", _first_few(unmatched)
+        )
     return sorted(shared), unmatched
 
 
@@ -70,6 +73,6 @@ def only_text(item: str, value: object) -> str:
     return candidate
 
 
-def _some(ids: Collection[str], most: int = 5) -> str:
+def _first_few(ids: Collection[str], most: int = 5) -> str:
     shown = ", ".join(map(repr, list(ids)[:most])) or "none"
     return f"{shown} and {len(ids) - most} more" if len(ids) > most else shown

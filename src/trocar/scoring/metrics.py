@@ -44,7 +44,10 @@ METRICS = (
 
 
 def metrics_named(names: str | Iterable[str]) -> list[Metric]:
-    """The metrics in a list of names, or in one text with commas. A score's key names it too."""
+    """Look up metrics from a list of names, or from one string with commas between them.
+
+    The key of a score, such as `bleu_4`, also names its metric.
+    """
     names = names.split(",") if isinstance(names, str) else names
     wanted = {name.strip().lower().replace("-", "_") for name in names} - {""}
     unknown = wanted.difference(*((metric.name, *metric.keys) for metric in METRICS))

@@ -24,12 +24,13 @@ Integers = NDArray[np.int64]
 
 @dataclass(frozen=True, slots=True)
 class Ngrams:
-    """The n-grams of one order.
+    """The n-grams of one order, which is their length n.
 
     `keys` has each distinct n-gram as `prefix * len(vocabulary) + last token`, sorted. An n-gram's
-    number is its place there, and `prefix` is such a number in the order below.
+    number is its index in `keys`, and `prefix` is the number of its first n - 1 tokens.
 
-    A row is one n-gram in one sentence. A use is one n-gram in one item, and so joins rows.
+    The `row_` arrays have an entry for each n-gram of each sentence. The `use_` and `in_` arrays
+    have an entry, called a use, for each n-gram of each item. `row_use` gives each row's use.
     """
 
     keys: Integers
@@ -41,7 +42,7 @@ class Ngrams:
     in_candidate: Integers
     """For each use, how often the candidate has the n-gram."""
     in_references: Integers
-    """For each use, the most that any one reference has it."""
+    """For each use, the n-gram's highest count in any one reference."""
 
 
 class Corpus:

@@ -28,10 +28,10 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """One system's score less another's.
+    """One system's score minus another's.
 
     `p_value` is how often a gap this wide, in either direction, arises when the two systems'
-    candidates are swapped at random. Under 0.05, chance is an unlikely cause.
+    candidates are swapped at random. If it is under 0.05, chance is an unlikely cause.
     """
 
     value: float
@@ -45,7 +45,7 @@ class Resampler:
 
     resampled: Literal["groups", "items"]
     units: tuple[int, ...]
-    """For each item, the number of what it is drawn with."""
+    """For each item, the number of the unit that is resampled: its group, or the item itself."""
     seed: int
 
     @classmethod
@@ -58,11 +58,11 @@ class Resampler:
         return cls("groups", tuple(numbers.setdefault(x, len(numbers)) for x in labels), seed)
 
     def intervals(self, statistics: Statistics) -> list[Interval]:
-        return self._middles(self._bootstrap(statistics))
+        return self._percentile_intervals(self._bootstrap(statistics))
 
     def differences(self, ours: Statistics, theirs: Statistics) -> list[Difference]:
         gaps = ours.of_corpus() - theirs.of_corpus()
-        intervals = self._middles(self._bootstrap(ours) - self._bootstrap(theirs))
+        intervals = self._percentile_intervals(self._bootstrap(ours) - self._bootstrap(theirs))
         as_wide = np.abs(self._swapped_gaps(ours, theirs)) >= np.abs(gaps) - 1e-12
         p_values = (as_wide.sum(axis=0) + 1) / (RESAMPLES + 1)
         return list(map(Difference, gaps.tolist(), intervals, p_values.tolist()))
@@ -88,8 +88,11 @@ class Resampler:
         np.add.at(sums, np.array(self.units), statistics.rows)
         return sums
 
-    def _middles(self, samples: Floats) -> list[Interval]:
-        """Plain percentiles of a few groups are too narrow, so Student's t widens them."""
+    def _percentile_intervals(self, samples: Floats) -> list[Interval]:
+        """A 95% interval for each column. For groups it is widened by Student's t.
+
+        Plain percentiles are too narrow when there are only a few groups.
+        """
         tail, groups = 0.025, max(self.units) + 1
         if self.resampled == "groups":
             tail = float(ndtr(np.sqrt(groups / (groups - 1)) * stdtrit(groups - 1, tail)))

@@ -60,7 +60,7 @@ def _action(verb: Token) -> str:
 
 
 def _owners(noun: Token) -> list[Token]:
-    """Whose it is. "Its" and "her" are taken to mean the first subject of the sentence."""
+    """The noun's possessors. "Its" and "her" are taken to mean the sentence's first subject."""
     if any(word.tag_ == "PRP$" for word in noun.lefts):
         earlier = noun.doc[: noun.i]
         return [word for word in earlier if _is_object(word) and word.dep_ in {"nsubj", "ROOT"}][:1]
@@ -77,7 +77,7 @@ def _subjects(verb: Token) -> list[Token]:
 
 
 def _direct_objects(verb: Token) -> list[Token]:
-    """Its own, and those that it has in "clip and cut the duct" or "keep the field dry"."""
+    """The verb's objects, including those in "clip and cut the duct" and "keep the field dry"."""
     shared = [other for other in verb.conjuncts if other.i == verb.i + 2]
     states = [word for word in _children(verb, "ccomp") if word.pos_ == "ADJ"]
     nouns = [noun for each in (verb, *shared) for noun in _objects(each, "dobj", "dative")]
@@ -99,7 +99,10 @@ def _prepositions(head: Token) -> Iterator[tuple[str, Token]]:
 
 
 def _names_tool(word: Token) -> bool:
-    """In "cut the duct with scissors", the parser may give the scissors to the duct."""
+    """Whether this "with" belongs to a command's verb, although the parser gave it to the object.
+
+    In "cut the duct with scissors", the parser may take the scissors to be the duct's.
+    """
     return word.text == "with" and word.head.dep_ == "dobj" and word.doc[0].text == READER
 
 

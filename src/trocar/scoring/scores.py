@@ -17,8 +17,9 @@ T = TypeVar("T")
 class Scores:
     """One system's scores, under keys such as `bleu_4` and `cider_d`, on pycocoevalcap's scale.
 
-    `signature` has the settings behind them. `unavailable` says what each metric needs that could
-    not run, and `unmatched` lists the ids that were left out because they have no partner.
+    `signature` records the settings behind them. `unavailable` gives the reason for each metric
+    that could not run. `unmatched` lists the ids that were left out because they lack a candidate
+    or references.
     """
 
     signature: str
@@ -34,7 +35,7 @@ class Scores:
 
     @cached_property
     def per_item(self) -> dict[str, dict[str, float]]:
-        """By id, then by key."""
+        """Each item's own scores, as in `per_item["7"]["bleu_4"]`."""
         columns = self._by_key(lambda metric: self._statistics[metric].of_items().T.tolist())
         return {
             item: {key: column[row] for key, column in columns.items()}
@@ -54,7 +55,7 @@ class Scores:
         return self._resampler.resampled
 
     def against(self, other: "Scores") -> dict[str, Difference]:
-        """The paired test: these scores less those of another system, on the same references."""
+        """The paired test: these scores minus those of another system, on the same references."""
         if (self.ids, self.signature) != (other.ids, other.signature):
             raise InputError(
                 "A paired test needs the same items and settings on both sides. "
@@ -64,7 +65,7 @@ class Scores:
         return self._by_key(lambda m: self._resampler.differences(ours[m], theirs[m]))
 
     def summary(self) -> dict[str, Any]:
-        """All but the items' own scores, for JSON. A score that could not be had is None."""
+        """Everything but `per_item`, ready for JSON. A metric that could not run has None."""
         missing = [key for m in METRICS if m.name in self.unavailable for key in m.keys]
         return {
             **self.values,

@@ -9,7 +9,7 @@ _GAP = regex.compile(rf"(?<={UNSPACED}\p{{M}}*) (?={UNSPACED})")
 
 
 def space_characters(text: str) -> str:
-    """Make a word of each character of a script that has no spaces. Its marks stay with it.
+    """Put spaces around each character, with its combining marks, of a script that has none.
 
     >>> space_characters("用hook分离").split()
     ['用', 'hook', '分', '离']
@@ -18,7 +18,7 @@ def space_characters(text: str) -> str:
 
 
 def join_characters(text: str) -> str:
-    """Close those gaps again, for people to read.
+    """Remove those spaces again, for people to read.
 
     >>> join_characters("用 hook 分 离")
     '用 hook 分离'

@@ -4,7 +4,7 @@ The method is the paper's, but the parser is spaCy's and not Stanford's, and imp
 subject. So the figure is near the published kind, and not equal to it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import chain
 
@@ -19,7 +19,7 @@ from trocar.scoring.wordnet import WordNet
 MODEL = "en_core_web_sm"
 
 _Meaning = tuple[frozenset[str], ...]
-"""A fact, with all that each of its words can mean."""
+"""A fact in which each word is replaced by the set of its possible meanings."""
 
 
 class Spice:
@@ -44,37 +44,38 @@ class Spice:
     def __call__(
         self, candidates: Sequence[Words], references: Sequence[Sequence[Words]]
     ) -> Statistics:
-        self._parse_new(chain(candidates, *references))
+        parsed = self.parse(chain(candidates, *references))
+
+        def graph(sentences: Sequence[Words]) -> list[_Meaning]:
+            return self._merged({fact for words in sentences for fact in parsed[tuple(words)]})
+
         return averaged(
             [
-                _f_score(self._graph([candidate]), self._graph(of_item))
+                _f_score(graph([candidate]), graph(of_item))
                 for candidate, of_item in zip(candidates, references, strict=True)
             ]
         )
 
-    def facts(self, sentence: Words) -> list[Fact]:
-        """What SPICE reads in one sentence."""
-        self._parse_new([sentence])
-        return self._facts[tuple(sentence)]
-
-    def _parse_new(self, sentences: Iterable[Words]) -> None:
+    def parse(self, sentences: Iterable[Words]) -> Mapping[tuple[str, ...], list[Fact]]:
+        """The facts of each of these sentences, and of all that were parsed before."""
         from spacy.tokens import Doc
 
-        def parse(texts: Iterable[Words]) -> Iterable[Doc]:
+        def docs(texts: Iterable[Words]) -> Iterable[Doc]:
             """The parser was trained on sentences that end with a full stop."""
             kept = ([word for word in words if word not in BRACKETS.values()] for words in texts)
             return self._parser.pipe(Doc(self._parser.vocab, [*words, "."]) for words in kept)
 
         new = [words for words in dict.fromkeys(map(tuple, sentences)) if words not in self._facts]
-        for words, plain in track(zip(new, parse(new), strict=True), "SPICE", len(new)):
+        for words, plain in track(zip(new, docs(new), strict=True), "SPICE", len(new)):
             restated = restate(plain, self._wordnet)
-            clauses = parse(restated) if restated else [plain]
+            clauses = docs(restated) if restated else [plain]
             self._facts[words] = [fact for clause in clauses for fact in facts(clause)]
+        return self._facts
 
-    def _graph(self, sentences: Sequence[Words]) -> list[_Meaning]:
-        """The facts of all the sentences, with those that say the same thing merged."""
+    def _merged(self, stated: Iterable[Fact]) -> list[_Meaning]:
+        """The scene graph of these facts, in which those that say the same thing are one."""
         graph: list[_Meaning] = []
-        for fact in sorted({fact for words in sentences for fact in self._facts[tuple(words)]}):
+        for fact in sorted(stated):
             meaning = tuple(map(self._meanings, fact))
             for place, known in enumerate(graph):
                 if _agree(meaning, known):

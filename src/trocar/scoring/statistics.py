@@ -12,10 +12,10 @@ Words = Sequence[str]
 
 @dataclass(frozen=True, slots=True)
 class Statistics:
-    """A row for each item, and the formula that turns any sum of rows into scores.
+    """A row of numbers for each item, and the formula that turns any sum of rows into scores.
 
-    So the text is read once, however often the items are resampled. `formula` maps
-    (sums, columns) to (sums, scores).
+    With these, the text is read only once, however often the items are resampled. `formula` takes
+    an array of shape (sums, columns), and returns one of shape (sums, scores).
     """
 
     rows: Floats

@@ -27,10 +27,11 @@ def score(
 ) -> Scores:
     """Score each candidate against the references that have its id.
 
-    By default, every metric runs that can. One that is named in `metrics` and can't is an error.
-    `tokenized` text is only split at spaces. `groups` gives each id's procedure, or whatever else
-    makes items alike: with ten or more groups, the intervals resample those. A reference with no
-    candidate is an error, unless `subset` asks for the score of the rest.
+    By default it runs every metric that it can. It is an error if a metric that is named in
+    `metrics` can't run. With `tokenized`, text is only split at spaces. `groups` gives each id's
+    procedure, or whatever else makes items alike, and with ten or more groups the intervals
+    resample whole groups. A reference with no candidate is an error, unless `subset` asks for the
+    score of the rest.
 
     >>> score({7: ["Clip the duct."]}, {"7": "clip the artery"}, ["rouge"])
     Scores(rouge_l=0.667)
@@ -83,7 +84,11 @@ def score_systems(
 
 
 def _splitter(references: Sequence[Sequence[str]]) -> Callable[[str], list[str]]:
-    """At spaces. Where most sentences have none, nobody has split them into words yet."""
+    """The function that splits text which is already tokenised.
+
+    It splits at spaces. But if most references have no space, they have not really been split into
+    words, so scripts such as Chinese are still split by character.
+    """
     spaced = [len(text.split()) > 1 for of_item in references for text in of_item]
     if 2 * sum(spaced) >= len(spaced):
         return str.split

@@ -24,7 +24,7 @@ class WordNet:
         return [f"{part}.{offset}" for offset in fields[-int(fields[1]) :]] if fields else []
 
     def meanings(self, lemma: str) -> frozenset[str]:
-        """A set that meets that of another lemma if the two are equal or can be synonyms."""
+        """The lemma and its synsets. Two lemmas' sets overlap if they are equal or synonyms."""
         return frozenset([lemma, *(s for part in self._entries for s in self.senses(lemma, part))])
 
 

@@ -15,7 +15,7 @@ class ByteRange:
 
 
 class JoinedFile:
-    """What PyAV needs of a file. It holds none open, so it need not be closed."""
+    """A read-only file object for PyAV. It keeps no file open, so it need not be closed."""
 
     def __init__(self, ranges: Sequence[ByteRange]) -> None:
         self._ranges, self._at = ranges, 0

@@ -1,4 +1,4 @@
-"""Where to cut clips: at random inside a phase, or along the whole of it."""
+"""Choosing where to cut clips, at random inside a phase."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -16,7 +16,7 @@ Times = tuple[float, float]
 def free_parts(
     recording: Recording, within: Iterable[Times], taken: Iterable[Times]
 ) -> list[range]:
-    """The unbroken runs of frames in the stretches `within` that show nothing of those `taken`."""
+    """The unbroken ranges of frames that lie `within` some stretches and outside those `taken`."""
     is_free = np.zeros(len(recording), bool)
     for part in (recording.between(*times_s) for times_s in within):
         is_free[part.start : part.stop] = True
@@ -37,17 +37,21 @@ def draw_cuts(
     most: int,
     rng: np.random.Generator,
 ) -> list[Cut]:
-    """Up to `most` clips of this length, in order of time, none overlapping another.
+    """Choose up to `most` clips of this length that do not overlap, in order of time.
 
-    There are fewer only if no more fit: each part is first given its number of clips, and the
-    time that is left over in it is then dealt out at random between them.
+    There are fewer only if no more fit. Each part is first given its number of clips, and its spare
+    time is then shared out at random as gaps between them.
     """
     firsts = [_first_cut(recording, part, seconds) for part in parts]
-    room = [
+    capacities = [
         int((seconds_in(recording, part) + ROUNDING_S) / (first.frames / first.rate))
         for part, first in zip(parts, firsts, strict=True)
     ]
-    counts = rng.multivariate_hypergeometric(room, min(most, sum(room))) if room else ()
+    counts = (
+        rng.multivariate_hypergeometric(capacities, min(most, sum(capacities)))
+        if capacities
+        else ()
+    )
     return [
         cut
         for part, first, count in zip(parts, firsts, counts, strict=True)
@@ -63,6 +67,7 @@ def _first_cut(recording: Recording, part: range, seconds: float) -> Cut:
 def _spread(
     recording: Recording, part: range, first: Cut, count: int, rng: np.random.Generator
 ) -> Iterator[Cut]:
+    """Place `count` clips that are as long as `first` at random in the part."""
     length_s = float(first.frames / first.rate)
     spare_s = max(0, seconds_in(recording, part) - count * length_s)
     for number, delay_s in enumerate(np.sort(rng.uniform(0, spare_s, count))):

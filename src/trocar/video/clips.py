@@ -1,7 +1,7 @@
-"""Clips: a stretch of a recording as a silent H.264 MP4 with a constant frame rate.
+"""Writing a stretch of a recording as a clip: a silent H.264 MP4 with a constant frame rate.
 
-A clip is always encoded afresh. A copied stream would begin at a key frame, and so keep frames from
-before the clip behind an edit list. It would also keep the marks of whatever made the source.
+A clip is always encoded afresh. A copied stream would begin at a key frame, so the file would still
+hold hidden frames from before the clip. It would also keep the recorder's metadata.
 """
 
 import math
@@ -24,6 +24,7 @@ from trocar.dataset import Size
 from trocar.errors import Action, InputError, Remedy
 from trocar.progress import track
 from trocar.protocol.sections import Privacy
+from trocar.video.container import DROP_SEI
 from trocar.video.picture import Pixels
 from trocar.video.reader import Video
 from trocar.video.recording import SLACK_S, Recording, RecordingReader
@@ -39,9 +40,7 @@ USUAL_RATES = [
 _BT709 = 1
 _MP4 = {"movflags": "faststart", "fflags": "bitexact", "use_editlist": "0"}
 _X264 = {"preset": "veryfast", "crf": "23", "bf": "0", "g": "30"}
-"""No frame is stored out of order, and key frames are close, so that a step back is quick."""
-_DROP_SEI = "filter_units=remove_types=6"
-"""x264 notes its version, and the machine's number of cores, beside the first picture."""
+"""There are no B-frames and key frames are close together, so that stepping back is quick."""
 
 
 class DamagedVideoError(InputError):
@@ -50,7 +49,7 @@ class DamagedVideoError(InputError):
 
 @dataclass(frozen=True)
 class Cut:
-    """Where a clip lies in its recording, and the rate of its own frames."""
+    """Where a clip starts in its recording, how many frames it has, and their rate."""
 
     start_s: float
     frames: int
@@ -58,7 +57,7 @@ class Cut:
 
     @classmethod
     def of(cls, recording: Recording, part: range) -> Self:
-        """These frames of the recording, and no other."""
+        """The cut that shows exactly this range of the recording's frames."""
         start_s, end_s = float(recording.edges_s[part.start]), float(recording.edges_s[part.stop])
         rate = frame_rate(recording, part.start)
         if (frames := max(1, math.ceil((end_s - start_s) * rate - 0.51))) > LONGEST_S * rate + 1:
@@ -70,7 +69,7 @@ class Cut:
 
     @classmethod
     def lasting(cls, start_s: float, duration_s: float, rate: float) -> Self:
-        """From the numbers that a study keeps of a clip."""
+        """The cut with the start, duration and frame rate that a study has stored for a clip."""
         return cls(start_s, round(duration_s * rate), Fraction(rate).limit_denominator(10_000))
 
     @property
@@ -79,28 +78,28 @@ class Cut:
 
     @property
     def end_s(self) -> float:
-        """Short of the next frame's start, even where the recording's times are rounded."""
+        """A time just after `last_s`. It comes before the next frame even if times are rounded."""
         return round(self.moment_s(self.frames - 1) + 0.25 / float(self.rate), 6)
 
     @property
     def last_s(self) -> float:
-        """The last moment of the recording that it shows."""
+        """The last moment of the recording that the clip shows."""
         return self.moment_s(self.frames - 1)
 
     def shows_any(self, stretches_s: Iterable[tuple[float, float]]) -> bool:
-        """Whether it has a moment of one of these stretches, whose ends are not part of them."""
+        """Whether the clip shows part of any of these stretches. A stretch excludes its end."""
         return any(
             start_s - SLACK_S <= self.last_s and self.start_s < end_s - SLACK_S
             for start_s, end_s in stretches_s
         )
 
     def moment_s(self, frame: int) -> float:
-        """Each of its frames is the one that the recording shows halfway through it."""
+        """The middle of one of the clip's frames. It shows what the recording shows then."""
         return self.start_s + (frame + 0.5) / float(self.rate)
 
 
 def frame_rate(recording: Recording, index: int) -> Fraction:
-    """The usual rate of the file with this frame, divided down to one that a screen can show."""
+    """The usual frame rate of the file that has this frame, divided down to 60 or less."""
     video = recording.parts[recording.locate(index)[0]]
     steps_s = np.diff(video.times_s, append=video.duration_s)
     middle_s = np.quantile(steps_s, 0.5, method="lower")
@@ -118,18 +117,18 @@ def check_ready_clip(path: Path) -> None:
         Cut.of(recording, range(len(video)))
     except InputError:
         raise InputError(
-            f"{path} lasts {video.duration_s:.0f} s, and a clip {LONGEST_S} s at most.",
+            f"{path} lasts {video.duration_s:.0f} s, and a clip may last {LONGEST_S} s at most.",
             Remedy("To cut clips from it, add it as a video", Action.ADD_VIDEOS),
         ) from None
-    sound = sum(not frame.is_corrupt for _, frame in video.frames(range(len(video))))
-    if video.is_damaged or sound < len(video):
+    intact = sum(not frame.is_corrupt for _, frame in video.frames(range(len(video))))
+    if video.is_damaged or intact < len(video):
         raise DamagedVideoError(f"{path} is cut short or damaged. Copy or export it again.")
 
 
 def write_clip(
     recording: Recording, cut: Cut, path: Path, description: str = "Cutting a clip"
 ) -> Image.Image:
-    """Write it with the recording's crop and privacy masks, and give its middle frame."""
+    """Write the clip with the recording's crop and privacy masks, and return its middle frame."""
     with av.open(str(path), "w", "mp4", options=_MP4) as file:
         with closing(_pictures(recording, cut)) as pictures:
             encoder = _Encoder(file, cut.rate, poster := next(pictures))
@@ -141,7 +140,7 @@ def write_clip(
 
 
 class _Encoder:
-    """It takes its size from the first picture, and says what its colours mean."""
+    """An H.264 encoder that takes its size from the first picture and tags colours as BT.709."""
 
     def __init__(self, file: OutputContainer, rate: Fraction, first: Pixels) -> None:
         self._file, self._count, self._to_yuv = file, 0, VideoReformatter()
@@ -150,7 +149,7 @@ class _Encoder:
         codec = self._stream.codec_context
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
         file.start_encoding()
-        self._filter = BitStreamFilterContext(_DROP_SEI, self._stream)
+        self._filter = BitStreamFilterContext(DROP_SEI, self._stream)
         self.add(first)
 
     def add(self, pixels: Pixels) -> None:
@@ -192,14 +191,14 @@ def _pictures(recording: Recording, cut: Cut) -> Generator[Pixels, None, None]:
 
 
 def _clip_size(size: Size) -> Size:
-    """H.264 in a browser needs even sides."""
+    """The size scaled down to fit a clip, with the even sides that H.264 needs in a browser."""
     scale = min(1, LONGEST_SIDE_PX / max(size))
     width, height = (max(2, round(side * scale) // 2 * 2) for side in size)
     return width, height
 
 
 def _fitted(image: Image.Image, size: Size) -> Pixels:
-    """A later file of the recording may have another shape, which then gets black bars."""
+    """Scale the image to `size`. If a later file has another shape, it gets black bars."""
     if _clip_size(image.size) != size:
         return np.asarray(ImageOps.pad(image, size))
     if max(image.size) <= LONGEST_SIDE_PX:

@@ -1,4 +1,4 @@
-"""One picture of what a draw kept and dropped, so that a person can check the filter."""
+"""One picture of the frames that sampling kept and dropped, for a person to check the filter."""
 
 import math
 from collections.abc import Sequence
@@ -13,11 +13,11 @@ COLUMNS = 6
 TITLE_PX, CAPTION_PX = 30, 38
 KEPT, DROPPED = "#14532d", "#b3400c"
 _FONT = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")
-"""Pillow's own has too few letters for a lab's names of phases."""
+"""Pillow's default font lacks letters that a lab's phase names may use."""
 
 
 def contact_sheet(draw: Draw, hidden_s: Sequence[tuple[float, float]] = ()) -> Image.Image:
-    """It leaves out the frames of these stretches."""
+    """Draw the sheet, leaving out any frame that lies in the stretches `hidden_s`."""
 
     def shown(phase: PhaseDraw) -> list[Tile]:
         return [t for t in phase.tiles if not any(a <= t.time_s < b for a, b in hidden_s)]

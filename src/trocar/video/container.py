@@ -1,4 +1,4 @@
-"""Opening a video file, and reading its packets as a player does: past any damage."""
+"""Opening a video file, and reading its packets. Like a player, it reads on past any damage."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -17,19 +17,24 @@ from trocar.video.byte_ranges import ByteRange, JoinedFile
 
 MAX_PIXELS = 40_000_000
 DEFAULT_STREAM_PX = 5_000_000
-"""What being a file's default stream is worth to the `ffmpeg` command, against a larger one."""
+"""`ffmpeg` takes the largest stream, and counts the default one as this many pixels larger."""
+DROP_SEI = "filter_units=remove_types=6"
+"""An FFmpeg filter that removes the metadata stored between H.264 pictures.
+
+That can hold captions, a recorder's notes, or x264's version and the machine's number of cores.
+"""
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 
 @dataclass(frozen=True)
 class OpenVideo:
-    """A file, with the one of its streams that is read."""
+    """An open file, and the video stream that is read from it."""
 
     container: InputContainer
     stream: av.VideoStream
     codec_aspect: Fraction
-    """The shape of a pixel by the codec's own word, at the start of the file."""
+    """The pixel aspect ratio that the codec states at the start of the file."""
 
     @classmethod
     def of(cls, container: InputContainer, stream: av.VideoStream) -> Self:
@@ -43,19 +48,22 @@ class OpenVideo:
 
     @property
     def start_s(self) -> float:
-        """Where the file's clock stands when a player begins, be it with the sound."""
+        """The timestamp at which a player starts the file, whether with picture or with sound."""
         return (self.container.start_time or 0) / av.time_base
 
     @property
     def is_transport_stream(self) -> bool:
-        """MPEG-TS and its like, which can be cut at any byte, and whose clock may jump."""
+        """Whether it is MPEG-TS or the like, which can be cut anywhere and whose clock may jump."""
         return bool(self.container.format.flags & cast(int, av.format.Flags.ts_discont.value))
 
 
 def open_video(
     path: Path, *, first_stream: bool = False, ranges: Sequence[ByteRange] = ()
 ) -> OpenVideo:
-    """With `ranges`, those bytes are read in place of the file's."""
+    """Open the stream that a player would show, or else the `first_stream`.
+
+    With `ranges`, those bytes are read in place of the file's own.
+    """
     require_allowed(path)
     if not path.is_file():
         raise InputError(f"{path} {'is no file' if path.exists() else 'does not exist'}.")
@@ -67,8 +75,8 @@ def open_video(
             f"{path} can't be read as a video: {error.strerror}. Does a player open it?"
         ) from None
     streams = [s for s in container.streams.video if Disposition.attached_pic not in s.disposition]
-    streams = streams if first_stream else sorted(streams, key=_merit, reverse=True)
-    if problem := _problem(streams):
+    streams = streams if first_stream else sorted(streams, key=_stream_rank, reverse=True)
+    if problem := _why_unreadable(streams):
         container.close()
         raise InputError(f"{path} {problem}")
     return OpenVideo.of(container, streams[0])
@@ -81,10 +89,10 @@ def packets(video: OpenVideo) -> Iterator[Packet]:
 
 
 def decode(video: OpenVideo, numbered: Iterator[tuple[int, Packet]]) -> Iterator[av.VideoFrame]:
-    """Frames in order of display. Each one's `pts` is the number of the packet that it is from.
+    """Decode frames in display order. Each frame's `pts` is set to the number of its packet.
 
-    PyAV's frames don't tell the shape of their pixels. So where that changes midway, and the
-    container does not overrule the codec, a frame's `opaque` is its pixel aspect ratio.
+    PyAV's frames don't carry their pixel aspect ratio. So if the ratio changes partway through, and
+    the container does not override the codec, the new ratio is put in the frame's `opaque`.
     """
     decoder = video.stream.codec_context
     follows_codec = (video.stream.sample_aspect_ratio or 1) == video.codec_aspect
@@ -112,8 +120,8 @@ def _codec_aspect(stream: av.VideoStream) -> Fraction:
     return Fraction(stream.codec_context.sample_aspect_ratio or 1)
 
 
-def _merit(stream: av.VideoStream) -> tuple[bool, int]:
-    """As the `ffmpeg` command chooses, but a still picture or a row of thumbnails never wins."""
+def _stream_rank(stream: av.VideoStream) -> tuple[bool, int]:
+    """Rank streams as the `ffmpeg` command does, but put stills and thumbnails last."""
     if stream.codec_context is None:
         return False, -1
     stills = Disposition.timed_thumbnails | Disposition.still_image
@@ -122,7 +130,7 @@ def _merit(stream: av.VideoStream) -> tuple[bool, int]:
     return moves, stream.width * stream.height + DEFAULT_STREAM_PX * is_default
 
 
-def _problem(streams: Sequence[av.VideoStream]) -> str | None:
+def _why_unreadable(streams: Sequence[av.VideoStream]) -> str | None:
     if not streams:
         return "has no moving pictures in it. Is it sound only?"
     if streams[0].codec_context is None:

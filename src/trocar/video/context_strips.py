@@ -15,13 +15,16 @@ LONGEST_SIDE_PX = 640
 
 @dataclass(frozen=True)
 class ContextStrip:
-    """`offsets_s` say how far from the frame each tile is."""
+    """A strip's image, and each tile's time relative to the frame in the middle."""
 
     image: Image.Image
     offsets_s: list[float]
 
     def short_of(self, hidden_s: Sequence[tuple[float, float]]) -> "ContextStrip":
-        """Standing still before any of these stretches, whose times count from the frame."""
+        """A copy that stops before these stretches, and repeats its last allowed tile instead.
+
+        The times in `hidden_s` are relative to the frame.
+        """
         tiles = tiles_of(self.image)
         places = tiles_short_of(self.offsets_s, hidden_s)
         return ContextStrip(
@@ -36,10 +39,10 @@ def cut_context_strips(
     excluded: Sequence[range] = (),
     like: Layout | None = None,
 ) -> Iterator[tuple[int, ContextStrip]]:
-    """For each frame, tiles evenly spaced over `seconds` on either side, with it in the middle.
+    """For each frame, a strip of tiles spread evenly over `seconds` before it and after it.
 
-    At either end of the recording, and short of `excluded` frames, the strip stands still. The
-    video is read once, in order, and a tile is held until the last strip that shows it is done.
+    Where a strip would run past the recording or into `excluded` frames, it repeats its last tile.
+    The video is read once, in order, and a tile is kept until no later strip needs it.
     """
     strips = {
         index: _moments(recording, index, seconds, excluded)
@@ -64,7 +67,9 @@ def cut_context_strips(
 def tiles_short_of(
     offsets_s: Sequence[float], hidden_s: Sequence[tuple[float, float]]
 ) -> list[int]:
-    """For each tile, the one to show in its place. The middle one, which is the frame, stays.
+    """For each tile, the number of the tile to show in its place so that nothing hidden shows.
+
+    The middle tile is the frame itself, and always stays.
 
     >>> tiles_short_of([-2, -1, 0, 1, 2], hidden_s=[(1.5, 9)])
     [0, 1, 2, 3, 3]
@@ -87,6 +92,7 @@ def tiles_of(strip: Image.Image) -> list[Image.Image]:
 def _moments(
     recording: Recording, index: int, seconds: float, excluded: Sequence[range]
 ) -> list[int]:
+    """The index of the frame that each tile shows."""
     times_s = recording.edges_s[:-1]
     wanted_s = times_s[index] + np.linspace(-seconds, seconds, TILES)
     nearest = np.interp(wanted_s, times_s, np.arange(len(times_s))).round()

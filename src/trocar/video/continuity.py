@@ -1,4 +1,4 @@
-"""Telling that one file goes on where another ends, as when a recorder splits an operation."""
+"""Detecting that one file continues another, as when a recorder splits an operation."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,9 +19,9 @@ from trocar.video.recording import Recording, RecordingReader
 from trocar.video.split_streams import bytes_before_cut
 
 LOST_S = 0.25
-"""So much of an operation may be lost while a recorder opens its next file."""
+"""A recorder may lose this much of an operation while it opens its next file."""
 NOISE_LEVELS = 1.0
-"""What encoding alone changes in a small grey picture, on average."""
+"""The mean change in grey level that compression alone makes in a small picture."""
 CLOCK_SLACK_S, LEAST_TIMED_S = 2.0, 30.0
 _SIZE = 64, 48
 _PART = re.compile(r"(.*(?<![a-z])(?:part|pt|chapter|vts_\d+)[ _-]?)(\d+)(\D*)", re.I)
@@ -31,7 +31,7 @@ Grey = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Continuation:
-    """`evidence` says in a few words how it shows."""
+    """Two files of which the later continues the earlier. `evidence` says why, for a message."""
 
     earlier: Video
     later: Video
@@ -63,9 +63,10 @@ class _File:
 
 
 def continuations(videos: Sequence[Video], others: Sequence[Video] = ()) -> Iterator[Continuation]:
-    """The pairs of which one continues the other, but for those within `others`.
+    """Find the pairs of files in which one continues the other.
 
-    Numbered names alone are no sign of that.
+    Each of `videos` is compared with the rest and with `others`, but `others` are not compared with
+    each other. Names that only differ in a number are not taken as evidence.
     """
     files, rest = list(map(_File, videos)), list(map(_File, others))
     for earlier, later in chain(permutations(files, 2), product(rest, files), product(files, rest)):
@@ -91,7 +92,7 @@ def _is_next_part(earlier: _File, later: _File) -> bool:
 
 
 def _clock_runs_on(earlier: _File, later: _File) -> bool:
-    """The stream's own clock, or the time of day at which each file was begun or closed."""
+    """Whether the timestamps, or the files' creation times, run on from one to the other."""
     first, second = earlier.video, later.video
     if second.start_s > first.start_s + first.duration_s / 4:
         gap_s = abs(second.start_s - first.start_s - first.duration_s)
@@ -105,8 +106,12 @@ def _clock_runs_on(earlier: _File, later: _File) -> bool:
 
 
 def _picture_runs_on(earlier: _File, later: _File) -> bool:
-    """The step from one file to the next is like any other there, and far less than that between
-    their starts or their ends. So a title card or a still scene that all files have is no sign."""
+    """Whether the later file starts with the picture that the earlier one ends with.
+
+    The change across the join must be no larger than is usual there. It must also be far smaller
+    than the difference between the files' starts, and between their ends, so that a title card or a
+    still scene that every file has is not taken as evidence.
+    """
     (start, end), (next_start, next_end) = earlier.ends, later.ends
     if end is None or next_start is None:
         return False
@@ -118,7 +123,7 @@ def _picture_runs_on(earlier: _File, later: _File) -> bool:
 
 
 def _end(reader: RecordingReader, index: int, near: int) -> _End | None:
-    """None if it is black, which says nothing."""
+    """Measure one end of a file. A black picture is no evidence, and gives None."""
     at_end, beside = reader.small(index), reader.small(near)
     if at_end is None or beside is None or lit_percent(at_end) < LEAST_LIT_PERCENT:
         return None

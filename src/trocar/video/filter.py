@@ -15,12 +15,15 @@ from trocar.video.recording import Recording, RecordingReader
 LEAST_LIT_PERCENT = 5
 MOTION_OVER_S = 0.04
 """Motion is measured over about this long, whatever the frame rate."""
-MOTION_FACTOR, ALWAYS_STILL, NEVER_STILL = 8, 5.0, 25.0
-"""The limit is a multiple of the usual, within bounds: 1.6 and 8 px a frame at 640x480, 25 fps."""
-SHARPNESS_FACTOR, ALWAYS_SHARP = 0.75, 0.28
+MOTION_FACTOR, LOWEST_MOTION_LIMIT, HIGHEST_MOTION_LIMIT = 8, 5.0, 25.0
+"""The motion limit is a multiple of the video's median motion, kept between two bounds.
+
+At 640x480 and 25 frames a second, the bounds are 1.6 and 8 px a frame.
+"""
+SHARPNESS_FACTOR, HIGHEST_SHARPNESS_LIMIT = 0.75, 0.28
 MIN_CHANGE = 0.1
 MOMENT_S, MOMENT_FACTOR = 0.15, 50
-"""Frames this close in time show one moment, unless they differ that many times more."""
+"""Frames closer in time than this must differ by this many times the usual minimum change."""
 COMPARED = 50
 """A frame is compared with this many kept frames before it, and as many after."""
 PROBES = 24
@@ -35,7 +38,7 @@ class Fault(StrEnum):
 
 @dataclass(frozen=True)
 class Limits:
-    """A frame's `measures` must be within these. None means that the limit adapts to the video."""
+    """Limits on the values from `video.measures`. A limit of None adapts to the video."""
 
     max_motion: float | None = None
     min_sharpness: float | None = None
@@ -64,31 +67,31 @@ class Filter:
         self.max_motion = motion if limits.max_motion is None else limits.max_motion
         self.min_sharpness = sharp if limits.min_sharpness is None else limits.min_sharpness
 
-    def fault(self, look: FrameMeasures) -> Fault | None:
+    def fault(self, measured: FrameMeasures) -> Fault | None:
         """What is wrong with the frame in itself, if anything."""
-        if look.is_black:
+        if measured.is_black:
             return Fault.BLACK
-        if look.motion > self.max_motion:
+        if measured.motion > self.max_motion:
             return Fault.MOTION
-        return Fault.FOCUS if look.sharpness < self.min_sharpness else None
+        return Fault.FOCUS if measured.sharpness < self.min_sharpness else None
 
-    def admit(self, look: FrameMeasures) -> Fault | None:
-        """The same, but a frame that passes is remembered, and its likenesses won't pass."""
-        if fault := self.fault(look):
+    def admit(self, measured: FrameMeasures) -> Fault | None:
+        """As `fault`, but also refuse a near duplicate of a frame that was admitted before."""
+        if fault := self.fault(measured):
             return fault
-        half = np.asarray(cv2.pyrDown(look.grey), np.uint8)
-        place = bisect(self._kept, look.index, key=lambda kept: kept[0])
+        half = np.asarray(cv2.pyrDown(measured.grey), np.uint8)
+        place = bisect(self._kept, measured.index, key=lambda kept: kept[0])
         for index, other in self._kept[max(0, place - COMPARED) : place + COMPARED]:
-            same_moment = abs(self._times_s[look.index] - self._times_s[index]) < MOMENT_S
+            same_moment = abs(self._times_s[measured.index] - self._times_s[index]) < MOMENT_S
             needed = self.min_change * (MOMENT_FACTOR if same_moment else 1)
             if change_percent(half, other) < needed or np.array_equal(half, other):
                 return Fault.DUPLICATE
-        self._kept.insert(place, (look.index, half))
+        self._kept.insert(place, (measured.index, half))
         return None
 
 
 def around(recording: Recording, index: int) -> list[int]:
-    """The frames that a look at this one needs: itself, and one on either side within its file."""
+    """The frames needed to measure this one: itself, and one on either side in the same file."""
     part, within = recording.locate(index)
     video = recording.parts[part]
     step = max(1, round(MOTION_OVER_S * len(video) / video.duration_s))
@@ -110,20 +113,27 @@ def look_at(reader: RecordingReader, index: int) -> FrameMeasures | None:
 
 
 def _adaptive_limits(probes: list[FrameMeasures]) -> tuple[float, float]:
-    """A hand-held scope is never quite still, and an old recording is never quite sharp."""
+    """The limits on motion and sharpness that suit this video.
+
+    They adapt because a hand-held scope is never quite still, and an old recording is never quite
+    sharp.
+    """
     if not probes:
-        return NEVER_STILL, 0.0
+        return HIGHEST_MOTION_LIMIT, 0.0
     usual_motion = float(np.median([probe.motion for probe in probes]))
     good_sharpness = float(np.percentile([probe.sharpness for probe in probes], 75))
     return (
-        min(max(MOTION_FACTOR * usual_motion, ALWAYS_STILL), NEVER_STILL),
-        min(SHARPNESS_FACTOR * good_sharpness, ALWAYS_SHARP),
+        min(max(MOTION_FACTOR * usual_motion, LOWEST_MOTION_LIMIT), HIGHEST_MOTION_LIMIT),
+        min(SHARPNESS_FACTOR * good_sharpness, HIGHEST_SHARPNESS_LIMIT),
     )
 
 
 def _probe(recording: Recording) -> list[FrameMeasures]:
-    """Look at evenly spread frames. In a long video, move them toward their key frames until
-    reaching them all costs about a hundredth of a full decode."""
+    """Measure frames that are spread evenly over the recording, leaving out black ones.
+
+    In a long video they are moved toward their key frames, until reaching them all costs about a
+    hundredth of a full decode.
+    """
     spread = np.linspace(0, len(recording) - 1, PROBES).astype(int).tolist()
     keys = [recording.key_before(index) for index in spread]
     cost = sum(last - key for key, last in dict(zip(keys, spread, strict=True)).items())
@@ -132,5 +142,5 @@ def _probe(recording: Recording) -> list[FrameMeasures]:
     with RecordingReader(
         recording, (at for index in moved for at in around(recording, index))
     ) as reader:
-        looks = [look_at(reader, index) for index in sorted(moved)]
-    return [look for look in looks if look and not look.is_black]
+        probes = [look_at(reader, index) for index in sorted(moved)]
+    return [probe for probe in probes if probe and not probe.is_black]

@@ -1,8 +1,9 @@
-"""Which frames a video has, when each shows, and where decoding can start.
+"""Which frames a video has, when each is shown, and where decoding can start.
 
-A frame's index is its place in a plain decode. Timestamps give that without decoding, but only
-where each packet is one frame and says truly when it shows. So they are checked against a decode of
-the start, and a file that fails any check is decoded once in full instead.
+A frame's index is the number that it gets when the file is decoded from the start. Timestamps give
+that number without decoding, but only if each packet is one frame and has a correct timestamp. So
+their order is checked against a decode of the first frames, and a file that fails any check is
+decoded once in full instead.
 """
 
 import logging
@@ -19,12 +20,12 @@ from trocar.video.container import OpenVideo, decode, packets
 
 CHECKED_FRAMES = 30
 MOST_REORDERED = 32
-"""No codec stores a frame further than this from where it shows."""
+"""No codec stores a frame more than this many places from where it is shown."""
 UNKNOWN = -(2**62)
 LONGEST_PAUSE_S = 10
-"""FFmpeg takes a longer step in a transport stream's clock for a jump, and plays on."""
+"""FFmpeg treats a longer step in a transport stream's timestamps as a jump, and skips it."""
 _REPEATED_S = 1e-4
-"""How long a frame shows whose timestamp the next one has too."""
+"""The duration given to a frame that has the same timestamp as the next."""
 
 Integers = NDArray[np.int64]
 
@@ -49,7 +50,7 @@ class FrameIndex:
     packet_of_frame: Integers
     """For each frame, the number of the packet that it comes from."""
     from_stamps: bool
-    """Each frame has a packet of its own, so frames can be told apart without counting them."""
+    """True if each frame has its own packet, so that it can be identified without counting."""
 
     @property
     def stamps(self) -> Integers:
@@ -57,41 +58,47 @@ class FrameIndex:
 
     @property
     def has_gaps(self) -> bool:
-        """Whether a few packets give no frame. Many that give none are fields, or hidden frames."""
+        """Whether a few packets give no frame, which is a sign of damage.
+
+        If many give none, they are interlaced fields or hidden frames, and nothing is wrong.
+        """
         if not len(self.packet_of_frame):
             return False
         due = np.sum(~self.packets.is_hidden & (self.packets.stamps >= self.stamps.min()))
         return bool(0 < due - len(self.packet_of_frame) < due / 20)
 
     def before(self, stamp: int) -> "FrameIndex":
-        """Only as far as the first frame that shows at this timestamp or later."""
+        """The index up to, but without, the first frame with this timestamp or a later one."""
         late = np.flatnonzero(self.stamps >= stamp)
         return replace(self, packet_of_frame=self.packet_of_frame[: min(late, default=None)])
 
     def key_indices(self) -> Integers:
-        """The frames that decoding can start at, by the container's word."""
+        """The frames that the container marks as key frames, at which decoding can start."""
         return np.union1d([0], np.flatnonzero(self.packets.is_key[self.packet_of_frame]))
 
     def times_s(self, tick_s: float, frame_s: float) -> NDArray[np.float64]:
-        """When each frame shows. Where the timestamps make no sense, the rate is taken as even."""
+        """When each frame is shown. If the timestamps are not usable, the rate is taken as even."""
         stamps = self.stamps
         if _are_orderly(stamps):
             return np.asarray((np.sort(stamps) - stamps.min()) * tick_s)
         return np.arange(len(stamps), dtype=np.float64) * frame_s
 
     def played_s(self, tick_s: float, frame_s: float, *, may_jump: bool) -> NDArray[np.float64]:
-        """The same, but where a timestamp is missing or the clock jumps, the rate goes on as it
-        was, and the frames after that are timed by their own stamps again."""
+        """As `times_s`, but repair single faults in the timestamps as a player does.
+
+        Where a timestamp is missing or the clock jumps, the frame follows at the rate so far. The
+        frames after it are timed by their own timestamps again.
+        """
         stamps = np.sort(self.stamps) if _are_orderly(self.stamps) else self.stamps
         steps_s = np.diff(stamps) * tick_s
         is_known = stamps != UNKNOWN
-        is_sound = is_known[1:] & is_known[:-1] & (steps_s > 0)
+        is_valid = is_known[1:] & is_known[:-1] & (steps_s > 0)
         if may_jump:
-            is_sound &= steps_s <= LONGEST_PAUSE_S
-        if is_sound.all() or is_sound.mean() < 0.9:
+            is_valid &= steps_s <= LONGEST_PAUSE_S
+        if is_valid.all() or is_valid.mean() < 0.9:
             return self.times_s(tick_s, frame_s)
-        last_sound = np.maximum.accumulate(np.where(is_sound, np.arange(len(steps_s)), -1))
-        mended_s = np.append(steps_s, frame_s)[last_sound]
+        last_valid = np.maximum.accumulate(np.where(is_valid, np.arange(len(steps_s)), -1))
+        mended_s = np.append(steps_s, frame_s)[last_valid]
         mended_s[is_known[1:] & (steps_s == 0)] = _REPEATED_S
         return np.append(0, np.cumsum(mended_s))
 
@@ -107,7 +114,7 @@ def read_frame_index(open_video: Callable[[], OpenVideo], path: Path) -> FrameIn
             if order is not None and order[:CHECKED_FRAMES].tolist() == start:
                 return FrameIndex(listed, order, from_stamps=True)
         if len(start) == CHECKED_FRAMES:
-            log.info("%s: its timestamps don't tell its frames apart, so they are counted.", path)
+            log.info("%s: decoding it all, as its timestamps give no order of frames.", path)
         order = np.append(np.array(start, np.int64), np.fromiter(decoded, np.int64))
         return FrameIndex(listed, order, from_stamps=False)
 
@@ -123,7 +130,10 @@ def _list_packets(file: OpenVideo) -> Packets:
 
 
 def _order_by_stamps(listed: Packets, first: int) -> Integers | None:
-    """The packets that show, in order. An edit list hides some; a cut leaves some undecodable."""
+    """The numbers of the packets that are shown, in order, or None if timestamps can't tell.
+
+    It leaves out the packets that an edit list hides, and those before the `first` that decodes.
+    """
     shown = np.flatnonzero(~listed.is_hidden & ~listed.is_corrupt)
     if listed.is_corrupt[:-1].any() or not _are_orderly(listed.stamps[shown]):
         return None
@@ -132,7 +142,7 @@ def _order_by_stamps(listed: Packets, first: int) -> Integers | None:
 
 
 def _are_orderly(stamps: Integers) -> bool:
-    """None is missing or repeated, and the clock never starts again, as in joined files."""
+    """Whether no timestamp is missing or repeated, and the clock never restarts."""
     order = np.argsort(stamps)
     return bool(
         (stamps != UNKNOWN).all()
@@ -142,7 +152,7 @@ def _are_orderly(stamps: Integers) -> bool:
 
 
 def _hides_reordering(file: OpenVideo, listed: Packets) -> bool:
-    """H.264 in AVI, for one: the codec reorders frames, yet the timestamps only count packets."""
+    """Whether the codec reorders frames while the timestamps only count packets, as in AVI."""
     codec = file.stream.codec_context
     reorders = codec.name in ("h264", "hevc") and codec.has_b_frames
     return reorders and bool((np.diff(listed.stamps) > 0).all())

@@ -1,4 +1,4 @@
-"""What makes a frame worth annotating, each as one number. All take `View.small` pictures."""
+"""Measures of whether a frame is worth annotating. Each takes grey pictures from `View.small`."""
 
 import math
 
@@ -10,10 +10,10 @@ from trocar.video.picture import Pixels
 
 BLACK_LEVEL = 24
 CHANGED_LEVELS = 12
-"""A difference in grey that is more than compression or a sensor's noise makes."""
+"""A difference in grey level above this is more than compression or sensor noise."""
 TILE_PX = 16
 ROUNDING_NOISE = 0.1
-"""The fine detail that whole grey levels give to a picture that has none."""
+"""The fine detail that rounding to whole grey levels adds to a picture that has none."""
 LEAST_FLOW_PX = 32
 
 
@@ -23,10 +23,10 @@ def lit_percent(grey: Pixels) -> float:
 
 
 def global_motion(before: Pixels, after: Pixels, seconds: float) -> float:
-    """The speed of the field, in percent of the frame's diagonal a second.
+    """How fast the whole field of view moves, in percent of the frame's diagonal a second.
 
     It is the median length of the dense optical flow, so an instrument that covers less than half
-    of the field does not count. Nor do masks and the black surround of a scope, which never move.
+    of the field does not count. Privacy masks and the black surround of a scope are left out.
     """
     lit = before > BLACK_LEVEL
     if before.shape != after.shape or min(before.shape) < LEAST_FLOW_PX or not lit.any():
@@ -47,13 +47,13 @@ def sharpness(grey: Pixels) -> float:
     pixels = grey.astype(np.float32)
     near, middle, far = (cv2.GaussianBlur(pixels, (0, 0), sigma) for sigma in (0.7, 1.5, 3))
     fine, coarse = (_tiles(band**2).mean(axis=(1, 3)) for band in (pixels - near, middle - far))
-    telling = coarse > 1
-    if (inside := telling & (_tiles(pixels).min(axis=(1, 3)) > BLACK_LEVEL)).any():
-        telling = inside
-    if not telling.any():
+    detailed = coarse > 1
+    if (inside := detailed & (_tiles(pixels).min(axis=(1, 3)) > BLACK_LEVEL)).any():
+        detailed = inside
+    if not detailed.any():
         return 0.0
-    telling &= coarse >= np.median(coarse[telling])
-    return math.sqrt(np.median(np.maximum(fine[telling] - ROUNDING_NOISE, 0) / coarse[telling]))
+    detailed &= coarse >= np.median(coarse[detailed])
+    return math.sqrt(np.median(np.maximum(fine[detailed] - ROUNDING_NOISE, 0) / coarse[detailed]))
 
 
 def change_percent(first: Pixels, second: Pixels) -> float:

@@ -1,8 +1,9 @@
-"""How unlike the rest of its video a picture looks.
+"""Scoring how unlike the rest of its video a picture looks.
 
 A face, a theatre or a title card differs from the surgical field in colour and layout, so a few
-dozen such numbers are enough to bring it forward. They are compared with the video's medians, which
-a long stretch outside the body does not move, though it would be its own nearest neighbours.
+dozen numbers about those are enough to find it. They are compared with the video's medians. A
+search for nearest neighbours would miss a long stretch outside the body, whose frames are like each
+other.
 """
 
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ SIZE_PX = 96, 72
 GRID = 4, 3
 HUES = 12
 LEAST_SPREAD = 0.03
-"""Every number runs from 0 to 1. A difference this small is never odd, however still the video."""
+"""Each number runs from 0 to 1. A difference this small is never unusual, even in a still video."""
 
 Appearance = NDArray[np.float32]
 
@@ -34,12 +35,14 @@ def appearance_of(image: Image.Image) -> Appearance:
 
 
 class TypicalAppearance:
-    """What a video's pictures look like, going by these."""
+    """The median and the spread of the appearances of a video's pictures."""
 
-    def __init__(self, looks: Sequence[Appearance]) -> None:
-        self._middle = np.median(looks, axis=0)
-        self._spread = 1.5 * np.median(abs(np.stack(looks) - self._middle), axis=0) + LEAST_SPREAD
+    def __init__(self, appearances: Sequence[Appearance]) -> None:
+        self._median = np.median(appearances, axis=0)
+        self._spread = (
+            1.5 * np.median(abs(np.stack(appearances) - self._median), axis=0) + LEAST_SPREAD
+        )
 
-    def outlier_score(self, look: Appearance) -> float:
-        """The distance from the middle, in spreads. An ordinary picture gets under 1."""
-        return float(np.sqrt(np.mean(((look - self._middle) / self._spread) ** 2)))
+    def outlier_score(self, appearance: Appearance) -> float:
+        """The distance from the median, in units of the spread. An ordinary picture is under 1."""
+        return float(np.sqrt(np.mean(((appearance - self._median) / self._spread) ** 2)))

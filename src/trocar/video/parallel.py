@@ -17,10 +17,11 @@ POLL_S = 0.05
 def run_ahead(
     producers: Sequence[Callable[[], Generator[T, None, None]]], jobs: int
 ) -> Iterator[Iterator[Iterator[T]]]:
-    """Run up to `jobs` producers at once, and give what each makes, in the producers' order.
+    """Run up to `jobs` producers at once, and yield each one's items in the producers' order.
 
-    So the result does not depend on which thread is quicker. A producer that is far ahead waits, an
-    error reaches whoever reads its items, and leaving the block stops them all at their next item.
+    The result therefore does not depend on which thread is quicker. A producer that is far ahead
+    waits. An error in a producer is raised where its items are read. Leaving the block stops every
+    producer at its next item.
     """
     stop = Event()
     started: list[Iterator[T]] = []

@@ -1,5 +1,8 @@
-"""A decoded frame as a person should see it: upright, in true proportions, without combing, and
-without what the protocol hides."""
+"""Turning a decoded frame into the picture that a person should see.
+
+The picture is upright, has square pixels, is deinterlaced, and has the protocol's crop and privacy
+masks.
+"""
 
 import math
 from collections.abc import Iterable
@@ -30,7 +33,7 @@ Pixels = NDArray[np.uint8]
 
 @dataclass(frozen=True)
 class Layout:
-    """How a picture of this `size` lies in the decoded frame."""
+    """The size of a picture, and the affine map from its pixels to those of the decoded frame."""
 
     size: Size
     to_source: tuple[float, ...]
@@ -52,16 +55,16 @@ class Picture:
 
 
 class View:
-    """The one way from a video's frames to pixels, so that nothing gets past `privacy`."""
+    """The only way from a video's frames to pixels, so that `privacy` is always applied."""
 
     def __init__(self, tags: Tags, privacy: Privacy) -> None:
         self._tags, self._privacy = tags, privacy
         self._to_rgb, self._to_small = VideoReformatter(), VideoReformatter()
 
     def picture(self, frame: av.VideoFrame, like: Layout | None = None) -> Picture:
-        """Deinterlace, trim, stretch and turn as a player does, then mask and crop.
+        """Deinterlace, trim, stretch and turn the frame as a player does, then mask and crop it.
 
-        With `like`, it is laid out as a stored picture was, so that marks on that stay in place.
+        With `like`, the picture gets the layout of a stored one, so that existing marks still fit.
         """
         progressive = _deinterlace(frame) if frame.interlaced_frame else frame
         rgb = self._to_rgb.reformat(
@@ -87,9 +90,10 @@ class View:
         return self._laid_out(whole, like, from_upright * upright / np.c_[[*source_size]])
 
     def _laid_out(self, whole: Pixels, like: Layout, to_whole: NDArray[np.float64]) -> Picture:
-        """A mask may have been measured in either layout, so it hides its place in both.
+        """The frame in a stored picture's layout.
 
-        `to_whole` takes fractions of the upright picture to fractions of the decoded frame.
+        A privacy mask may have been drawn on either the old or the new layout, so its place in both
+        is painted. `to_whole` maps fractions of the upright picture to those of the decoded frame.
         """
         pixels = whole.copy()
         for left, top, right, bottom in self._privacy.masks:
@@ -103,16 +107,16 @@ class View:
         return Picture(image, (a, b, c, d, e, f), like.source_size)
 
     def small(self, frame: av.VideoFrame) -> Pixels:
-        """The same picture, small and grey, to measure."""
+        """The picture made small and grey, for the filter to measure."""
         area = math.prod(self._kept_size(frame))
         return self._shrunk(frame, math.sqrt(SMALL_AREA_PX / area), "gray")
 
     def preview(self, frame: av.VideoFrame, longest_px: int) -> Pixels:
-        """The same picture, quickly and no larger than this, to find one's way by."""
+        """A quick, rough version of the picture, with at most `longest_px` on its longer side."""
         return self._shrunk(frame, longest_px / max(self._kept_size(frame)), "rgb24")
 
     def _aspect(self, frame: av.VideoFrame) -> Fraction:
-        """See `container.decode`."""
+        """The frame's pixel aspect ratio. `container.decode` notes it where it has changed."""
         return frame.opaque if isinstance(frame.opaque, Fraction) else self._tags.pixel_aspect
 
     def _kept_size(self, frame: av.VideoFrame) -> tuple[float, float]:
@@ -132,14 +136,14 @@ class View:
         return self._turn_and_hide(pixels, frame)[0]
 
     def _trimmed(self, pixels: Pixels, frame: av.VideoFrame) -> Pixels:
-        """`pixels` are the whole frame, at any scale."""
+        """Cut off the edges that the file's tags hide. `pixels` are a whole frame at any scale."""
         height, width = pixels.shape[:2]
         left, right = (math.ceil(px * width / frame.width) for px in self._tags.trim_px[:2])
         top, bottom = (math.ceil(px * height / frame.height) for px in self._tags.trim_px[2:])
         return pixels[top : max(height - bottom, top + 1), left : max(width - right, left + 1)]
 
     def _turn_and_hide(self, pixels: Pixels, frame: av.VideoFrame) -> tuple[Pixels, Size]:
-        """Also gives where the crop begins."""
+        """Turn the pixels upright, mask and crop them. Also return the crop's top left corner."""
         turn = Orientation.of(frame)
         swapped = pixels.swapaxes(0, 1) if turn.transposed else pixels
         turned = swapped[:: -1 if turn.y_reversed else 1, :: -1 if turn.x_reversed else 1].copy()
@@ -149,7 +153,10 @@ class View:
 
 
 def masked(image: Image.Image, privacy: Privacy, shows: Box = (0, 0, 1, 1)) -> Image.Image:
-    """With all that `privacy` hides painted black. The image `shows` this part of its picture."""
+    """A copy of the image in which all that `privacy` hides is painted black.
+
+    `shows` is the part of the whole upright picture that the image covers.
+    """
     pixels, origin, extent = (
         np.array(image),
         np.tile(shows[:2], 2),
@@ -161,7 +168,7 @@ def masked(image: Image.Image, privacy: Privacy, shows: Box = (0, 0, 1, 1)) -> I
 
 
 def _paint(pixels: Pixels, masks: Iterable[Box]) -> None:
-    """A pixel that a mask only touches is hidden too."""
+    """Paint the masks black in place, including every pixel that they only partly cover."""
     for mask in masks:
         left, top, right, bottom = _scaled(mask, pixels)
         pixels[math.floor(top) : math.ceil(bottom), math.floor(left) : math.ceil(right)] = 0
@@ -181,7 +188,7 @@ def _unturning(turn: Orientation, width: int, height: int) -> NDArray[np.float64
 
 
 def _colour_matrix(frame: av.VideoFrame) -> Colorspace | None:
-    """Players take HD with no tag for BT.709, where FFmpeg's scaler takes all for BT.601."""
+    """Players read HD video with no colour tag as BT.709, but FFmpeg would assume BT.601."""
     is_hd = max(frame.width, frame.height) >= 1280 or min(frame.width, frame.height) > 576
     is_untagged = frame.colorspace == _UNSPECIFIED and not frame.format.is_rgb
     return Colorspace.ITU709 if is_hd and is_untagged else None

@@ -15,14 +15,14 @@ import numpy as np
 from av.bitstream import BitStreamFilterContext
 from PIL import Image, ImageOps
 
-from trocar.video.container import OpenVideo, Packet, open_video, packets
+from trocar.video.container import DROP_SEI, OpenVideo, Packet, open_video, packets
 from trocar.video.picture import Pixels
 from trocar.video.recording import Recording, RecordingReader
 from trocar.video.tags import Orientation, Tags
 
 LONGEST_SIDE_PX = 640
 KEY_FRAME_EVERY = 12
-"""Short, so that stepping back a frame decodes few."""
+"""Key frames are close together, so that stepping back one frame is quick."""
 MOST_BETWEEN_KEY_FRAMES = 300
 THUMBNAILS, THUMBNAIL_PX = 100, 160
 
@@ -30,16 +30,14 @@ ROUNDING_S = 1e-4
 _TICK_S = Fraction(1, 90_000)
 _BT601 = 6
 _BLANK = np.zeros((480, 640, 3), np.uint8)
-_DROP_SEI = "filter_units=remove_types=6"
-"""H.264 can carry captions and a recorder's notes between its pictures."""
 _X264 = {"preset": "veryfast", "crf": "27", "bf": "0", "g": str(KEY_FRAME_EVERY)}
 
 
 def write_proxy(recording: Recording, path: Path, excluded: Sequence[range] = ()) -> Iterator[int]:
-    """Write H.264 in MP4, yielding each frame's index so that the caller can show progress.
+    """Write the copy as H.264 in MP4, and yield each frame's index so that progress can be shown.
 
-    It has the protocol's crop and masks, `excluded` frames are black, and it has neither sound nor
-    tags. It is encoded into a file with no name, of which a killed process leaves nothing.
+    The copy has the protocol's crop and privacy masks, and no sound or metadata. `excluded` frames
+    are black. It is first encoded into a file with no name, so a killed process leaves nothing.
     """
     with TemporaryFile(dir=path.parent) as scratch:
         yield from _encode(recording, scratch, excluded, range(len(recording)))
@@ -50,7 +48,10 @@ def write_proxy(recording: Recording, path: Path, excluded: Sequence[range] = ()
 def amend_proxy(
     recording: Recording, earlier: Path, path: Path, excluded: Sequence[range], changed: range
 ) -> None:
-    """As `write_proxy`, but the groups of frames outside `changed` are from an earlier one."""
+    """As `write_proxy`, but encode only the `changed` frames and copy the rest from `earlier`.
+
+    The range is widened to the nearest key frames.
+    """
     with open_video(earlier) as old:
         keys = [packet.pts or 0 for packet in packets(old) if packet.is_keyframe]
     starts = [recording.index_at(float(ticks * _TICK_S) + ROUNDING_S) for ticks in keys]
@@ -63,21 +64,21 @@ def amend_proxy(
         deque(_encode(recording, scratch, excluded, part), maxlen=0)
         with open_video(earlier) as old, _read_back(scratch) as new:
             kept = (packet for packet in packets(old) if not first <= (packet.pts or 0) < end)
-            merged = heapq.merge(kept, _later(packets(new), first), key=lambda p: p.pts or 0)
+            merged = heapq.merge(kept, _delayed(packets(new), first), key=lambda p: p.pts or 0)
             _write_packets(old, merged, path)
 
 
 def write_silent_copy(recording: Recording, path: Path) -> Iterator[int]:
-    """As `write_proxy`, but a video that browsers play keeps its frames, which is far quicker."""
+    """As `write_proxy`, but copy the frames unchanged if browsers can play them, which is quick."""
     if not _plays_as_it_is(recording):
         yield from write_proxy(recording, path)
         return
     with recording.parts[0].open() as source:
-        _write_packets(source, packets(source), path, _DROP_SEI)
+        _write_packets(source, packets(source), path, DROP_SEI)
 
 
 def thumbnails(recording: Recording) -> Image.Image:
-    """THUMBNAILS pictures side by side, each from the middle of its share of the time."""
+    """A row of THUMBNAILS pictures, spread evenly over the recording."""
     times_s = (np.arange(THUMBNAILS) + 0.5) * recording.edges_s[-1] / THUMBNAILS
     indices = [recording.index_at(time_s) for time_s in times_s]
     width, height = THUMBNAIL_PX, THUMBNAIL_PX * 3 // 4
@@ -91,7 +92,7 @@ def thumbnails(recording: Recording) -> Image.Image:
 
 
 def _plays_as_it_is(recording: Recording) -> bool:
-    """Whether a browser shows this file's frames at their `edges_s`, with no help from a tag."""
+    """Whether nothing must be hidden, and a browser shows the bare stream as Trocar reads it."""
     video, *others = recording.parts
     if others or recording.privacy.hidden or video.tags != Tags():
         return False
@@ -119,7 +120,7 @@ def _read_back(scratch: IO[bytes]) -> Iterator[OpenVideo]:
 def _encode(
     recording: Recording, into: IO[bytes], excluded: Sequence[range], part: range
 ) -> Iterator[int]:
-    """Only the frames of `part`, starting with the first."""
+    """Encode the frames of `part`, with times that start from 0."""
     with (
         av.open(into, "w", "mp4") as file,
         closing(_pictures(recording, part, excluded)) as pictures,
@@ -141,7 +142,7 @@ def _encode(
 def _pictures(
     recording: Recording, part: range, excluded: Sequence[range]
 ) -> Generator[tuple[int, Pixels], None, None]:
-    """All have the size of the recording's first, even if its format changes midway."""
+    """Each frame's pixels, all at the size of the recording's first frame."""
     with RecordingReader(recording, first := range(min(len(recording), 100))) as reader:
         previews = (reader.preview(index, LONGEST_SIDE_PX) for index in first)
         black = np.zeros_like(next((each for each in previews if each is not None), _BLANK))
@@ -158,7 +159,7 @@ def _ticks(recording: Recording, index: int) -> int:
     return round(float(recording.edges_s[index]) / _TICK_S)
 
 
-def _later(each: Iterable[Packet], ticks: int) -> Iterator[Packet]:
+def _delayed(each: Iterable[Packet], ticks: int) -> Iterator[Packet]:
     for packet in each:
         packet.pts = packet.dts = (packet.pts or 0) + ticks
         yield packet

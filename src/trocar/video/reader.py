@@ -1,4 +1,4 @@
-"""Frames of a video by index, where the index is a frame's place in a plain decode."""
+"""Reading a video's frames by index, which counts from 0 as in a decode of the whole file."""
 
 import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -28,8 +28,8 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Cut:
-    """A stream goes on in the video `following`, after this many bytes of a file."""
+class Split:
+    """A recorder split one stream: after `own_bytes` of a file, it goes on in `following`."""
 
     own_bytes: int
     following: "Video"
@@ -37,10 +37,11 @@ class Cut:
 
 @dataclass(frozen=True)
 class Clock:
-    """From a file's timestamps to the times at which a player shows them.
+    """Converts a file's timestamps to the times at which a player shows them.
 
-    There is one of `shifts_s` for each stretch between jumps. The frames at the byte `places` show
-    at `times_s`, which tells the stretch of any other packet.
+    `shifts_s` has one offset for each stretch between jumps in the timestamps. `places` are the
+    frames' byte positions in the file and `times_s` their times. From those, the position of any
+    other packet tells which stretch it belongs to.
     """
 
     shifts_s: NDArray[np.float64]
@@ -53,20 +54,26 @@ class Clock:
 
 
 class Video:
-    """The video stream of a file that a player shows. `times_s[i]` is when it shows frame i.
+    """The video stream that a player shows of a file. `times_s[i]` is when frame i is shown.
 
-    A file that ends in a `cut` gets all frames up to the first that the following one can decode
-    alone. One that `continues` another starts with that frame, and may have none at all.
+    A file that ends in a `split` gets all frames up to the first that the following file can decode
+    alone. A file that `continues` another starts with that frame, and may have no frames at all.
 
-    Without `as_played` it is the first stream, timed from its first frame, and at an even rate if
-    its clock jumps. Stored studies have indices and times of that kind.
+    With `as_played=False` it follows the earlier rules, on which the frames of older studies
+    depend. Those take the first stream, count time from its first frame, and assume an even rate
+    if the timestamps jump.
     """
 
     def __init__(
-        self, path: Path, *, as_played: bool = True, cut: Cut | None = None, continues: bool = False
+        self,
+        path: Path,
+        *,
+        as_played: bool = True,
+        split: Split | None = None,
+        continues: bool = False,
     ) -> None:
-        self.path, self._cut = path, cut
-        ranges = [ByteRange(path, cut.own_bytes), *cut.following._head()] if cut else []
+        self.path, self._split = path, split
+        ranges = [ByteRange(path, split.own_bytes), *split.following._head()] if split else []
         self.open = partial(open_video, path, first_stream=not as_played, ranges=ranges)
         with self.open() as file:
             self.tags, self.start_s = Tags.of(file), file.start_s
@@ -74,7 +81,7 @@ class Video:
             frame_s, promised_s = 1 / float(file.stream.guessed_rate or 25), _promised_s(file)
             may_jump = file.is_transport_stream
         index = read_frame_index(self.open, path)
-        self._frame_index = index.before(cut.following._first_stamp()) if cut else index
+        self._frame_index = index.before(split.following._first_stamp()) if split else index
         if len(self) == 0 and not continues:
             raise InputError(f"{path} has no frame that can be decoded. Does a player open it?")
         self.key_indices = self._frame_index.key_indices()
@@ -83,11 +90,11 @@ class Video:
         else:
             self.times_s = self._frame_index.times_s(self._tick_s, frame_s)
         self.is_damaged = False
-        if cut:
-            self.duration_s = cut.following.start_s - self.start_s
+        if split:
+            self.duration_s = split.following.start_s - self.start_s
             return
         self.duration_s = float(self.times_s.max(initial=0)) + frame_s
-        is_short = len(self) and self.duration_s < 0.95 * promised_s - 0.2
+        is_short = len(self) > 0 and self.duration_s < 0.95 * promised_s - 0.2
         self.is_damaged = bool(is_short or index.packets.is_corrupt.any() or index.has_gaps)
         if self.is_damaged:
             log.warning(
@@ -110,8 +117,8 @@ class Video:
                     yield index, frame
 
     @cached_property
-    def clock(self) -> "Clock":
-        """For what goes with the frames, such as their sound."""
+    def clock(self) -> Clock:
+        """The clock that keeps other streams, such as the sound, in step with the frames."""
         stamps, index = self._frame_index.stamps[1:], self._frame_index
         if not len(stamps) or (stamps == UNKNOWN).any():
             return Clock(np.array([-self.start_s]), np.zeros(1), np.zeros(1))
@@ -122,7 +129,7 @@ class Video:
         return Clock(medians_s, places[order].astype(float), self.times_s[order])
 
     def _as_played_s(self, frame_s: float, may_jump: bool, continues: bool) -> NDArray[np.float64]:
-        """A picture that starts after its file does has its first frame shown until then."""
+        """Each frame's time. If the sound starts first, the first frame is shown from the start."""
         if len(self) == 0:
             return np.zeros(0)
         times_s = self._frame_index.played_s(self._tick_s, frame_s, may_jump=may_jump)
@@ -136,32 +143,32 @@ class Video:
     def _first_stamp(self) -> int:
         if len(self):
             return int(self._frame_index.stamps[0])
-        return self._cut.following._first_stamp() if self._cut else -UNKNOWN
+        return self._split.following._first_stamp() if self._split else -UNKNOWN
 
     def _head(self) -> list[ByteRange]:
-        """Its bytes as far as they can belong to frames that show before its own first."""
+        """The bytes at the start of this file that the previous file's last frames may need."""
         past = self._frame_index.packet_of_frame[:1] + MOST_REORDERED
-        size = self._cut.own_bytes if self._cut else self.path.stat().st_size
+        size = self._split.own_bytes if self._split else self.path.stat().st_size
         offsets = self._frame_index.packets.offsets[past[0] :] if len(self) else np.zeros(0)
         if (within := offsets[(offsets > 0) & (offsets < size)]).size:
             return [ByteRange(self.path, int(within[0]))]
-        return [ByteRange(self.path, size), *(self._cut.following._head() if self._cut else ())]
+        return [ByteRange(self.path, size), *(self._split.following._head() if self._split else ())]
 
 
 def read_parts(paths: Sequence[Path], not_as_played: Collection[Path] = ()) -> list[Video]:
-    """The files of one recording, in order. No frame is lost where one stream was cut in two."""
-    cuts = {
+    """Open the files of one recording, in order. No frame is lost where a stream was split."""
+    bytes_before = {
         earlier: bytes_before_cut(earlier, later)
         for earlier, later in pairwise(paths)
         if earlier not in not_as_played and later not in not_as_played
     }
-    continuing = {later for earlier, later in pairwise(paths) if cuts.get(earlier)}
+    continuing = {later for earlier, later in pairwise(paths) if bytes_before.get(earlier)}
     videos: list[Video] = []
     for path in reversed(paths):
-        cut = Cut(own_bytes, videos[0]) if (own_bytes := cuts.get(path)) else None
+        split = Split(own_bytes, videos[-1]) if (own_bytes := bytes_before.get(path)) else None
         as_played = path not in not_as_played
-        videos.insert(0, Video(path, as_played=as_played, cut=cut, continues=path in continuing))
-    return videos
+        videos.append(Video(path, as_played=as_played, split=split, continues=path in continuing))
+    return videos[::-1]
 
 
 def _promised_s(file: OpenVideo) -> float:

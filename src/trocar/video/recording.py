@@ -12,11 +12,11 @@ from trocar.video.reader import Video
 from trocar.video.seeking import Seeker
 
 SLACK_S = 1e-5
-"""Times are rounded when they are stored. Two that are this close are one."""
+"""Times are rounded when they are stored, so two that are this close count as equal."""
 
 
 class Recording:
-    """Times and indices run on from one part to the next, as when they are played in turn."""
+    """Videos joined end to end. Times and frame indices run on from one part to the next."""
 
     def __init__(self, parts: Sequence[Video], privacy: Privacy) -> None:
         self.parts, self.privacy = parts, privacy
@@ -44,13 +44,17 @@ class Recording:
         return part, index - int(self.first_indices[part])
 
     def key_before(self, index: int) -> int:
+        """The index of the last key frame at or before this frame."""
         part, within = self.locate(index)
         keys = self.parts[part].key_indices
         return index - within + int(keys[np.searchsorted(keys, within, side="right") - 1])
 
 
 class RecordingReader:
-    """A `Seeker` over a whole recording, which gives pictures. One file is open at a time."""
+    """Reads the `planned` frames of a recording as pictures, with one file open at a time.
+
+    Each method returns None for a frame that can't be decoded.
+    """
 
     def __init__(self, recording: Recording, planned: Iterable[int]) -> None:
         self.recording = recording

@@ -1,10 +1,11 @@
 """Drawing frames at random from each phase, without those that the filter drops.
 
-The paper filters every frame and then draws. Here a phase is cut into as many equal strata as
-frames are wanted, and a few random frames of each are tried until one passes. So the frames are
-spread over the phase, few are measured, and one pass through the video is nearly always enough.
+Kim et al. filter every frame and then draw. Here a phase is cut into as many equal strata as frames
+are wanted, and a few random frames of each stratum are tried until one passes. This spreads the
+frames over the phase, measures only a few, and nearly always needs just one pass through the video.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -20,13 +21,14 @@ from trocar.video.recording import Recording, RecordingReader
 
 PER_PHASE = 10
 TRIES = 6
-"""Frames of one stratum. With their neighbours, they must fit in what a seeker holds."""
+"""How many frames of a stratum are tried. With their neighbours they must fit in `HELD_FRAMES`."""
 MOST_TRIES_TO_FILL = 1000
 THUMBNAIL_PX = 240
 MOST_KEPT_TILES, MOST_TILES_A_FAULT = 24, 6
 
 Indices = NDArray[np.int64]
 Doubt = Callable[[Image.Image], float]
+"""A function that says how unsure a model is about a picture."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class PhaseDraw:
 
 
 @dataclass(frozen=True)
-class _Turn:
+class _Attempt:
     """Try these frames in order, until the phase has `goal` frames."""
 
     draw: PhaseDraw
@@ -68,7 +70,10 @@ class _Turn:
 
 
 class Draw:
-    """Up to `per_phase` frames of each phase. Without stretches, the recording is one phase."""
+    """A random draw of up to `per_phase` frames from each phase.
+
+    Without `stretches`, the whole recording is one phase.
+    """
 
     def __init__(
         self,
@@ -91,54 +96,59 @@ class Draw:
         ]
 
     def frames(self) -> Iterator[Kept]:
-        """Each frame as soon as it is kept. `phases` then tells what was dropped."""
-        yield from self._take([turn for draw in self.phases for turn in self._strata(draw)])
-        while turns := [turn for draw in self.phases for turn in self._fillers(draw)]:
-            yield from self._take(turns)
+        """Yield each frame as soon as it is kept. Afterwards, `phases` tells what was dropped."""
+        yield from self._take([attempt for draw in self.phases for attempt in self._strata(draw)])
+        while attempts := [attempt for draw in self.phases for attempt in self._fillers(draw)]:
+            yield from self._take(attempts)
 
-    def _strata(self, draw: PhaseDraw) -> Iterator[_Turn]:
-        """What one stratum fails to give, the next makes up for."""
+    def _strata(self, draw: PhaseDraw) -> Iterator[_Attempt]:
+        """One attempt for each stratum. If a stratum gives no frame, the next may give two."""
         count = min(self._per_phase, len(draw.indices))
         for number, stratum in enumerate(np.array_split(draw.indices, count) if count else []):
-            # Keep to one stretch of a phase that repeats, so as not to jump back and forth.
+            # If the stratum spans several stretches of a phase, try one, so as to seek less.
             runs = stratum - np.arange(len(stratum))
             run = stratum[runs == self._rng.choice(runs)]
-            yield _Turn(draw, self._rng.permutation(run)[:TRIES].tolist(), goal=number + 1)
+            yield _Attempt(draw, self._rng.permutation(run)[:TRIES].tolist(), goal=number + 1)
 
-    def _fillers(self, draw: PhaseDraw) -> list[_Turn]:
-        """More frames from anywhere in a phase that is still short: the more, the more failed."""
+    def _fillers(self, draw: PhaseDraw) -> list[_Attempt]:
+        """Attempts from anywhere in a phase that is still short of frames.
+
+        The more frames have failed so far, the more are tried.
+        """
         lacking = self._per_phase - draw.kept
         allowed = MOST_TRIES_TO_FILL + 2 * TRIES * self._per_phase - len(draw.tried)
         if not lacking or allowed <= 0:
             return []
         untried = self._rng.permutation(np.setdiff1d(draw.indices, list(draw.tried)))
         count = min(allowed, 2 * lacking * (len(draw.tried) + 1) // (draw.kept + 1) + 1)
-        return [_Turn(draw, [index], self._per_phase) for index in untried[:count].tolist()]
+        return [_Attempt(draw, [index], self._per_phase) for index in untried[:count].tolist()]
 
-    def _take(self, turns: list[_Turn]) -> Iterator[Kept]:
-        tries = (index for turn in turns for index in turn.tries)
+    def _take(self, attempts: list[_Attempt]) -> Iterator[Kept]:
+        tries = (index for attempt in attempts for index in attempt.tries)
         planned = (at for index in tries for at in around(self._recording, index))
         with RecordingReader(self._recording, planned) as reader:
-            for turn in sorted(turns, key=lambda turn: turn.tries[0]):
-                for index in turn.tries:
-                    if turn.draw.kept < turn.goal and (kept := self._try(reader, turn.draw, index)):
+            for attempt in sorted(attempts, key=lambda attempt: attempt.tries[0]):
+                draw = attempt.draw
+                for index in attempt.tries:
+                    if draw.kept < attempt.goal and (kept := self._try(reader, draw, index)):
                         yield kept
 
     def _try(self, reader: RecordingReader, draw: PhaseDraw, index: int) -> Kept | None:
         draw.tried.add(index)
-        if (look := look_at(reader, index)) is None:
+        if (measured := look_at(reader, index)) is None:
             return None
-        if fault := self.filter.admit(look):
+        if fault := self.filter.admit(measured):
             draw.dropped[fault] += 1
             is_shown = draw.dropped[fault] <= MOST_TILES_A_FAULT
         else:
             draw.kept += 1
-            is_shown = (draw.kept - 1) % -(-self._per_phase // MOST_KEPT_TILES) == 0
+            is_shown = (draw.kept - 1) % math.ceil(self._per_phase / MOST_KEPT_TILES) == 0
         picture = reader.picture(index) if is_shown or not fault else None
         if picture and is_shown:
             time_s, thumbnail = float(self._recording.edges_s[index]), _thumbnail(picture.image)
             within = self._recording.locate(index)[1]
-            draw.tiles.append(Tile(within, time_s, fault, look.motion, look.sharpness, thumbnail))
+            motion, sharpness = measured.motion, measured.sharpness
+            draw.tiles.append(Tile(within, time_s, fault, motion, sharpness, thumbnail))
         return Kept(index, draw.phase, picture) if picture and not fault else None
 
 

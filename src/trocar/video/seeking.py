@@ -13,14 +13,15 @@ from trocar.video.frame_index import UNKNOWN, FrameIndex
 
 HELD_FRAMES = 24
 CAN_SKIP = ("h264", "mpeg2video")
-"""Codecs that say truly whether any other frame depends on a frame."""
+"""These codecs reliably mark the frames that no other frame depends on."""
 
 
 class Seeker:
-    """Gives the `planned` frames in any order, and is quickest when that is nearly the video's.
+    """Decodes the `planned` frames in any order. It is quickest when that is nearly the video's.
 
-    Planned frames that it passes on the way to another are held for a while, since going back costs
-    a decode from the key frame. Frames that are not planned, and that none depends on, are skipped.
+    Planned frames that it passes on the way to another are kept for a while, because going back
+    means decoding again from a key frame. It skips frames that are not planned, if no other frame
+    depends on them.
     """
 
     def __init__(
@@ -59,7 +60,11 @@ class Seeker:
                 return
 
     def _is_on_the_way(self, index: int) -> bool:
-        """A short jump is not worth it, if it leaves frames that are dear to come back to."""
+        """Whether to decode on to this frame rather than seek.
+
+        A seek that saves little is avoided, since it would make the current frames slow to get back
+        to.
+        """
         if self._at is None or index <= self._at:
             return False
         jump = self._key_before(index) - self._at - 1
@@ -69,7 +74,10 @@ class Seeker:
         return int(self._keys[np.searchsorted(self._keys, index, side="right") - 1])
 
     def _start_before(self, index: int) -> Iterator[tuple[int, av.VideoFrame]]:
-        """Decode from the last key frame that proves to be one, or else from the start."""
+        """Decode from the last key frame before `index`, or else from the start of the file.
+
+        A frame that the container wrongly marks as a key frame is forgotten.
+        """
         while key := self._key_before(index):
             number = int(self._frame_index.packet_of_frame[key])
             frames = self._decode(self._packets_from(number))
@@ -99,7 +107,7 @@ class Seeker:
         return decode(self._file, skipping() if can_skip else numbered)
 
     def _packets_from(self, number: int) -> Iterator[tuple[int, Packet]]:
-        """Seek, and confirm that the very packet turns up. If not, count to it from the start."""
+        """The packets from this one on. If a seek does not find it, count to it from the start."""
         listed, stream = self._frame_index.packets, self._file.stream
         stamp, offset = int(listed.stamps[number]), listed.offsets[number]
         if stamp != UNKNOWN and offset > 0 and stream.time_base:
@@ -117,5 +125,5 @@ class Seeker:
         return self._numbered(packets(self._file), 0)
 
     def _numbered(self, ahead: Iterator[Packet], first: int) -> Iterator[tuple[int, Packet]]:
-        """A file that is still being written is read only as far as its index knows it."""
+        """Number the packets. A growing file is read only as far as it was indexed."""
         return zip(range(first, len(self._index_of_packet)), ahead, strict=False)

@@ -1,4 +1,4 @@
-"""A recording's sound as one channel, on the clock of its picture. Gaps in it are silence."""
+"""A recording's sound as one channel, in step with its picture. Gaps are filled with silence."""
 
 import io
 import wave
@@ -16,7 +16,7 @@ from trocar.video.recording import Recording
 
 RATE = 16_000
 DRIFT = RATE // 10
-"""Sound that is fewer samples than this from its timestamp goes on without a break."""
+"""Sound within this many samples of its timestamp is played on without a gap or a cut."""
 
 Samples = NDArray[np.float32]
 
@@ -30,7 +30,7 @@ def has_sound(recording: Recording) -> bool:
 
 
 def read_sound(recording: Recording, start_s: float, end_s: float) -> Iterator[Samples]:
-    """Short pieces that follow each other, and together last from `start_s` to `end_s`."""
+    """Yield the sound from `start_s` to `end_s`, in short consecutive pieces."""
     at, end = round(start_s * RATE), round(end_s * RATE)
     for time_s, samples in _pieces(recording, start_s, end_s):
         if (early := at - round(time_s * RATE)) < -DRIFT:
@@ -64,7 +64,7 @@ def _pieces(recording: Recording, start_s: float, end_s: float) -> Iterator[tupl
 
 
 def _decoded(video: Video, first_s: float, last_s: float) -> Iterator[tuple[float, Samples]]:
-    """From a little before `first_s`, and as far as the file can be read."""
+    """Yield timed pieces from a little before `first_s` up to `last_s`, or until reading fails."""
     clock, resamplers, time_s = video.clock, {}, 0.0
     with video.open() as file, suppress(av.FFmpegError):
         if (stream := _stream_of(file)) is None:

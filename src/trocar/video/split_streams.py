@@ -1,19 +1,19 @@
-"""Telling that two files are one transport stream, which a recorder cut at some byte."""
+"""Detecting that two files are one transport stream, which a recorder cut at some byte."""
 
 from pathlib import Path
 
 from trocar.video.container import open_video
 
 MOST_GAP_S = 1.5
-"""Between the timestamps on either side of a cut, since sound and picture are stored apart."""
+"""Timestamps across a cut may differ by this much, as sound and picture are stored apart."""
 MOST_REPEATED_BYTES = 2**25
 _PROBE_BYTES = 2**11
 
 
 def bytes_before_cut(earlier: Path, later: Path) -> int | None:
-    """How much of `earlier` comes before `later` in one stream, or None if they are not one.
+    """How many bytes of `earlier` come before `later`, or None if they are not one stream.
 
-    That is all of it, unless the recorder wrote its last bytes again at the start of `later`.
+    That is the whole file, unless the recorder repeated its last bytes at the start of `later`.
     """
     with open_video(earlier) as first, open_video(later) as second:
         formats = {first.container.format.name, second.container.format.name}

@@ -20,7 +20,7 @@ _LOG_LEVEL = threading.Lock()
 
 @dataclass(frozen=True)
 class Tags:
-    """`trim_px` is left, right, top and bottom, in pixels of the decoded frame."""
+    """How to stretch and trim frames. `trim_px` is left, right, top and bottom, in their pixels."""
 
     pixel_aspect: Fraction = Fraction(1)
     trim_px: tuple[int, ...] = (0, 0, 0, 0)
@@ -54,7 +54,10 @@ class Orientation:
 
 
 def _description(container: InputContainer) -> str:
-    """PyAV tells of a crop tag nowhere but here, and only while FFmpeg's log is on."""
+    """FFmpeg's description of the file, which is the only place where PyAV shows a crop tag.
+
+    The description is empty unless FFmpeg's log is turned on.
+    """
     with _LOG_LEVEL:
         level = av.logging.get_level()
         av.logging.set_level(av.logging.INFO)
