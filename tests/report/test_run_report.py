@@ -66,7 +66,7 @@ def test_the_report_has_the_scores_the_kept_epoch_and_the_data(run, tmp_path):
 
     assert "not a medical device" in page.text
     assert page.rows[1][:3] == ["CIDEr-D", "5.000 (4.500 to 5.500)", "3.000 (2.500 to 3.500)"]
-    assert page.text.index("clearly ahead") < page.text.index("do not set the two apart")
+    assert page.text.index("clearly ahead") < page.text.index("neither is clearly ahead")
     assert "No METEOR: It needs Java." in page.text
     assert "keeps epoch 1 of the self-critical stage" in page.text
     assert sum(b"Kept: epoch" in plot for plot in page.files("image/svg+xml")) == 1

@@ -55,7 +55,7 @@ def agreement(table: pd.DataFrame, truth: "pd.Series[str] | None" = None) -> Agr
 
 
 class Tally:
-    """What each item adds to the figures. The methods take a weight for each item."""
+    """Each item's contribution to the figures. The methods take a weight for each item."""
 
     def __init__(self, votes: Votes) -> None:
         self.counts = votes.counts()  # items x labels, sparse

@@ -1,4 +1,4 @@
-"""Sorting a frame's annotations into the few different answers that they hold."""
+"""Sorting a frame's annotations into camps: groups of workers who gave the same answer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,10 @@ class Camp:
 
 
 def camps(annotations: Sequence[Annotation], size: Size, protocol: Protocol) -> list[Camp]:
-    """Largest first. Each gathers round the annotation that most of the rest agree with."""
+    """List the camps, largest first.
+
+    Each is formed around the annotation that most of the remaining workers agree with.
+    """
     left = sorted(annotations, key=lambda given: (category(given.marks), given.worker))
     allies = {
         one.worker: {b.worker for b in left if agree(one.marks, b.marks, protocol, size)}

@@ -58,7 +58,7 @@ class _Clicks:
         return _squared(self.xy - centres.take(self.point, axis=0))
 
     def squared_errors(self, from_centres: Floats) -> Floats:
-        """From the truth where it is known."""
+        """Measure from the true point where it is known, and otherwise from the estimate."""
         errors = from_centres.copy()
         errors[self.known] = _squared(self.xy[self.known] - self.true_xy[self.known])
         return errors
@@ -115,7 +115,7 @@ def merge_clicks(
     how precise the workers are. The points returned are still made from the clicks alone.
     """
     if method not in METHODS:
-        raise InputError(f"'{method}' is no way to merge clicks. Use {' or '.join(METHODS)}.")
+        raise InputError(f"There is no method '{method}' for clicks. Use {' or '.join(METHODS)}.")
     table = _tidy(table, [*_POINT, "worker"], "clicks")
     clicks = _encode(table, None if truth is None else _tidy(truth, _POINT, "true points"))
     centres, squared_errors = METHODS[method](clicks)
@@ -171,8 +171,8 @@ def _tidy(table: pd.DataFrame, key: list[str], what: str) -> pd.DataFrame:
     bad = ~np.isfinite(xy).all(axis=1) | table[key].isna().any(axis=1)
     if bad.any():
         raise InputError(
-            f"Row {bad.idxmax()} of the {what} has an empty cell, or an x or y that is no number. "
-            "Leave out the rows of points that are not visible."
+            f"Row {bad.idxmax()} of the {what} has an empty cell, or an x or y that is not a "
+            "number. Leave out the rows of points that are not visible."
         )
     table = table[key].assign(x=xy["x"], y=xy["y"])
     return table.drop_duplicates(key, keep="last").sort_values(key, ignore_index=True)

@@ -22,7 +22,7 @@ class Merged:
 
 
 def label_table(records: Sequence[Record]) -> pd.DataFrame:
-    """A row for each annotation. Its item is the record's place, and its label the category."""
+    """A row for each annotation. The item is the record's index, and the label is the category."""
     rows = [
         (place, annotation.worker, category(annotation.marks))
         for place, record in enumerate(records)
@@ -32,7 +32,7 @@ def label_table(records: Sequence[Record]) -> pd.DataFrame:
 
 
 def reference_labels(records: Sequence[Record]) -> "pd.Series[str]":
-    """The category of each record that has both annotations and a reference, by its place."""
+    """The reference's category, by record index, for the records that also have annotations."""
     labels = {
         place: category(record.reference)
         for place, record in enumerate(records)
@@ -42,7 +42,7 @@ def reference_labels(records: Sequence[Record]) -> "pd.Series[str]":
 
 
 def accuracy_labels(records: Sequence[Record]) -> "pd.Series[str]":
-    """Those of the `reference_labels` that the crowd's commonest answer is measured against."""
+    """The `reference_labels` that may be used to measure the crowd's accuracy."""
     labels = reference_labels(records)
     return labels.loc[[place for place in labels.index if tests_the_crowd(records[place])]]
 

@@ -39,7 +39,7 @@ class PointError:
 
 
 def order_twins(mark: Mark, target: Mark, instrument: Instrument) -> Mark:
-    """`mark` with each pair of twins the way round that lies nearer to `target`."""
+    """Return `mark`, with each pair of twins swapped if that brings it nearer to `target`."""
     points = dict(mark.points)
     for keypoint in instrument.keypoints:
         if (twin := keypoint.twin) and keypoint.id < twin:
@@ -87,7 +87,10 @@ def passes(
 
 
 def agree(one: Marks, other: Marks, protocol: Protocol, size: Size) -> bool:
-    """On instruments and tips, each way round, so that a hidden tip differs from a visible one."""
+    """Whether two answers have the same instruments and tips.
+
+    Each is graded against the other, so a hidden tip differs from a visible one.
+    """
     pairs = (one, other), (other, one)
     return (
         one == other
@@ -125,7 +128,7 @@ def point_mistake(error: PointError, protocol: Protocol, size: Size) -> Mistake 
 
 
 def _are_close(one: Marks, other: Marks, protocol: Protocol, size: Size) -> bool:
-    """A quick test that most pairs of answers pass, and only those that `agree`.
+    """A shortcut for `agree`. True means that the answers agree, and False settles nothing.
 
     Twins that are within tolerance / sqrt(2) are within tolerance whichever way round they go.
     """
@@ -143,7 +146,7 @@ def _are_close(one: Marks, other: Marks, protocol: Protocol, size: Size) -> bool
 
 
 def _pairs(marks: Marks, targets: Marks, protocol: Protocol) -> Iterator[tuple[int, int, Mark]]:
-    """The place of a mark, the place of its target, and the mark with its twins in order."""
+    """Yield the index of a mark, the index of its target, and the mark with its twins in order."""
     for name in dict.fromkeys(target.instrument for target in targets):
         instrument = protocol.instrument(name)
         wanted = {at: target for at, target in enumerate(targets) if target.instrument == name}

@@ -22,7 +22,7 @@ Frame = TypeVar("Frame")
 
 @dataclass(frozen=True)
 class Candidate:
-    """`metrics` are its automatic scores against the frame's references, itself apart."""
+    """One system's sentence. `metrics` score it against the frame's other references."""
 
     system: str
     text: str
@@ -31,7 +31,10 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Verdict:
-    """For each of two sentences, with None for "can't tell". `better` is 0, 1 or neither."""
+    """A judge's answers about two sentences, where None means "can't tell".
+
+    `better` is the index of the better sentence, or None if neither is better.
+    """
 
     right: tuple[bool | None, bool | None]
     harmful: tuple[bool | None, bool | None]
@@ -55,7 +58,7 @@ class Judged(NamedTuple):
 class Judging:
     """`ratings` has a row for each sentence of each verdict, and the rest are figures.
 
-    `resampled` says what the intervals allow for more of: "procedures" or "frames".
+    `resampled` is the unit that the intervals treat as independent: "procedures" or "frames".
     """
 
     ratings: pd.DataFrame
@@ -69,7 +72,7 @@ class Judging:
 def draw_matchups(
     frames: Sequence[Frame], systems: Sequence[str], rng: Random
 ) -> Iterator[tuple[Frame, tuple[str, str]]]:
-    """Every frame once before any comes again, and each pair of systems equally often."""
+    """Use every frame once before repeating any, and each pair of systems equally often."""
     order, pairs = rng.sample(frames, len(frames)), [*combinations(sorted(systems), 2)]
     rng.shuffle(pairs)
     for turn in range(len(pairs)):
@@ -121,8 +124,9 @@ def _rows(judged: Judged) -> Iterator[dict[str, object]]:
 def _share(table: pd.DataFrame, column: str) -> dict[str, float]:
     """The mean over frames, with the interval of Korn and Graubard (1998).
 
-    That is Clopper and Pearson's, for as many independent frames as would vary as the units do. So
-    a system that was never found harmful still has an upper limit.
+    That is Clopper and Pearson's interval at an effective sample size: the number of independent
+    frames that would give the variance seen between units. So a system that was never found
+    harmful still has an upper limit above 0.
     """
     frames = table.groupby(["unit", "frame"])[column].mean().dropna()
     if frames.empty:
@@ -140,7 +144,11 @@ def _share(table: pd.DataFrame, column: str) -> dict[str, float]:
 
 
 def _agreement(table: pd.DataFrame) -> Iterator[dict[str, object]]:
-    """A sentence that a judge has had twice counts once. Two that are the same need no choice."""
+    """How far the judges agree on each question.
+
+    A sentence that a judge has seen twice counts once. A pair of identical sentences is left out of
+    the question of which is better.
+    """
     sentences = table.assign(item=table["frame"] + " " + table["text"])
     differ = table.groupby("matchup")["text"].transform("nunique") > 1
     pairs = table[differ & (table["system"] < table["against"])].rename(columns={"matchup": "item"})
@@ -158,7 +166,7 @@ def _agreement(table: pd.DataFrame) -> Iterator[dict[str, object]]:
 
 
 def _how_well_it_follows(table: pd.DataFrame, metric: str) -> Iterator[dict[str, object]]:
-    """Where a judge has set two sentences apart: how often the good one scores higher."""
+    """Where a judge told two sentences apart, how often the metric scores the good one higher."""
     scored = table.dropna(subset=metric)
     both = scored.merge(
         scored,

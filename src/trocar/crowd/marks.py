@@ -71,7 +71,7 @@ def merge_marks(
 def _verdicts(
     records: Sequence[Record], categories: pd.DataFrame, protocol: Protocol
 ) -> dict[int, tuple[str, float, bool]]:
-    """Label, confidence and tie of each record that has annotations."""
+    """The label, confidence and tie of each record that has annotations, by its index."""
     rows = {row[0]: row[1:] for row in categories[["label", "confidence", "tie"]].itertuples()}
     verdicts = {}
     for place, record in enumerate(records):

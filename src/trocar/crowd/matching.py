@@ -45,7 +45,7 @@ class Match:
 
 
 class _Wanted(NamedTuple):
-    """So many of one instrument in one frame, and the marks of it with their workers."""
+    """A frame is to have `number` of this instrument. `named` has each worker's marks of it."""
 
     instrument: Instrument
     number: int
@@ -53,7 +53,7 @@ class _Wanted(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
-        """There is one, and nobody has marked two. Only the order of twins is then in question."""
+        """Whether there is one such instrument and nobody marked two, so only twins need order."""
         once_each = len(dict(self.named)) == len(self.named) > 0
         return self.number == 1 and once_each and bool(self.instrument.keypoints)
 
@@ -64,8 +64,8 @@ def check_instruments(record: Record, protocol: Protocol, also: Iterable[str] = 
     named = {mark.instrument for marks in answers for mark in marks}.union(also)
     if unknown := named - {instrument.id for instrument in protocol.classes}:
         raise InputError(
-            f"{record.image} names '{min(unknown)}', which is no instrument of the protocol. "
-            "Was it annotated under another one?"
+            f"{record.image} names '{min(unknown)}', which is not an instrument in the protocol. "
+            "Was it annotated under another protocol?"
         )
 
 
@@ -81,7 +81,7 @@ def match_marks(annotations: Sequence[Annotation], label: str, protocol: Protoco
 def match_frames(
     frames: Iterable[tuple[Sequence[Annotation], str]], protocol: Protocol
 ) -> list[list[Match]]:
-    """`match_marks` for each frame's annotations and label. Like cases are computed together."""
+    """Run `match_marks` for many frames. Cases of the same shape are computed together."""
     cases = [[*_wanted(annotations, label, protocol)] for annotations, label in frames]
     alike = defaultdict(list)
     for case in (case for own in cases for case in own if case.is_plain):
@@ -93,13 +93,16 @@ def match_frames(
 
 
 def twin_places(instrument: Instrument) -> list[int]:
-    """For each key point, the place of its twin, or its own."""
+    """For each key point, the index of its twin, or its own index if it has none."""
     ids = [keypoint.id for keypoint in instrument.keypoints]
     return [ids.index(keypoint.twin or keypoint.id) for keypoint in instrument.keypoints]
 
 
 def median_clicks(clicks: Floats) -> Floats:
-    """Over the workers of (..., workers, key points, 2). NaN for a point that most of them hid."""
+    """The median over the workers, given an array of shape (..., workers, key points, 2).
+
+    A point is NaN if most workers called it hidden.
+    """
     if not (workers := clicks.shape[-3]):
         return np.full(clicks.shape[:-3] + clicks.shape[-2:], np.nan)
     ranked = np.sort(clicks, axis=-3)  # NaN goes last
@@ -137,14 +140,14 @@ def _wanted(annotations: Sequence[Annotation], label: str, protocol: Protocol) -
 
 
 def _clicks(cases: Sequence[_Wanted]) -> Floats:
-    """(cases, marks, key points, 2)"""
+    """The cases' clicks, as an array of shape (cases, marks, key points, 2)."""
     ids = [keypoint.id for keypoint in cases[0].instrument.keypoints]
     points = (mark.points[k] or _HIDDEN for case in cases for _, mark in case.named for k in ids)
     return np.fromiter(chain.from_iterable(points), float).reshape(len(cases), -1, len(ids), 2)
 
 
 def _match(case: _Wanted) -> list[Match]:
-    """Match the marks to the most typical annotation, then again to the medians that gives."""
+    """Match the marks to the most typical annotation, and then again to the resulting medians."""
     (instrument, count, named), matches = case, []
     if named and instrument.keypoints:
         workers, twins, [clicks] = [w for w, _ in named], twin_places(instrument), _clicks([case])
@@ -165,7 +168,7 @@ def _match(case: _Wanted) -> list[Match]:
 
 
 def _match_plain(cases: Sequence[_Wanted]) -> Iterator[Match]:
-    """What `_match` gives, for cases with one instrument and one number of marks."""
+    """A faster `_match`, for plain cases that share an instrument and a number of marks."""
     instrument, at_once = cases[0].instrument, max(1, _PAIRS_AT_ONCE // len(cases[0].named) ** 2)
     twins = twin_places(instrument)
     for own in (cases[at : at + at_once] for at in range(0, len(cases), at_once)):
@@ -179,7 +182,10 @@ def _match_plain(cases: Sequence[_Wanted]) -> Iterator[Match]:
 
 
 def _typical(clicks: Floats, rows: Iterable[list[int]], twins: list[int], count: int) -> Floats:
-    """Up to `count` marks of one worker: as many as can be, and those nearest to all the rest."""
+    """Choose up to `count` marks by one worker, to match the others to.
+
+    The worker with the most marks wins, and then the one whose marks are nearest to all the rest.
+    """
     costs = _compare(clicks, clicks, twins)[1]
     totals = costs.sum(axis=0)
     offers = [sorted(own, key=lambda row: totals[row])[:count] for own in rows]
@@ -187,7 +193,7 @@ def _typical(clicks: Floats, rows: Iterable[list[int]], twins: list[int], count:
 
 
 def _compare(clicks: Floats, targets: Floats, twins: list[int]) -> tuple[Floats, Floats]:
-    """Each mark with its twins the way round that suits each target, and what that pair costs.
+    """Order each mark's twins to suit each target, and give the cost of each such pairing.
 
     The shapes are (..., marks, targets, key points, 2) and (..., marks, targets). The cost is
     in plain distances: with squares, one stray click would decide where its twin goes.

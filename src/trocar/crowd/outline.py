@@ -23,7 +23,7 @@ from trocar.protocol.instruments import Instrument, Outline
 _Cloud = NDArray[np.complex128]
 
 THIN_PX = 20
-"""Of a 640x480 frame. A click that is a few pixels off moves a narrower outline off its tool."""
+"""In a 640x480 frame. Below this width, a click a few pixels off moves an outline off its tool."""
 
 _CIRCLE: _Cloud = np.exp(2j * np.pi * np.arange(24) / 24)
 _CANVAS_SCALE = 2

@@ -34,7 +34,11 @@ _COLUMNS = {
 
 
 class _Plain(NamedTuple):
-    """A match, and the place of each of its workers' annotations, or -1 to leave them out."""
+    """A match whose errors can be computed in bulk.
+
+    `turns` has the index of each of its workers' annotations in the record, or -1 to leave that
+    worker out.
+    """
 
     frame: int
     turns: list[int]
@@ -84,7 +88,7 @@ def error_table(records: Sequence[Record], protocol: Protocol) -> pd.DataFrame:
 
 
 def _labels_of_others(record: Record) -> list[str]:
-    """For each annotation, the others' majority. There is none for one that stands alone.
+    """For each annotation, the other workers' majority. It is empty if there are no others.
 
     If the others are tied and some of them agree with the worker, the worker is taken to be right.
     """
@@ -100,9 +104,9 @@ def _labels_of_others(record: Record) -> list[str]:
 def _plain_turns(
     record: Record, expected: Sequence[str], label: str, matches: Sequence[Match]
 ) -> dict[str, int]:
-    """By worker, the places of the annotations that have just the marks in these matches.
+    """By worker, the indices of the annotations whose marks are exactly those in the matches.
 
-    Most do, and their errors are computed all at once.
+    That is true of most annotations, and their errors are computed in bulk.
     """
     names = [match.instrument.id for match in matches]
     if len({*names}) < len(names) or len({a.worker for a in record.annotations}) < record.votes:
@@ -115,7 +119,7 @@ def _plain_turns(
 
 
 def _plain_rows(alike: Sequence[_Plain]) -> pd.DataFrame:
-    """What `point_errors` gives, for matches of one instrument and one number of workers."""
+    """A faster `point_errors`, for matches that share an instrument and a number of workers."""
     instrument, turns = alike[0].match.instrument, np.array([each.turns for each in alike])
     clicks, twins = np.array([each.match.clicks for each in alike]), twin_places(instrument)
     workers = range(clicks.shape[1])
@@ -141,7 +145,7 @@ def _plain_rows(alike: Sequence[_Plain]) -> pd.DataFrame:
 
 
 def _errors(marks: Marks, targets: Marks, protocol: Protocol) -> Iterator[tuple[PointError, bool]]:
-    """The errors of rightly named marks, then those of the rest against what they stand for."""
+    """Yield each error, and whether it is of a mark that names the wrong instrument."""
     yield from ((error, False) for error in point_errors(marks, targets, protocol))
     if category(marks) != category(targets):
         spare, missed = unpaired(marks, targets, protocol)

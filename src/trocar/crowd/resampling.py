@@ -26,7 +26,9 @@ _RANGES = {
 
 @dataclass(frozen=True, slots=True)
 class Draws:
-    """`values` has a row a draw and a column a figure. `resampled` says what was drawn.
+    """`values` has a row for each draw and a column for each figure.
+
+    `resampled` says what was drawn.
 
     A draw in which a figure is undefined holds NaN, and is left out of that figure's summaries.
 
@@ -167,7 +169,7 @@ def _draw_with_replacement(item: Codes, n: int, rng: np.random.Generator) -> Cod
 def _bootstrap(
     studies: Sequence[Votes], groups: "pd.Series[str] | None", draws: int, seed: int
 ) -> Draws:
-    """Of one study's figures, or of the first's less the second's."""
+    """Resample one study's figures or, given two studies, the first's minus the second's."""
     by_item = _resample(studies, None, draws, seed)
     if groups is None or any(groups.reindex(v.items).nunique() < ENOUGH_GROUPS for v in studies):
         return by_item

@@ -1,7 +1,7 @@
 """Which of the crowd's sentences an expert should read before they count.
 
-There is no gold for a sentence, so the rules only raise doubts, and an expert settles them. They
-suit languages that put spaces between words, and know English's small words only.
+A sentence can't be graded against a reference, so the rules only raise doubts for an expert to
+settle. They suit languages that put spaces between words, and their stop words are English.
 """
 
 import re
@@ -16,7 +16,7 @@ OTHER_WRITERS = 2
 """The study knows a word that this many others have used."""
 STEM_LETTERS = 5
 
-_SMALL_WORDS = re.compile(
+_STOP_WORDS = re.compile(
     r"\w|an|the|and|or|but|so|if|as|at|by|for|from|in|into|of|on|onto|to|with|is|are|was|were|be|"
     r"been|am|do|does|don|has|have|can|cannot|should|will|it|its|this|that|these|those|there|here|"
     r"some|we|you|he|she|they|my|his|her|their|then|now|very|no|not|none|nothing|na|idea|know|sure|"
@@ -26,7 +26,7 @@ _SMALL_WORDS = re.compile(
 
 class Doubt(StrEnum):
     EMPTY = "empty"
-    """It has hardly a word but small ones and those of the question."""
+    """It has almost no words besides stop words and the words of the question."""
     PASTED = "pasted"
     """The writer has given the very same words for an earlier frame."""
     OFF_TOPIC = "off_topic"
@@ -71,5 +71,5 @@ def _words(text: str) -> list[str]:
 
 
 def _stems(text: str) -> set[str]:
-    words = (word for word in _words(text) if not _SMALL_WORDS.fullmatch(word))
+    words = (word for word in _words(text) if not _STOP_WORDS.fullmatch(word))
     return {word.removesuffix("s")[:STEM_LETTERS] for word in words}

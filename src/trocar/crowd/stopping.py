@@ -65,7 +65,10 @@ def annotations_wanted(annotations: Sequence[Annotation], size: Size, protocol: 
 
 
 def first_labels(labels: pd.DataFrame, rule: Adaptive) -> pd.DataFrame:
-    """Those to measure agreement on. Stopping early gives hard frames more, which biases kappa.
+    """Keep the labels on which agreement is measured.
+
+    With early stopping, these are each item's first few, because hard items get more labels and
+    that biases kappa.
 
     An item with one label would pass for full agreement, so it is left out, unless all are so.
     """

@@ -7,7 +7,7 @@ from trocar.protocol.instruments import Instrument
 
 
 def left_first(points: Mapping[str, Point | None], instrument: Instrument) -> dict[str, str]:
-    """For each key point, the one whose place it should take: itself or its twin.
+    """For each key point, the id to take its coordinates from: its own or its twin's.
 
     The twin declared first goes on the left, looking along the instrument toward its tip. Where
     the tips are hidden, the first point or pair that is seen stands in for them.

@@ -68,7 +68,7 @@ class Votes:
         return sparse.csr_array((np.ones(len(self.item)), (self.item, self.label)), shape=shape)
 
     def notes(self) -> list[str]:
-        """What was left out on the way in."""
+        """Say which rows were left out when the table was read."""
         if not self.repeats:
             return []
         return [

@@ -18,7 +18,7 @@ __all__ = ["AblationSection", "Sample", "write_ablation_report"]
 
 @dataclass(frozen=True)
 class AblationSection:
-    """`tables` go by their captions. Cells are shown as they are, and the index is not shown."""
+    """`tables` are keyed by caption. Cells are shown as they are, and the index is not shown."""
 
     heading: str
     sentence: str

@@ -1,4 +1,4 @@
-"""What clinicians made of instructions whose writers they did not know."""
+"""The report's section on clinicians' blind verdicts on instructions."""
 
 import pandas as pd
 
@@ -37,7 +37,7 @@ def _section(found: Judging) -> Section:
             _side_by_side(
                 found.duels, "system", "against", {n: n for n in sorted({*found.duels["against"]})}
             ),
-            "Where an interval leaves out 50%, the judges prefer one of the two.",
+            "Where an interval excludes 50%, the judges prefer one of the two.",
             csv="judging_duels",
         ),
     ]
@@ -54,7 +54,7 @@ def _section(found: Judging) -> Section:
         cells = pd.DataFrame(
             rows, columns=["Question", "Items", "Agreement", "Krippendorff's alpha"]
         )
-        meaning = "Of the items that two or more have judged. An alpha of 0 is what chance gives."
+        meaning = "This counts the items that had two or more judges. Chance gives an alpha of 0."
         blocks.append(Table("How far the judges agree", cells, meaning, csv="judging_agreement"))
     else:
         blocks.append(Note("With one judge, there is no telling whether others would agree."))
@@ -64,9 +64,10 @@ def _section(found: Judging) -> Section:
             Table(
                 "How well the automatic metrics follow the judges",
                 _side_by_side(metrics, "metric", "figure", _FOLLOWS),
-                "Where a judge has set two instructions apart, this is how often the metric scores "
-                "the good one higher. A coin gets 50%. A reference is scored against the frame's "
-                "other references, and is left out where there is none.",
+                "Where a judge found one of two instructions better, right or harmless and the "
+                "other not, this is how often the metric scores that one higher. Guessing would "
+                "get 50%. A reference is scored against the frame's other references, and is left "
+                "out where there is none.",
                 csv="judging_metrics",
             )
         )

@@ -66,7 +66,7 @@ def check_page(output: Output) -> None:
 
 
 def _as_the_page_says(path: Path) -> Entry:
-    """A report shows by itself which files are its own, should its folder have no record of it."""
+    """Read from a report which files belong to it, in case its folder has no record of them."""
     if (tables := tables_of_page(path)) is None:
         return Entry()
     digests = tables | {path.name: digest_of(path)}

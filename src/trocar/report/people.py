@@ -28,7 +28,11 @@ REASONS = {
 
 
 def people_tables(findings: Findings, summary: Summary) -> dict[str, pd.DataFrame]:
-    """Where a worker has marked instruments, their accuracy is that of their marks."""
+    """The tables of workers, recruitment and pay.
+
+    A worker who has marked instruments gets the accuracy of those marks, and any other that of
+    their other answers.
+    """
     workers = _as_table(summary.workers, WorkerSummary).join(findings.analysis.workers, on="worker")
     annotations, accuracy = _on_every_question(findings)
     workers["annotations"] = [annotations[name] for name in workers["worker"]]
@@ -105,7 +109,10 @@ def recruitment_section(summary: Summary, annotations: int) -> Section:
 
 
 def _on_every_question(findings: Findings) -> tuple[Counter[str], dict[str, float]]:
-    """By worker, their annotations in graded tasks, and the share of other answers that pass."""
+    """By worker, count their annotations in graded tasks, and the share of answers that pass.
+
+    Answers that are only key points are left out of that share, since the analysis measures them.
+    """
     kinds = [kind for kind in kinds_of(findings.protocol).values() if isinstance(kind, GradedKind)]
     annotations, passed = set(), defaultdict(list)
     for kind in kinds:
@@ -149,7 +156,7 @@ def _cost(summary: Summary, annotations: int) -> str:
     total = " and ".join(format_money(cents, currency) for currency, cents in totals.items())
     text = (
         f"Workers have earned {total} in all, before any platform's fee. The study has "
-        f"{counted(annotations, 'annotation')} to show for it."
+        f"{counted(annotations, 'annotation')}."
     )
     if summary.seconds_a_frame is not None:
         text += f" A typical one takes {summary.seconds_a_frame:.1f} seconds."

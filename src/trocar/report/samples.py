@@ -12,7 +12,7 @@ _LONGEST_PX = 400
 
 @dataclass(frozen=True)
 class Sample:
-    """`sentences` go by their labels, such as "Reference" and "SIG-Former"."""
+    """`sentences` are keyed by their labels, such as "Reference" and "SIG-Former"."""
 
     image: Path
     sentences: Mapping[str, str]

@@ -27,7 +27,7 @@ _PLOTTED = ("instrument_accuracy", "phase_accuracy", "tip_error_px")
 
 @dataclass(frozen=True)
 class Level:
-    """Heads trained on the labels of so many `workers` a frame, or with None on the references.
+    """A model trained on labels from this many `workers` per frame or, if None, on references.
 
     `label_accuracy` is the share of those frames whose instruments were named rightly. `scores`
     are on the test frames, with the seeds pooled.
@@ -66,9 +66,10 @@ def write_sensitivity_report(
         f"{MEANINGS[measured_on]}",
         plot(
             *(partial(_draw, levels, key, currency) for key in keys),
-            meaning="Each point is a crowd, with its size and a 95% interval. Small dots are "
-            "single seeds, and the dashed line is training on the references. Workers do not label "
-            "phases, so their errors reach that head only through the encoder that it shares.",
+            meaning="Each point shows its number of workers per frame, and a 95% interval. Small "
+            "dots are single seeds, and the dashed line is a model trained on the references. "
+            "Workers do not label phases, so their errors affect the phase only through the "
+            "model's shared encoder.",
         ),
         Table("By the source of the labels", _cells(levels, currency), MEANING, csv="levels"),
         Note(

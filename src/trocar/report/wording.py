@@ -36,8 +36,9 @@ def what_intervals_cover(resampled: Iterable[str]) -> str:
             "these procedures only, and others may differ by more."
         )
     return (
-        "Whole procedures are resampled. Where a figure rests on a single one, its frames are, and "
-        "the interval holds for that procedure only. The table's CSV file says which."
+        "Whole procedures are resampled. Where a figure comes from a single procedure, its frames "
+        "are resampled instead, and the interval holds for that procedure only. The table's CSV "
+        "file says which figures those are."
     )
 
 

@@ -57,7 +57,7 @@ def analyse(
     with_replacement: bool = False,
     seed: int = 0,
 ) -> Analysis:
-    """`method` gives the consensus, which stands in where a frame has no reference.
+    """Analyse a study. Where a frame has no reference, the consensus by `method` is used instead.
 
     Under adaptive redundancy, agreement, accuracy and confusion use `first_labels` only. Nobody
     is measured against a reference that is a decision.
@@ -101,7 +101,7 @@ def analyse(
 def _headline(
     figures: Agreement, labels: pd.DataFrame, tips: pd.DataFrame, frames: pd.DataFrame, seed: int
 ) -> pd.DataFrame:
-    """Each figure is resampled over the frames that it rests on, which may be of few procedures."""
+    """Resample each figure over only the frames that it is based on."""
     truth, groups = truth_of(frames), frames["procedure"]
     paired = frames.index[frames["annotations"] > 1]
     of_all = bootstrap(labels, groups=groups, seed=seed)

@@ -20,7 +20,7 @@ _NUMBERS = ["value", "other", "difference", "low", "high"]
 
 @dataclass(frozen=True, slots=True)
 class _Side:
-    """One study's rows, with each frame known by its image's name, as the other study knows it."""
+    """One study's rows. Frames are indexed by image name, so that two studies can be aligned."""
 
     frames: pd.DataFrame
     labels: pd.DataFrame
@@ -53,7 +53,7 @@ class _Side:
 
 
 def compare(analysis: Analysis, other: Analysis, *, seed: int = 0) -> pd.DataFrame:
-    """Each figure in both studies, and the first less the second with its 95% interval.
+    """Give each figure in both studies, and the first minus the second with its 95% interval.
 
     Rows with no `instrument` are over all frames. A frame or procedure that is in both studies is
     resampled for both at once. Tip errors against different things have no difference.

@@ -32,7 +32,7 @@ _COLUMNS = {
 
 @dataclass(frozen=True, slots=True)
 class Savings:
-    """Frames by their state, and what the settled ones did not need of `workers_per_frame`.
+    """How many frames are in each state, and how many annotations stopping early saved.
 
     `accuracy` is that of the mode of all the annotations that were asked for.
     """
@@ -75,7 +75,11 @@ def frame_table(
 
 
 def expected_labels(frames: pd.DataFrame) -> "pd.Series[str]":
-    """Each frame's reference, else its leading answer. A lone annotation can't be its own test."""
+    """Each frame's reference or, without one, its leading answer.
+
+    A frame with one annotation and no reference is left out, since that annotation would be
+    compared with itself.
+    """
     leading = frames["leading"].where(frames["annotations"] > 1)
     return frames["reference"].fillna(leading).dropna()
 
@@ -86,7 +90,7 @@ def truth_of(frames: pd.DataFrame) -> "pd.Series[str]":
 
 
 def frames_showing(frames: pd.DataFrame, instrument: str) -> pd.Index:
-    """A frame with two instruments shows both. NO_INSTRUMENT finds the empty frames."""
+    """The frames that are expected to show `instrument`. NO_INSTRUMENT finds the empty frames."""
     labels = expected_labels(frames)
     return labels.index[labels.isin([name for name in labels.unique() if names(name, instrument)])]
 
@@ -132,7 +136,7 @@ def _row(record: Record, protocol: Protocol) -> tuple[object, ...]:
 
 
 def _state(record: Record, protocol: Protocol) -> str | None:
-    """A study's record knows its own. For any other, the stopping rule tells, if it is in use."""
+    """A record from a study has its state. For any other, apply the stopping rule if it is on."""
     if record.outcome or not protocol.adaptive.enabled:
         return record.outcome and record.outcome.value
     demand = annotations_wanted(record.annotations, record.size, protocol)

@@ -33,7 +33,7 @@ class Subsampling:
 
 
 def sizes_for(labels: pd.DataFrame) -> tuple[int, ...]:
-    """Those of SIZES that half of the frames reach, and that leave somebody out."""
+    """Keep the SIZES that half of the frames have workers for, and that some frame exceeds."""
     raters = labels.groupby("item").size()
     return tuple(n for n in SIZES if n <= raters.median() and n < raters.max())
 
@@ -67,7 +67,7 @@ def instrument_table(
 
 
 def confusion_table(labels: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:
-    """How many annotations named each category, where each other one was expected."""
+    """Count the annotations for each pair of an expected category and a named one."""
     pairs = pd.DataFrame(
         {"expected": labels["item"].map(expected_labels(frames)), "named": labels["label"]}
     )

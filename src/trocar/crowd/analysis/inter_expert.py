@@ -1,4 +1,4 @@
-"""A second expert, a worker and the crowd's consensus, each set against the same references."""
+"""A second expert, a worker and the crowd's consensus, each compared with the same references."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -49,7 +49,7 @@ def bootstrap_error(
     draws: int = 1000,
     seed: int = 0,
 ) -> Draws:
-    """The mean error, less that of `other`, resampled by the rules of `resampling.bootstrap`."""
+    """Resample the mean error, minus that of `other` if given, as `resampling.bootstrap` does."""
     tables = [errors] if other is None else [errors, other]
     by_item = _resample(tables, groups[:0], draws, seed)
     if any(table["frame"].map(groups).nunique() < ENOUGH_GROUPS for table in tables):

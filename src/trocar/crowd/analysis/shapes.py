@@ -28,7 +28,7 @@ _COLUMNS = "compared", "class", "figure", "frames", "objects", "value", "low", "
 
 @dataclass(frozen=True, slots=True)
 class ShapeAnalysis:
-    """`figures` has a row for what is `compared`, a `class` and a `figure`. No class means all.
+    """`figures` has a row for each comparison, class and figure. An empty class means all.
 
     `workers` has each one's reliability at naming objects, and their Dice with the references.
     """
@@ -45,7 +45,7 @@ def analyse_shapes(
     method: str,
     seed: int,
 ) -> ShapeAnalysis:
-    """`opinions` have a second expert's marks as annotations.
+    """Analyse boxes and masks. The annotations in `opinions` are a second expert's marks.
 
     Agreement leaves out answers that began from a proposal, and with early stopping those past a
     frame's first few. Nobody is measured against a reference that is a decision.
@@ -85,7 +85,7 @@ def analyse_shapes(
 
 
 def with_keypoints_only(record: Record, protocol: Protocol) -> Record:
-    """For the analysis of Kim et al., which knows no box or mask."""
+    """Drop the boxes and masks, which the analysis of Kim et al. does not cover."""
 
     def kept(marks: Marks) -> Marks:
         return tuple(mark for mark in marks if not protocol.instrument(mark.instrument).is_drawn)
@@ -154,7 +154,10 @@ def _resample(comparisons: pd.DataFrame, units: pd.Series, what: str, seed: int)
 def _kappas(
     votes: pd.DataFrame, frame_of: Mapping[int, int], protocol: Protocol
 ) -> Iterator[tuple[object, ...]]:
-    """Over the objects that anybody marked. A class's is of it against every other answer."""
+    """Fleiss' kappa over the objects that anybody marked.
+
+    A class's own kappa treats every other answer as one.
+    """
     tables: dict[str | None, pd.DataFrame] = {None: votes}
     for name in (each.id for each in protocol.classes if (votes["label"] == each.id).any()):
         tables[name] = votes.assign(label=(votes["label"] == name).astype(str))

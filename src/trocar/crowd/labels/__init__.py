@@ -25,7 +25,7 @@ _TIE_WITHIN = 1e-9
 
 @dataclass(frozen=True, slots=True)
 class LabelConsensus:
-    """`items` has each item's label, confidence and tie; `reliability` has a figure a worker.
+    """`items` has each item's label, confidence and tie. `reliability` is by worker.
 
     The label is always one that a worker gave the item. A tie goes to the label that sorts first.
     A worker's reliability is the expected share of their labels that are right.

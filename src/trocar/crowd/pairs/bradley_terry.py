@@ -41,7 +41,7 @@ _TOLERANCE = 1e-3
 
 @dataclass(frozen=True, slots=True)
 class Fit:
-    """A score and a variance an item, a reliability a worker, and the spread of the scores' prior.
+    """Each item's score and variance, each worker's reliability, and the prior's spread.
 
     `variance` takes no account of how the errors of scores go together. `uncertainty` does.
     """
@@ -118,13 +118,13 @@ def _own_precision(pairs: Comparisons, model: Fit, weight: Floats) -> Floats:
 
 
 def _gaps(pairs: Comparisons, model: Fit) -> tuple[Floats, Floats]:
-    """For each comparison, the first score less the second, and the variance of that."""
+    """For each comparison, the first score minus the second, and the variance of that gap."""
     first, second = pairs.first, pairs.second
     return model.score[first] - model.score[second], model.variance[first] + model.variance[second]
 
 
 def _log_odds(pairs: Comparisons, model: Fit) -> tuple[Floats, Floats]:
-    """The log-odds that the first item wins, and the factor by which doubt has damped them."""
+    """The log-odds that the first item wins, and the factor by which uncertainty shrinks them."""
     (gap, doubt), reliability = _gaps(pairs, model), model.reliability[pairs.worker]
     damping = 1 / np.sqrt(1 + np.pi / 8 * reliability**2 * doubt)
     return damping * reliability * gap, damping
@@ -144,7 +144,11 @@ def _log_posterior(pairs: Comparisons, model: Fit) -> float:
 
 
 def _reliabilities(pairs: Comparisons, model: Fit) -> Floats:
-    """A Newton step. The scores' doubt keeps workers from earning trust by their own answers."""
+    """Take one Newton step for the workers' reliabilities.
+
+    It allows for the scores' uncertainty, so that workers can't earn trust just by agreeing with
+    scores that they set themselves.
+    """
     (gap, doubt), (chance, slope) = _gaps(pairs, model), _predict(pairs, model)
     gradient = (
         pairs.by_worker((pairs.outcome - chance) * gap)

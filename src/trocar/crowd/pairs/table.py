@@ -47,7 +47,7 @@ class Comparisons:
         return unsorted.take(np.lexsort((outcome, worker, second, first)))
 
     def take(self, rows: Codes) -> Self:
-        """These comparisons only. Every item and worker keeps its code."""
+        """Keep only these comparisons. Every item and worker keeps its code."""
         return replace(
             self,
             worker=self.worker[rows],
@@ -63,7 +63,7 @@ class Comparisons:
         return sums.astype(float)
 
     def net_by_item(self, values: Floats) -> Floats:
-        """For each item, the sum of `values` where it is first, less that where it is second."""
+        """For each item, sum `values` where it is first, and subtract them where it is second."""
         size = len(self.items)
         sums = np.bincount(self.first, values, size) - np.bincount(self.second, values, size)
         return sums.astype(float)

@@ -30,9 +30,10 @@ _NUDGE = 0.2
 
 
 def score_variances(pairs: Comparisons, model: Fit, group: Codes, seed: int) -> Floats:
-    """With few comparisons an item the spread is in doubt too, and tends to come out small.
+    """The variance of each score, allowing for the uncertainty of the prior's spread.
 
-    So the variances are those of a larger spread, plus the square of how far it moves each score.
+    With few comparisons for each item, the fitted spread tends to be too small. So the variances
+    are those of a larger spread, plus the square of how far that spread moves each score.
     """
     wider = _with_more_spread(pairs, model)
     return laplace_variances(pairs, wider, group, seed) + (wider.score - model.score) ** 2
@@ -64,7 +65,11 @@ def drawn_variances(pairs: Comparisons, model: Fit, group: Codes, seed: int) -> 
 
 
 def _with_more_spread(pairs: Comparisons, model: Fit) -> Fit:
-    """The fit with a spread one standard error larger, going by how firmly it resists a nudge."""
+    """Fit again with a spread that is one standard error larger.
+
+    The standard error comes from the log-posterior's curvature, which is estimated by a finite
+    difference.
+    """
 
     def widened(step: float) -> Fit:
         return settle(pairs, replace(model, spread=model.spread * np.exp(step)), learn_spread=False)

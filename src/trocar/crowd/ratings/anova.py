@@ -41,7 +41,7 @@ class Anova:
 
 
 def one_way(ratings: Ratings) -> Anova:
-    """Items against all else. It needs two items, and one of them rated twice."""
+    """The one-way analysis, by item. It needs two items, one of which is rated twice."""
     values, count = _standardised(ratings), ratings.per_item
     residuals = deviations(values, ratings.item)
     error = _mean_square(residuals, len(values) - len(ratings.items))
@@ -50,7 +50,11 @@ def one_way(ratings: Ratings) -> Anova:
 
 
 def two_way(ratings: Ratings) -> Anova | None:
-    """None where workers overlap too little to tell their effects from the items' and the error."""
+    """The two-way analysis, by item and worker.
+
+    It is None where the workers share too few items to tell their effects from the items' and from
+    the error.
+    """
     values, item, worker = _standardised(ratings), ratings.item, ratings.worker
     design = sparse.hstack([_indicators(item), _indicators(worker)], format="csr")
     islands, _ = scipy.sparse.csgraph.connected_components(design.T @ design, directed=False)
@@ -78,7 +82,10 @@ def _standardised(ratings: Ratings) -> Floats:
 
 
 def _indicators(level: Codes) -> sparse.csr_array:
-    """A row a rating and a column a level. Columns of length 1 make least squares converge fast."""
+    """A matrix with a row for each rating and a column for each level.
+
+    Its columns have length 1, which makes least squares converge fast.
+    """
     return sparse.csr_array((np.bincount(level)[level] ** -0.5, (np.arange(len(level)), level)))
 
 

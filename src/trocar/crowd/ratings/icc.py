@@ -73,7 +73,7 @@ def _estimate(value: float, low: float | None, high: float | None) -> Estimate:
 
 
 def _correlation(anova: Anova, f: float = 1.0) -> float | None:
-    """The ICC, had chance made the items' mean square `f` times as large as it should be."""
+    """The ICC after dividing the items' mean square by `f`, which gives an interval's end."""
     if not f > 0:
         return None
     noise = error = anova.error.value

@@ -49,7 +49,7 @@ def weighted_kappa(ratings: Ratings) -> tuple[float | None, list[str]]:
 
 
 def _disagreements(ratings: Ratings) -> Iterator[tuple[Floats, Floats, Floats]]:
-    """Of the pairs of workers who met: the items shared, and the two parts of kappa's ratio."""
+    """For pairs of workers, yield the items shared and the observed and expected disagreement."""
     # No value is zero, so all the products below store the same cells in the same order.
     values = 1 + (ratings.value - ratings.value.min()) / np.ptp(ratings.value)
     powers = [sparse.csr_array((values**n, (ratings.worker, ratings.item))) for n in range(3)]

@@ -69,7 +69,7 @@ def _correlation(crowd: Floats, panel: Floats) -> tuple[Estimate | None, list[st
         return None, ["The correlation is undefined: one side gives every item the same mean."]
     r = float(np.corrcoef(crowd, panel)[0, 1])
     if abs(r) > 1 - 1e-12:
-        return Estimate(r), ["The correlation is perfect, so nothing gives it an interval."]
+        return Estimate(r), ["The correlation is perfect, so it has no interval."]
     margin = scipy.stats.norm.ppf(UPPER) / np.sqrt(len(crowd) - 3)
     low, high = np.tanh(np.arctanh(r) + np.array([-margin, margin]))
     return Estimate(r, float(low), float(high)), []

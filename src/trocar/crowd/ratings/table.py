@@ -1,4 +1,4 @@
-"""A table of ratings as arrays, with an entry a rating, so that a sparse crowd stays sparse."""
+"""A table of ratings as arrays with one entry for each rating, so a sparse table stays sparse."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ def group_means(values: Floats, group: Codes) -> Floats:
 
 
 def deviations(values: Floats, group: Codes) -> Floats:
-    """Each value less the mean of its group."""
+    """Each value minus the mean of its group."""
     return values - group_means(values, group)[group]
 
 

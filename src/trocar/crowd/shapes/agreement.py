@@ -14,15 +14,17 @@ from trocar.dataset import Mark, Marks, Size
 from trocar.protocol import Protocol
 
 COLUMNS = {"frame": int, "class": str, "both": int, "one": int, "dice": float}
-"""Of a table of comparisons, which has a row for an object that two answers `both` have with one
-class, or that only `one` of them has with it. `dice` is of their shapes, where both drew one."""
+"""The columns of a comparison of two answers, which has a row for each object.
+
+`both` is 1 if both answers have the object with this class, and `one` is 1 if only one does.
+`dice` is the overlap of their shapes, where both drew one."""
 
 Row = tuple[int, str, int, int, float | None]
 
 
 @dataclass(frozen=True, slots=True)
 class ShapeAgreement:
-    """`items` are frames. Kappa is of each instance's class, which may be "none"."""
+    """`items` counts frames. Kappa is agreement on each instance's class, which may be "none"."""
 
     items: int
     instances: int
@@ -34,7 +36,7 @@ class ShapeAgreement:
 def shape_agreement(
     instances: Sequence[tuple[int, Instance]], protocol: Protocol
 ) -> ShapeAgreement:
-    """Each instance comes with the place of its frame."""
+    """Measure agreement on instances, each of which is given with the index of its frame."""
     shared = [(frame, each) for frame, each in instances if len(each.workers) > 1]
     kappa = agreement(vote_table([each for _, each in shared])).fleiss_kappa
     figures = summarise(between_workers(shared, protocol))
@@ -43,7 +45,7 @@ def shape_agreement(
 
 
 def between_workers(instances: Sequence[tuple[int, Instance]], protocol: Protocol) -> pd.DataFrame:
-    """Every pair of the workers who had a frame, on each of its objects."""
+    """Compare every pair of a frame's workers on each object in that frame."""
     return table(
         [
             row

@@ -36,7 +36,7 @@ class _Object(NamedTuple):
 
 
 def instances_of(records: Sequence[Record], protocol: Protocol) -> list[tuple[int, Instance]]:
-    """Each with the place of its record."""
+    """Match each record's marks into instances, and give each with the index of its record."""
     for record in records:
         check_instruments(record, protocol)
     return [
@@ -125,7 +125,7 @@ def _clicks(found: _Object, protocol: Protocol) -> Iterator[tuple[str, str, Poin
 def _at_points(
     median: Mark, at: int, points: Mapping[tuple[int, str], Point], protocol: Protocol
 ) -> Mark:
-    """The median settles which key points are visible."""
+    """Move the median mark to the merged points. The median decides which ones are visible."""
     if median.box:
         (left, top), (right, bottom) = points[at, "top left"], points[at, "bottom right"]
         return (

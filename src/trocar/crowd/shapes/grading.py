@@ -13,7 +13,7 @@ from trocar.protocol.instruments import IGNORE
 
 @dataclass(frozen=True, slots=True)
 class Grade:
-    """One object. It has no `mark` if it was missed, and no `target` if it is not there."""
+    """The grade of one object. A missed one has no `mark`, and an extra one has no `target`."""
 
     mark: Mark | None
     target: Mark | None
@@ -41,7 +41,11 @@ def grade(
 def mistakes(
     marks: Marks, reference: Marks, protocol: Protocol, size: Size, *, tips_only: bool = False
 ) -> set[Mistake]:
-    """None if `rules.share_to_pass` of the objects are right, so a busy frame allows a slip."""
+    """The kinds of mistake in an answer.
+
+    The set is empty if `rules.share_to_pass` of the objects are right, so a busy frame allows a
+    slip.
+    """
     grades = grade(marks, reference, protocol, size, tips_only=tips_only)
     right = sum(not each.mistakes for each in grades)
     if right >= protocol.rules.share_to_pass * len(grades) - 1e-9:

@@ -37,7 +37,7 @@ class Instance:
 
     @property
     def majority(self) -> str | None:
-        """What more than half say."""
+        """The class that more than half of the workers give it, if there is one."""
         [(label, count)] = Counter(self.votes).most_common(1)
         return label if 2 * count > len(self.workers) else None
 
@@ -66,14 +66,14 @@ def likeness(
 def pair_up(
     ones: Sequence[Mark], others: Sequence[Mark], protocol: Protocol, size: Size
 ) -> list[tuple[int, int]]:
-    """The places of the marks that are of one object. The rest have no partner."""
+    """The indices of the pairs of marks that show the same object. The rest have no partner."""
     return _best_pairs(likeness(ones, others, protocol, size)) if ones and others else []
 
 
 def match_instances(
     annotations: Sequence[Annotation], protocol: Protocol, size: Size
 ) -> list[Instance]:
-    """Each worker's marks join the instances that the others' make, in two rounds.
+    """Group the marks by object. In two rounds, each worker's marks are matched to the others'.
 
     The most typical worker goes first. The result does not depend on the order of `annotations`.
     """

@@ -13,7 +13,7 @@ from trocar.protocol.fields import frame_scale
 
 
 def extent(mark: Mark) -> Box | None:
-    """The box around whatever it has. None if it has nothing that can be seen."""
+    """The bounding box of a mark's box, key points or mask. It is None if nothing is visible."""
     if mark.box:
         return mark.box
     if points := [point for point in mark.points.values() if point]:
@@ -26,7 +26,7 @@ def extent(mark: Mark) -> Box | None:
 
 
 def drawn_mask(mark: Mark) -> Mask | None:
-    """Its mask, unless that only goes with its key points or its box."""
+    """A mark's mask, unless the mask only accompanies its key points or its box."""
     return None if mark.points or mark.box else mark.mask
 
 
@@ -38,7 +38,7 @@ def box_ious(ones: Sequence[Box], others: Sequence[Box]) -> Floats:
 
 
 def iou(one: Mark, other: Mark) -> float:
-    """Of their masks if both are masks, and else of their boxes."""
+    """Intersection over union: of the masks if both marks are masks, and otherwise of the boxes."""
     if (a := drawn_mask(one)) and (b := drawn_mask(other)):
         return float(masks.ious([a], [b])[0, 0])
     ours, theirs = extent(one), extent(other)
@@ -68,7 +68,10 @@ def lenient_iou(one: Mark, other: Mark, protocol: Protocol, size: Size) -> float
 
 
 def is_close(one: Mark, other: Mark, least_iou: float, protocol: Protocol, size: Size) -> bool:
-    """The plain IoU is never the higher, and is far quicker."""
+    """Whether the lenient IoU reaches `least_iou`.
+
+    The plain IoU is tried first, because it is far quicker and never higher.
+    """
     return iou(one, other) >= least_iou or lenient_iou(one, other, protocol, size) >= least_iou
 
 

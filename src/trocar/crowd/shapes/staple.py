@@ -31,14 +31,17 @@ Drawn = Mapping[str, Mask]
 
 @dataclass(frozen=True, slots=True)
 class Reliability:
-    """By worker, the log odds that a pixel is the object's gains if they `marked` or `left` it."""
+    """By worker, the change in a pixel's log odds when they `marked` it or `left` it out."""
 
     marked: Mapping[str, float]
     left: Mapping[str, float]
 
 
 def fit(objects: Iterable[Drawn]) -> Reliability:
-    """Pixels that the same workers marked are alike, so only their numbers are kept."""
+    """Estimate the workers' reliability.
+
+    Pixels that the same workers marked are interchangeable, so only their counts are kept.
+    """
     workers: dict[str, int] = {}
     votes, weights = [], []
     for drawn in (drawn for drawn in objects if len(drawn) > 1):
@@ -59,9 +62,10 @@ def fit(objects: Iterable[Drawn]) -> Reliability:
 
 
 def fuse(drawn: Drawn, reliability: Reliability | None = None) -> Mask:
-    """With no `reliability`, the pixels that half of the workers marked.
+    """Merge one object's masks. With no `reliability`, keep what half of the workers marked.
 
-    Where that leaves nothing, as when thin masks lie side by side, it is the most typical mask.
+    If that leaves under half of a typical mask's area, as when thin masks lie side by side, return
+    the most typical mask instead.
     """
     given = [drawn[worker] for worker in sorted(drawn)]
     if len(set(given)) == 1:
@@ -78,9 +82,10 @@ def fuse(drawn: Drawn, reliability: Reliability | None = None) -> Mask:
 
 
 def _patterns(drawn: Drawn) -> tuple[masks.Bitmap, Floats]:
-    """Which workers marked a pixel, for each way that occurs, and its share of the pixels.
+    """List each combination of workers who marked some pixel, with its share of the pixels.
 
-    Those on which all agree count for as many as the others: half inside, and half outside.
+    The pixels on which all agree are given as much weight as the disputed ones: half of it inside
+    the object, and half outside.
     """
     bitmaps, _ = masks.crop([*drawn.values()])
     marked = bitmaps[:, bitmaps.any(axis=0) & ~bitmaps.all(axis=0)]

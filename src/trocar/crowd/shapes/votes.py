@@ -1,4 +1,4 @@
-"""What a frame's votes come to, by counting alone, so that it can run inside a request."""
+"""The state of a frame's votes, found by counting alone so that it can run inside a request."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -20,7 +20,10 @@ ALIKE_IOU = 0.5
 
 
 def annotations_wanted(annotations: Sequence[Annotation], size: Size, protocol: Protocol) -> Demand:
-    """As many as the least settled object wants. The frame is disputed if any object is."""
+    """Ask for as many annotations as the least settled object needs.
+
+    The frame is disputed if any object is.
+    """
     most, rule = protocol.rules.workers_per_frame, protocol.adaptive
     instances = match_instances(annotations, protocol, size)
     votes = [each.votes for each in instances] or [[NO_INSTRUMENT] * len(annotations)]
@@ -39,7 +42,10 @@ def is_disputed(instance: Instance, size: Size, protocol: Protocol) -> bool:
 
 
 def camps(annotations: Sequence[Annotation], size: Size, protocol: Protocol) -> list[Camp]:
-    """Workers who agree on each disputed object, largest first. The rest go by majority."""
+    """Group the workers who agree on every disputed object, largest group first.
+
+    Undisputed objects follow the majority in every group.
+    """
     instances = match_instances(annotations, protocol, size)
     settled, choices = [], []
     for instance in instances:
@@ -80,14 +86,20 @@ def middle(named: Mapping[str, Mark], protocol: Protocol) -> Mark:
 
 
 def origin_of(named: Mapping[str, Mark]) -> MaskOrigin | None:
-    """Of their merged mask. A proposed one that nobody changed was only accepted."""
+    """The origin of the mask merged from these marks.
+
+    If they are all proposals that nobody changed, it was accepted and not drawn.
+    """
     return MaskOrigin.ACCEPTED if all(mark.mask_origin for mark in named.values()) else None
 
 
 def _alike_groups(
     marks: Mapping[str, Mark], size: Size, protocol: Protocol
 ) -> list[dict[str, Mark]]:
-    """Largest first. Each gathers round a mark that most of the rest are like."""
+    """Group similar marks, largest group first.
+
+    Each group is formed around the mark that most of the remaining ones resemble.
+    """
 
     @cache
     def is_like(a: str, b: str) -> bool:

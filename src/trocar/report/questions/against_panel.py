@@ -16,7 +16,7 @@ _MOST_AS_SHAPES = 2000
 def against_panel(
     question: str, compared: PanelComparison, what: str, option: str | None = None
 ) -> tuple[list[Block], list[Figure]]:
-    """`what` is the number that each item has from both, such as "mean rating"."""
+    """Compare a crowd with a panel. `what` names the number compared, such as "mean rating"."""
     if not (items := len(compared.items)):
         return [Note("The crowd and the panel have no item in common yet.")], []
     needed = compared.crowd.raters_needed
@@ -38,13 +38,13 @@ def against_panel(
                 Card(f"{raters} needed", f"{own.raters_needed}", "for a reliability of 0.8")
             )
     blocks: list[Block] = [
-        f"The crowd against the panel, by each item's {what}, on the {counted(items, 'item')} "
-        "that both rated:",
+        f"The crowd against the panel, on the {counted(items, 'item')} that both rated. These "
+        f"figures compare each item's {what}.",
         Cards(cards),
         plot(
             lambda axes: _scatter(axes, compared),
             lambda axes: _bland_altman(axes, compared),
-            meaning="On the left, dots on the line are items on which both give the same. On the "
+            meaning="On the left, dots on the line are items on which the two sides agree. On the "
             "right, the solid line is the mean difference, and the dashed lines are the limits of "
             "agreement. A slope there means that one side uses more of the scale.",
             height_in=3.4,

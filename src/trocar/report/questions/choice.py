@@ -112,7 +112,10 @@ def _labelled(
 def _same_answer(
     question: str, items: Sequence[Answers[Chosen]], of_crowd: Sequence[Merged | None]
 ) -> list[Figure]:
-    """On all that the panel has finished. A tie of k answers in it scores 1/k."""
+    """How often the crowd's consensus is the panel's answer, on items that the panel finished.
+
+    Where the panel is tied between k answers, matching one of them scores 1/k.
+    """
     hits = [
         fmean(found.value == own for own in _panels_answers(item))
         for item, found in zip(items, of_crowd, strict=True)
@@ -125,7 +128,7 @@ def _same_answer(
 
 
 def _panels_answers(item: Answers[Chosen]) -> list[Chosen]:
-    """What it settled on, or else the commonest of its answers."""
+    """The answer that the panel settled on or, failing that, its commonest answers."""
     if item.panel_outcome is Outcome.DECIDED and item.reference is not None:
         return [item.reference]
     return multimode(answer.value for answer in item.panel)

@@ -21,8 +21,8 @@ from trocar.report.questions.items import item_table, merged_by_raters
 
 _MEANING = (
     "The answers are split in two at random, and each half gives a ranking. This is their "
-    "correlation, stepped up to all the answers: 1 if the ranking would repeat exactly, and 0 "
-    "for noise."
+    "correlation, corrected for the full number of answers. It is 1 if the ranking would repeat "
+    "exactly, and 0 if it is noise."
 )
 
 
@@ -46,12 +46,14 @@ def part(question: Question, findings: Findings) -> Part:
         plot(
             *(partial(_ranking, who, own) for who, own in merged.items()),
             meaning="Each item's Bradley-Terry score, with its 95% interval. An item that is 1 "
-            "above another wins 73% of an average rater's answers. Scores of two groups that "
-            "never met say nothing of their order.",
+            "above another wins 73% of an average rater's answers. If two groups of items were "
+            "never compared, their scores do not say which group is better.",
         ),
     ]
     if len(merged) > 1 and any(own.groups > 1 for own in found.values()):
-        blocks.append(Note("The crowd is set against the panel once each has one ranking of all."))
+        blocks.append(
+            Note("The crowd and the panel can be compared once each has linked all the items.")
+        )
     elif len(merged) > 1:
         crowd, panel = (_as_ratings(who, own) for who, own in merged.items())
         compared = compare_with_panel(crowd, panel)

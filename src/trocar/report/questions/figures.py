@@ -78,7 +78,10 @@ def figure_table(figures: Iterable[Figure]) -> pd.DataFrame:
 
 
 def side_by_side(caption: str, figures: Sequence[Figure], meaning: str) -> Table:
-    """A row a figure, and a column for each who rated. One that none of them has is left out."""
+    """A table with a row for each figure and a column for each group of raters.
+
+    A figure that is undefined for every group is left out.
+    """
     cells: dict[str, dict[str, str]] = {}
     defined = {(each.option, each.figure) for each in figures if each.value is not None}
     for each in (each for each in figures if (each.option, each.figure) in defined):
@@ -89,7 +92,7 @@ def side_by_side(caption: str, figures: Sequence[Figure], meaning: str) -> Table
 
 
 def lead(items: Sequence[Answers[Any]], noun: str) -> list[Block]:
-    """Who has answered about how many, and how far they are."""
+    """Say how many people have answered about how many items, and what state the items are in."""
     sentences = []
     for raters, own in by_raters(items):
         answers = [answer for item in own for answer in item.given]

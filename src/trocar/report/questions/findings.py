@@ -18,12 +18,15 @@ from trocar.study.monitoring.proposal_effects import Effect
 
 @dataclass(frozen=True)
 class Findings:
-    """`analysis` has the study's frames and its protocol, and `records` its clips and pairs too.
+    """Everything that a study's report is written from.
 
-    `compared` is another study's analysis, and what `compare` made of the two. `inter_expert` sets
-    the crowd beside a second expert, and `opinions` has, by question, that expert's answers with
-    the first one's as the reference. `in_doubt` counts, by question, answers that wait for one.
-    Only a study with boxes or masks has `shapes`, and its `analysis` is of the key points alone.
+    `analysis` has the study's frames and its protocol, and `records` has its clips and pairs too.
+    Only a study with boxes or masks has `shapes`, and its `analysis` then covers key points alone.
+
+    `compared` is another study's analysis, with the table from `compare`. `inter_expert` compares
+    the crowd with a second expert. `opinions` has that expert's answers by question, with the first
+    expert's as the references. `in_doubt` counts, by question, the answers that an expert has yet
+    to read.
     """
 
     analysis: Analysis

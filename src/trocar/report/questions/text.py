@@ -16,7 +16,7 @@ _SHOWN = {"bleu_1": "BLEU-1", "bleu_4": "BLEU-4", "rouge_l": "ROUGE-L", "cider_d
 
 
 def part(question: Question, findings: Findings) -> Part:
-    """Instructions include those of a timeline, which are no answers to the question."""
+    """The section on sentences. For instructions, it includes those written along a timeline."""
     records, seed = findings.analysis.records, findings.analysis.subsampling.seed
     lead: list[Block] = []
     if question.id == INSTRUCTION:
@@ -83,8 +83,8 @@ def _blocks(table: pd.DataFrame | None, waiting: int) -> list[Block]:
                 f"Under each figure is its 95% interval. {what_intervals_cover(table['resampled'])}"
             ),
             Note(
-                "The ceiling is a soft one. A writer is scored against one sentence fewer than a "
-                "model, and a model can gain by always choosing the commonest wording."
+                "A model can still beat these figures. It is scored against one more sentence than "
+                "a writer is, and it can gain by always choosing the commonest wording."
             ),
         ]
     if waiting:

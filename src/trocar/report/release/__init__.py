@@ -1,1 +1,1 @@
-"""What a release says of itself, as Markdown."""
+"""The Markdown pages that describe a released data set or model."""

@@ -31,7 +31,7 @@ def write_pages(folder: Path, facts: Facts) -> None:
 
 
 def outdated(release: EarlierRelease) -> str:
-    """Why it should be taken down. Empty if there is no reason."""
+    """Say why an earlier release should be taken down. It is empty if there is no reason."""
     reasons = []
     if release.withdrawn:
         reasons.append(

@@ -22,7 +22,7 @@ AGAINST = {"reference": "the experts' references", "others": "the other workers'
 
 @dataclass(frozen=True)
 class Facts:
-    """`records` are those that any format holds. `findings` are of the whole study.
+    """`records` are the items in any of the released formats. `findings` cover the whole study.
 
     `notes` say, by format, what it leaves out.
     """
@@ -53,7 +53,7 @@ class Facts:
 
 
 def figures_of(findings: Findings) -> list[Figure]:
-    """Those of the report that are defined, and are of a whole question."""
+    """The report's figures that are defined and cover a whole question, not just one option."""
     headline = findings.analysis.headline.dropna(subset="value").reset_index().to_dict("records")
     figures = [
         Figure(MARKS, CROWD, row["figure"], row["frames"], row["value"], row["low"], row["high"])

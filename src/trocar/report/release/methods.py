@@ -63,7 +63,7 @@ def _answers(facts: Facts, question: Question) -> Iterator[str]:
     own = [each for each in facts.figures if each.question == question.id]
     for raters in dict.fromkeys(each.raters for each in own):
         if found := _figures(facts, [each for each in own if each.raters == raters]):
-            yield f"Over the whole study, disputed {noun}s included ({raters}): {found}."
+            yield f"Over the whole study, including disputed {noun}s ({raters}), {found}."
 
 
 def _figures(facts: Facts, figures: Sequence[Figure]) -> str:

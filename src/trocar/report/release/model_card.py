@@ -65,7 +65,7 @@ def write_model_card(
         "backbone": recipe["features"]["backbone"],
         "seed": setup.seed,
         "trained with": f"Trocar {setup.trocar}",
-        "licence": f"{licence or 'not stated'}. That of the backbone applies too",
+        "licence": f"{licence or 'not stated'}. The backbone's licence applies too",
     }
     counts = [
         (
@@ -130,7 +130,7 @@ def _limits(setup: Setup) -> list[str]:
         )
     if setup.vocabulary:
         limits.append(
-            "It holds the words of its training sentences, and can write a whole one again. No "
+            "It holds the words of its training sentences, and can reproduce a whole one. No "
             "score here tells a safe instruction from a harmful one."
         )
     if setup.privacy.hidden:

@@ -14,11 +14,11 @@ from trocar.report.wording import counted
 TOP_WORDS = 20
 
 _REASONS = {
-    "copy": "The same picture is among those that train, or that choose the epoch.",
+    "copy": "The same picture is among the training or validation images.",
     "credits": "Its only sentences name authors, institutions or rights.",
     "no words": "No word was left once its sentences were normalised.",
     "title slide": "It is nearly all flat colour, with the hard edges of lettering.",
-    "unreadable": "The file is missing, or is no image.",
+    "unreadable": "The file is missing, or is not an image.",
 }
 
 
@@ -33,7 +33,7 @@ def length_table(data: Data) -> pd.DataFrame:
 
 
 def dropped_table(data: Data) -> pd.DataFrame:
-    """File names only: a report travels, and folders may be named after people."""
+    """List file names only, because reports get sent on and folders may be named after people."""
     rows = [(dropped.image.name, dropped.reason) for dropped in data.dropped]
     return pd.DataFrame(rows, columns=["image", "reason"])
 

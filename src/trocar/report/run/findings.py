@@ -38,8 +38,9 @@ TITLES = {
 }
 _MEANING = (
     "AP is COCO's average precision, over overlaps from 0.5 to 0.95, and AP50 that at 0.5 alone. "
-    "Mask IoU pools a class's pixels over all images. The first row is the mean over the classes "
-    "or, for key points, is of them all. A point that was not found is not within 15 pixels."
+    "Mask IoU pools a class's pixels over all images. The first row is the mean over the classes, "
+    "except that key points are pooled. A point that was not found counts as more than 15 pixels "
+    "away."
 )
 
 
@@ -60,7 +61,11 @@ def write_findings(
     images: int,
     shown: Sequence[Judged],
 ) -> None:
-    """`scores` are by class, with those of all first. Only frames that may be seen are `shown`."""
+    """Write a detector's report.
+
+    `scores` are by class, after a first entry for all classes. `shown` must hold only frames that
+    may be seen.
+    """
     table = pd.DataFrame(scores).T.rename_axis("class")
     cells = table.map(lambda value: number(value, ".3f")).rename(columns=TITLES)
     blocks: list[Block] = [

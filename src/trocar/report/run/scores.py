@@ -70,8 +70,8 @@ def scores_section(evaluation: Evaluation) -> Section:
     if evaluation.split == "val" and not evaluation.dataset:
         blocks.append(
             Note(
-                "These images chose the epoch that was kept, so they flatter the model a little. "
-                "Test images play no part in training; 'trocar evaluate' scores those."
+                "These images were used to choose which epoch to keep, so they flatter the model a "
+                "little. Test images play no part in training, and 'trocar evaluate' scores those."
             )
         )
     blocks += [Note(f"No {name.upper()}: {why}") for name, why in model["unavailable"].items()]
@@ -120,7 +120,7 @@ def _verdict(cider: pd.DataFrame) -> str:
     model, copying = cider["value"][["model", "nearest_image"]]
     low, high = (cider[end][["model", "nearest_image"]] for end in ("low", "high"))
     if not low.max() > high.min():
-        outcome = "Their intervals do not set the two apart."
+        outcome = "Their intervals overlap, so neither is clearly ahead."
     elif model > copying:
         outcome = "The model is clearly ahead."
     else:

@@ -31,7 +31,8 @@ def disputes_section(analysis: Analysis) -> Section:
     blocks: list[Block] = [
         f"On {len(disputed):,} of {counted(len(analysis.frames), 'frame')}, somebody named "
         "another instrument or clicked far from a tip. These are the most disputed. Each dot is "
-        "one worker's click, shaped by that worker's answer. The large dots are tips.",
+        "one worker's click, and its colour and shape show that worker's answer. The large dots "
+        "are tips.",
         Gallery(list(islice(pictures, SHOWN))),
     ]
     if len(ties := disputed.index[disputed["tie"] & disputed["reference"].isna()]):

@@ -24,7 +24,7 @@ _BY_INSTRUMENT = {
     ),
     "fleiss_kappa": (
         "Table 2b. Fleiss' kappa for each instrument",
-        "Agreement beyond luck on the question 'is this instrument here?', over all frames.",
+        "Agreement beyond chance on the question 'is this instrument here?', over all frames.",
     ),
     "accuracy": (
         "Table 3. Accuracy for each instrument",
@@ -122,7 +122,7 @@ def _instrument_plot(analysis: Analysis) -> Plot:
     return plot(
         partial(_draw_instruments, means.rename(index=lambda i: answer(i, analysis.protocol))),
         meaning="Instruments toward the left are the hard ones. Where agreement is high and "
-        "accuracy is low, workers share the same mistake, and more of them will not mend it.",
+        "accuracy is low, workers share the same mistake, and more workers will not correct it.",
         height_in=1 + 0.3 * len(means),
     )
 

@@ -19,9 +19,9 @@ def experts_section(table: pd.DataFrame | None) -> Section:
     heading = "The experts' own agreement"
     if table is None:
         text = (
-            "No frame has a second opinion, so nothing says how far two experts differ. A second "
-            "expert can give some on their page of that name. Corrections of a reference don't "
-            "count, since they are made with it in view."
+            "No frame has a second opinion, so it is not known how far two experts differ. A "
+            "second expert can add some on the staff's page for second opinions. Corrections of a "
+            "reference don't count, because whoever makes them can see the reference."
         )
         return Section(heading, [Note(text)])
     cells = pd.DataFrame([_row(who, rows) for who, rows in table.groupby("who", sort=False)])

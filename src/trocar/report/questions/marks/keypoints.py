@@ -95,7 +95,7 @@ def _error_plot(analysis: Analysis) -> list[Plot]:
             partial(_draw_errors, errors[errors["tip"]], names, "Tips"),
             partial(_draw_errors, errors[~errors["tip"]], names, "Other key points"),
             meaning=f"Errors against {AGAINST[analysis.against]}. Each box holds the middle half "
-            "of the clicks and is cut at the median. Its line spans nine clicks in ten. Each "
+            "of the clicks, with a white mark at the median. The thin line spans 90% of them. Each "
             "panel has its own scale.",
             height_in=1 + 0.3 * len(names),
         )

@@ -15,7 +15,7 @@ from trocar.report.wording import UNDEFINED, counted, number, span, what_interva
 
 _MEANINGS = {
     "percent_agreement": "The share of a frame's workers who give its commonest answer.",
-    "fleiss_kappa": "Agreement beyond luck: 1 is perfect, and 0 is no better than guessing.",
+    "fleiss_kappa": "Agreement beyond chance: 1 is perfect, and 0 is no better than guessing.",
     "krippendorff_alpha": "The same idea, but frames with more workers weigh more.",
     "accuracy": "How often the commonest answer, or mode, is the reference, on {frames}.",
     TIP_ERROR: "The mean distance from a click on a tip to that of {against}, on {frames}.",
@@ -23,7 +23,7 @@ _MEANINGS = {
 _LACKS = {
     "percent_agreement": "It needs frames with two workers.",
     "accuracy": "No annotated frame has a reference that can test the crowd yet. An expert can "
-    "give some to a random sample of frames.",
+    "add references to a random sample of frames.",
     TIP_ERROR: "No tip has a reference, or a second worker's click, to be measured against.",
 }
 _NO_CHANCE = "It needs frames with two workers, and more than one answer among them."
@@ -78,8 +78,8 @@ def savings_section(analysis: Analysis) -> Section:
         ),
     ]
     lead = (
-        "This study stops asking about a frame once its instruments and tips are settled. Against "
-        f"asking {counted(most, 'worker')} about every frame, that has saved about "
+        "This study stops asking about a frame once its instruments and tips are settled. "
+        f"Compared with asking {counted(most, 'worker')} about every frame, that has saved about "
         f"{format_money(saved.cents_saved, protocol.pay.currency)}."
     )
     if saved.accuracy is not None:
@@ -109,7 +109,7 @@ def _card(analysis: Analysis, figure: str) -> Card:
     meaning = _MEANINGS[figure].format(
         frames=counted(frames, "frame"), against=AGAINST[analysis.against]
     )
-    interval = "Same throughout" if math.isnan(low) else span(low, high, form)
+    interval = "No interval: no variation" if math.isnan(low) else span(low, high, form)
     if resampled == "frames" and not math.isnan(low):
         interval += ", for these procedures"
     return Card(title, number(value, form), interval, meaning)
@@ -126,7 +126,7 @@ def _caveats(analysis: Analysis) -> Iterator[str]:
             "and counting them all would bias kappa."
         )
     if alone := (frames["annotations"] == 1).sum():
-        yield f"Frames with one annotation only: {alone:,}. They tell nothing of agreement."
+        yield f"Frames with one annotation only: {alone:,}. They say nothing about agreement."
     if decisions := sum(record.is_decision for record in analysis.records):
         yield (
             f"References that decided a dispute, or were taken from the workers' answers: "

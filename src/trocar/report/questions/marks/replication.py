@@ -20,8 +20,8 @@ def replication_section(analysis: Analysis, other: Analysis, comparison: pd.Data
         Table(
             "Over all frames",
             _cells(comparison[overall]),
-            f"The difference is this study less the other. {_intervals(comparison[overall])} A "
-            "star marks one that leaves out zero. About one in twenty does so by luck alone.",
+            f"The difference is this study minus the other. {_intervals(comparison[overall])} A "
+            "star marks an interval that excludes zero. About one in twenty does so by chance.",
             csv="comparison",
         ),
         *map(Note, _caveats(analysis, other)),

@@ -29,7 +29,8 @@ from trocar.report.wording import counted, number, what_intervals_cover, with_in
 _MEANING = (
     "Two answers' marks are matched by their overlap. F1 is the share of one answer's objects that "
     "the other has too, with the same class. Dice is how far two matched shapes overlap: 1 is "
-    "pixel for pixel. Kappa is agreement beyond luck on what each object is, if it is there."
+    "pixel for pixel. Kappa is agreement beyond chance on whether an object is there, and on its "
+    "class."
 )
 
 
@@ -76,7 +77,7 @@ def disputed_shapes_section(analysis: ShapeAnalysis, protocol: Protocol) -> Sect
     pictures = filter(None, (_picture(record, protocol) for record in disputed))
     blocks: list[Block] = [
         f"On {counted(len(disputed), 'frame')}, the workers did not settle some object or its "
-        "shape. Each line is one worker's, in the colour of those who agree with them.",
+        "shape. Each outline was drawn by one worker. Workers who agree share a colour.",
         Gallery(list(islice(pictures, SHOWN))),
     ]
     return Section("Disputed frames", blocks if disputed else [])
