@@ -18,6 +18,7 @@ from trocar.models.instruct.metrics import merit
 from trocar.models.instruct.networks import build_model
 from trocar.models.instruct.predictor import Answer
 from trocar.models.instruct.recipe import Model
+from trocar.scoring import systems as scoring
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +57,18 @@ def test_runs_are_compared_as_score_compares_their_files(runs, cli):
     difference = done["differences"]["good"]["cider_d"]
     assert difference["value"] == pytest.approx(files.differences["cider_d"].value)
     assert difference["interval"][0] > 0
+
+
+def test_a_comparison_runs_a_slow_metric_once(runs, monkeypatch):
+    started = []
+
+    def measure(named, systems, references, measure=scoring._measure):
+        started.extend(metric.name for metric in named)
+        return measure([m for m in named if m.name != "meteor"], systems, references)
+
+    monkeypatch.setattr(scoring, "_measure", measure)
+    trocar.compare_runs(runs, metrics="cider,meteor")
+    assert started.count("meteor") == 1
 
 
 def test_runs_that_hold_out_other_images_are_not_compared(runs, captions, settings, tmp_path):

@@ -38,6 +38,13 @@ def reach(length_px, frames):
     return length_px * (10 * t**3 - 15 * t**4 + 6 * t**5)
 
 
+def test_tables_in_pixels_and_in_three_dimensions_are_not_measured_together(tmp_path):
+    rows_of(range(30)).to_csv(tmp_path / "video.csv", index=False)
+    rows_of(range(30), z=1).to_csv(tmp_path / "robot.csv", index=False)
+    with pytest.raises(InputError, match="measure the two kinds separately"):
+        trocar.measure_motion([tmp_path / "video.csv", tmp_path / "robot.csv"], fps=25)
+
+
 def test_a_circle_has_its_length_speed_and_area(measures):
     angles = np.linspace(0, 2 * np.pi, 101)
     [row] = measures(rows_of(200 + 100 * np.cos(angles), 200 + 100 * np.sin(angles))).itertuples()

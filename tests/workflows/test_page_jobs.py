@@ -1,4 +1,4 @@
-"""The jobs behind the page Models, called in this process with tiny models."""
+"""The jobs behind the owner's pages, called in this process, with tiny models."""
 
 import zipfile
 
@@ -11,14 +11,30 @@ from tests.support.clips import images_in
 from tests.support.finding import write_finding_recipe, write_marked
 from tests.support.runs import write_backbone, write_captions, write_recipe
 from tests.support.studies import client_for
+from tests.support.videos import picture, write_video
+from trocar.errors import InputError
 from trocar.study.enums import Role
-from trocar.workflows.page_jobs import models
+from trocar.study.media.sources import list_sources
+from trocar.study.opening import open_study
+from trocar.workflows.page_jobs import media, models
 
 
 @pytest.fixture
 def study(tmp_path):
     with make_archive(tmp_path, masks="[[0, 0.5, 1, 1]]") as opened:
         yield opened
+
+
+def test_separate_operations_of_one_file_name_are_not_joined(tmp_path):
+    files = []
+    for at, patient in enumerate(["first", "second"]):
+        (tmp_path / patient).mkdir()
+        files.append(str(write_video(tmp_path / patient / "VID001.mp4", [picture(at)] * 3)))
+    with open_study(trocar.init_study(tmp_path / "study", preset="blank")) as study:
+        with pytest.raises(InputError, match="would both be the procedure 'VID001'"):
+            media.videos(study, files, "separate")
+        media.videos(study, files, "parts")
+        assert [len(parts) for parts in list_sources(study).values()] == [2]
 
 
 @pytest.mark.parametrize("job", ["instruct", "track"])

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pandas as pd
 import pytest
 
@@ -27,6 +29,18 @@ def test_a_study_from_its_workers_to_its_report(study):
 
     first = written.path.read_bytes()
     assert write_report(study.folder).path.read_bytes() == first
+
+
+def test_prolific_is_asked_about_both_studies_of_a_comparison(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        "trocar.workflows.reports.follow_prolific_if_possible",
+        lambda study: asked.append(study.folder),
+    )
+    first, second = init_study(tmp_path / "first"), init_study(tmp_path / "second")
+    with suppress(InputError):  # Neither has an annotation to compare.
+        write_report(first, compare=second)
+    assert asked == [first, second]
 
 
 def test_an_empty_study_has_a_report_wherever_it_is_wanted(tmp_path):

@@ -36,8 +36,8 @@ from trocar.memory import collect_seldom
 from trocar.notices import NOT_A_MEDICAL_DEVICE
 
 app = typer.Typer(
-    help="Surgical video to a crowd-labelled data set, and that to a model that writes "
-    f"instructions. {NOT_A_MEDICAL_DEVICE}",
+    help="Trocar turns surgical video into labels, and labels into models that write instructions "
+    f"and follow instruments. {NOT_A_MEDICAL_DEVICE}",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

@@ -1,4 +1,4 @@
-"""A table's agreement, as JSON and as a table in which each figure stands under its level."""
+"""Printing agreement: as JSON, or as a table with a column for each level of measurement."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict

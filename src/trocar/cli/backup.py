@@ -14,14 +14,17 @@ app = typer.Typer()
 def backup(
     study: StudyFolder,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A new folder. Else one beside the study.")
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="A new folder. By default it is made beside the study."
+        ),
     ] = None,
     with_uploads: Annotated[
         bool, typer.Option("--with-uploads", help="Include the videos that were uploaded.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Copy a study, also while it runs. The copy is a study that opens anywhere."""
+    """Copy a study, even while it runs. The copy is a study that opens on any machine."""
     from trocar.workflows import backups
 
     path = backups.backup(study, output, with_uploads=with_uploads)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trocar.cli.output import AsJson, Seed, print_json, print_table
+from trocar.cli.output import AsJson, Metrics, Seed, print_json, print_table, span
 
 if TYPE_CHECKING:
     from trocar.workflows.scores import CaptionScores
@@ -17,12 +17,12 @@ app = typer.Typer()
 def score(
     refs: Annotated[Path, typer.Argument(help="JSON: {id: [text]}, or COCO caption annotations.")],
     cands: Annotated[Path, typer.Argument(help="JSON: {id: text}, or COCO caption results.")],
-    metrics: Annotated[
-        str | None,
-        typer.Option(help="Any of bleu,rouge,cider,meteor,spice. By default, all that can run."),
-    ] = None,
+    metrics: Metrics = None,
     tokenized: Annotated[
-        bool, typer.Option("--tokenized", help="Only split the text at spaces.")
+        bool,
+        typer.Option(
+            "--tokenized", help="The text is tokenised already, so split it only at spaces."
+        ),
     ] = False,
     against: Annotated[
         Path | None, typer.Option(help="Another system's candidates, for a paired test.")
@@ -83,7 +83,3 @@ def _print_scores(result: "CaptionScores") -> None:
     for name, need in scores.unavailable.items():
         typer.echo(f"No {name}: {need}")
     typer.echo(scores.signature)
-
-
-def span(interval: tuple[float, float] | None) -> str | None:
-    return f"{interval[0]:.3f} to {interval[1]:.3f}" if interval else None

@@ -17,7 +17,10 @@ app = typer.Typer()
 def check(
     study: StudyFolder,
     repair: Annotated[
-        bool, typer.Option("--repair", help="Make lost frames and wrong counts again.")
+        bool,
+        typer.Option(
+            "--repair", help="Restore lost frames from their videos, and correct wrong counts."
+        ),
     ] = False,
     as_json: AsJson = False,
 ) -> None:

@@ -18,7 +18,9 @@ app = typer.Typer()
 
 @app.command()
 def demo(
-    folder: Annotated[Path | None, typer.Argument(help="A new folder. Else trocar-demo.")] = None,
+    folder: Annotated[
+        Path | None, typer.Argument(help="A new folder. By default, trocar-demo.")
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Run the whole job on rendered video, with simulated workers."""
@@ -30,7 +32,9 @@ def demo(
         typer.echo("\nInstructions for a rendered video that the model has not seen:")
         print_instructions(done.instructions)
     if done.motion:
-        typer.echo("\nHow its instruments' tips move, by a detector that has had seconds to learn:")
+        typer.echo(
+            "\nThe motion of its instruments' tips, from a detector that trained for seconds:"
+        )
         print_measures(done.motion.measures)
     program = "trocar" if shutil.which("trocar") == sys.argv[0] else sys.argv[0]
     typer.echo(f"\nThe report on the simulated workers: {done.report}")

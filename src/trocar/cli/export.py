@@ -6,14 +6,17 @@ from typing import Annotated, Literal, cast
 
 import typer
 
-from trocar.cli.output import AsJson, RealNames, StudyFolder, print_json
+from trocar.cli.output import AsJson, Method, RealNames, StudyFolder, print_json
 
 app = typer.Typer()
 
 Share = Annotated[
     float | None,
     typer.Option(
-        min=0, max=1, help="Its share of procedures in a split that is not the study's; 0.1."
+        min=0,
+        max=1,
+        help="This part's share of the procedures, by default 0.1. Giving it makes a new split "
+        "in place of the study's.",
     ),
 ]
 
@@ -25,7 +28,9 @@ def export(
     format: Annotated[
         Literal["coco", "yolo", "voc", "png", "cvat", "deeplabcut", "csv", "captions", "chat"]
         | None,
-        typer.Option(help="What to write. Else coco, or csv if the study has no instruments."),
+        typer.Option(
+            help="The format. By default it is coco, or csv if the study has no instruments."
+        ),
     ] = None,
     variant: Annotated[
         str | None,
@@ -38,28 +43,34 @@ def export(
         Literal["best", "consensus", "references", "annotations"],
         typer.Option(help="'best' is the reference where there is one, else the consensus."),
     ] = "best",
-    method: Annotated[
-        str, typer.Option(help="For the consensus: hierarchical, dawid-skene or majority.")
-    ] = "hierarchical",
+    method: Method = "hierarchical",
     size: Annotated[
         Literal["stored", "source"],
-        typer.Option(help="Pixels of the frames that workers saw, or of the video."),
+        typer.Option(
+            help="Use the size of the frames that workers saw, or that of the source video."
+        ),
     ] = "stored",
     split: Annotated[
         Literal["procedure", "none"] | None,
-        typer.Option(help="In place of the study's own parts: new ones by procedure, or none."),
+        typer.Option(
+            help="Make a new split by procedure, or no split, in place of the study's own."
+        ),
     ] = None,
     val: Share = None,
     test: Share = None,
     seed: Annotated[
-        int | None, typer.Option(min=0, help="Of a split that is not the study's.")
+        int | None,
+        typer.Option(
+            min=0, help="The seed of a new split. Giving it makes one in place of the study's."
+        ),
     ] = None,
     include: Annotated[
         list[str] | None,
         typer.Option(
             metavar="WHAT",
-            help="Add what is left out: gold (and qualification frames), unfinished (and disputed "
-            "ones), or outlines (of thin instruments). Repeatable.",
+            help="Add what is left out by default: gold (gold and qualification frames), "
+            "unfinished (unfinished and disputed frames), or outlines (those of thin "
+            "instruments). Repeatable.",
         ),
     ] = None,
     real_names: RealNames = False,

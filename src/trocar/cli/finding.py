@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trocar.cli.model import Run, Scheduler
-from trocar.cli.output import AsJson, StudyFolder, print_json, print_table
+from trocar.cli.output import AsJson, StudyFolder, as_rows, print_json, print_table
 from trocar.notices import RESEARCH_MEASURES
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def predict(
     images: Annotated[list[Path], typer.Argument(help="Images, or folders of them.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The COCO file to write.")],
     min_score: Annotated[
-        float, typer.Option(min=0, max=1, help="Leave out less likely marks.")
+        float, typer.Option(min=0, max=1, help="Leave out marks whose score is lower than this.")
     ] = 0.3,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
@@ -46,7 +46,9 @@ def propose(
     study: StudyFolder,
     without: Annotated[
         float,
-        typer.Option(min=0, max=1, help="The share of frames that get none, to compare with."),
+        typer.Option(
+            min=0, max=1, help="The share of frames that get no proposal, as a control group."
+        ),
     ] = 0.1,
     as_json: AsJson = False,
 ) -> None:
@@ -58,8 +60,8 @@ def propose(
         print_json(asdict(done))
     else:
         typer.echo(
-            f"Proposed {done.marks} marks on {done.frames} frames. Frames that workers will get "
-            f"without theirs, to compare with: {done.without}."
+            f"Proposed {done.marks} marks on {done.frames} frames. Frames whose proposal is kept "
+            f"from workers, as a control group: {done.without}."
         )
 
 
@@ -70,7 +72,9 @@ def track(
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder for tables and pages.")],
     every: Annotated[
         int | None,
-        typer.Option(min=1, help="The model sees one frame in this many; else three a second."),
+        typer.Option(
+            min=1, help="The model sees one frame in this many. By default it sees three a second."
+        ),
     ] = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
@@ -89,26 +93,40 @@ def track(
 @app.command()
 def motion(
     tracks: Annotated[
-        list[Path], typer.Argument(help="Tables of tracks, or the folder of `track`.")
+        list[Path], typer.Argument(help="Tables of tracks, or the folder that `track` wrote.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")],
     phases: Annotated[Path | None, typer.Option(help="A phase file, or a folder of them.")] = None,
     study: Annotated[
-        Path | None, typer.Option(help="A study: its timelines give phases, and its clips ratings.")
+        Path | None,
+        typer.Option(
+            help="A study whose timelines give the phases, and whose ratings of clips are compared "
+            "with the measures."
+        ),
     ] = None,
-    fps: Annotated[float | None, typer.Option(help="For a table that counts frames.")] = None,
+    fps: Annotated[
+        float | None,
+        typer.Option(help="The frame rate, for a table with frame numbers and no times."),
+    ] = None,
     video: Annotated[
-        Path | None, typer.Option(help="The table's video, to take the camera's motion out.")
+        Path | None,
+        typer.Option(
+            help="The table's video, from which the camera's motion is measured and removed."
+        ),
     ] = None,
     smooth: Annotated[
         float, typer.Option(min=0, help="Seconds over which paths are smoothed.")
     ] = 0.3,
     idle_speed: Annotated[
-        float | None, typer.Option(min=0, help="Up to this speed, a point is idle.")
+        float | None, typer.Option(min=0, help="A point counts as idle up to this speed.")
     ] = None,
     min_confidence: Annotated[
         float | None,
-        typer.Option(min=0, help="A less certain point is out of view. DeepLabCut: 0.6."),
+        typer.Option(
+            min=0,
+            help="A point with a lower confidence counts as out of view. By default it is 0.6 for "
+            "DeepLabCut, and 0 for other tables.",
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -127,7 +145,7 @@ def motion(
         min_confidence=min_confidence,
     )
     if as_json:
-        rows = done.measures.astype(object).where(done.measures.notna(), None).to_dict("records")
+        rows = as_rows(done.measures)
         print_json(
             {"path": done.path, "report": done.report, "notes": done.notes, "measures": rows}
         )
@@ -148,6 +166,6 @@ def print_measures(table: "pd.DataFrame") -> None:
     shown = table.nlargest(MOST_ROWS, "duration_s").sort_index()
     measures = ["duration_s", "path_length", "movements", "smoothness", "mean_speed"]
     shown = shown[[*names, *measures][:MOST_COLUMNS]]
-    print_table([*shown], shown.astype(object).where(shown.notna(), None).to_numpy().tolist())
+    print_table([*shown], ([*row.values()] for row in as_rows(shown)))
     unit = "pixels" if table["unit"].iloc[0] == "px" else "the table's own unit"
     typer.echo(f"Lengths are in {unit}, and times in seconds. {RESEARCH_MEASURES}")

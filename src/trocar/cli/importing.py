@@ -26,12 +26,14 @@ def import_(
     procedure: Annotated[str | None, typer.Option(help="The operation they are from.")] = None,
     use: Annotated[
         Literal["training", "practice", "qualification", "gold"] | None,
-        typer.Option(help="Set the references' frames aside for this."),
+        typer.Option(help="Set the imported references aside for this use."),
     ] = None,
     approved: Annotated[
         bool,
         typer.Option(
-            "--approved", help="Staff have seen these images or read this text. Nothing waits."
+            "--approved",
+            help="Staff have already seen these images or read this text, so no clearing or "
+            "approval is needed.",
         ),
     ] = False,
     rename: Annotated[
@@ -48,10 +50,16 @@ def import_(
     ] = None,
     unannotated: Annotated[
         Literal["empty", "unlabelled"] | None,
-        typer.Option(help="Images with no annotation hold no instrument, or are yet to be marked."),
+        typer.Option(
+            help="Whether images with no annotation show no instrument, or have yet to be marked."
+        ),
     ] = None,
     proposals: Annotated[
-        bool, typer.Option("--proposals", help="The labels are for workers to correct.")
+        bool,
+        typer.Option(
+            "--proposals",
+            help="Store the labels as proposals for workers to correct, and not as references.",
+        ),
     ] = False,
     subfolders: Annotated[
         bool, typer.Option("--subfolders", help="Each folder of images is a procedure.")

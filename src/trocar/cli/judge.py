@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from trocar.cli.model import Images, Metrics
-from trocar.cli.output import AsJson, Seed, print_json
+from trocar.cli.model import Images
+from trocar.cli.output import AsJson, Metrics, Seed, print_json
 
 app = typer.Typer()
 
@@ -23,7 +23,11 @@ def judge(
     pairs: Annotated[int, typer.Option(help="The most pairs that each judge gets.")] = 200,
     metrics: Metrics = None,
     approved: Annotated[
-        bool, typer.Option("--approved", help="Frames that the study lacks need no clearing.")
+        bool,
+        typer.Option(
+            "--approved",
+            help="Staff have already seen these frames, so any that are added need no clearing.",
+        ),
     ] = False,
     seed: Seed = 0,
     as_json: AsJson = False,

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from trocar.cli.agreement_output import agreement_json, print_agreement, print_notes
-from trocar.cli.output import AsJson, Seed, print_json
+from trocar.cli.output import AsJson, Seed, WithReplacement, as_rows, print_json
 
 app = typer.Typer()
 
@@ -23,7 +23,7 @@ Order = Annotated[
     typer.Option(metavar="STEPS", help="Every step of the scale, lowest first: low,medium,high."),
 ]
 By = Annotated[
-    str | None, typer.Option(metavar="HEADING", help="Take each value of this column by itself.")
+    str | None, typer.Option(metavar="HEADING", help="Treat each value of this column separately.")
 ]
 Raters = Annotated[
     list[str] | None,
@@ -31,11 +31,16 @@ Raters = Annotated[
 ]
 Missing = Annotated[
     list[str] | None,
-    typer.Option(metavar="LABEL", help="This marks a missing label, as -99 may. Repeatable."),
+    typer.Option(
+        metavar="LABEL", help="A value that stands for a missing label, such as -99. Repeatable."
+    ),
 ]
 NotMissing = Annotated[
     list[str] | None,
-    typer.Option(metavar="LABEL", help="This is a label, as NA may be. Repeatable."),
+    typer.Option(
+        metavar="LABEL",
+        help="A value that looks missing but is a real label, such as NA. Repeatable.",
+    ),
 ]
 
 
@@ -62,11 +67,13 @@ def agreement(
     ] = False,
     subsample: Annotated[
         list[int] | None,
-        typer.Option(min=1, max=1000, help="Also measure this many labels an item. Repeatable."),
+        typer.Option(
+            min=1,
+            max=1000,
+            help="Also measure random subsamples of this many labels per item. Repeatable.",
+        ),
     ] = None,
-    with_replacement: Annotated[
-        bool, typer.Option("--with-replacement", help="Subsample as Kim et al. do. It lifts kappa.")
-    ] = False,
+    with_replacement: WithReplacement = False,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -157,9 +164,8 @@ def consensus(
         workers_output=workers,
     )
     if as_json:
-        rated = result.workers.astype(object).where(result.workers.notna(), None)
         summary = {"method": result.method, "output": output.resolve(), "rows": len(result.table)}
-        print_json({**summary, "workers": rated.to_dict("records"), "notes": result.notes})
+        print_json({**summary, "workers": as_rows(result.workers), "notes": result.notes})
     else:
         typer.echo(f"Wrote {len(result.table):,} rows to {output}, by the method {result.method}.")
         print_notes(result.notes)

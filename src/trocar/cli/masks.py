@@ -12,7 +12,9 @@ app = typer.Typer()
 
 Model = Annotated[
     str | None,
-    typer.Option(help="A SAM 2 checkpoint or its folder. Else the study's, or sam2.1-hiera-tiny."),
+    typer.Option(
+        help="A SAM 2 checkpoint or its folder. By default it is the study's, or sam2.1-hiera-tiny."
+    ),
 ]
 
 
@@ -20,7 +22,10 @@ Model = Annotated[
 def segment(
     source: Annotated[Path, typer.Argument(help="A study, or a COCO file.")],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="For a COCO file: its copy with masks.")
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="Where to write a copy of the COCO file, with the masks."
+        ),
     ] = None,
     images: Annotated[Path | None, typer.Option(help="The folder of the file's images.")] = None,
     model: Model = None,
@@ -49,7 +54,7 @@ def propagate(
         int | None, typer.Option(min=1, help="Follow for this many frames each way, at most.")
     ] = None,
     every: Annotated[
-        int | None, typer.Option(min=1, help="The model sees one frame in this many; 3.")
+        int | None, typer.Option(min=1, help="The model sees one frame in this many, by default 3.")
     ] = None,
     model: Model = None,
     as_json: AsJson = False,

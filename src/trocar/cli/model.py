@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from trocar.cli.output import AsJson, RealNames, Seed, StudyFolder, print_json, print_table
+from trocar.cli.output import AsJson, Metrics, RealNames, Seed, StudyFolder, print_json, print_table
 from trocar.cli.scores_output import print_comparison, print_scores
 
 if TYPE_CHECKING:
@@ -19,23 +19,23 @@ Dataset = Annotated[
     Path, typer.Argument(help="A study, a file of captions or marks, or CholecT50.")
 ]
 Run = Annotated[Path, typer.Argument(help="The folder that `train` wrote.")]
-Metrics = Annotated[
-    str | None,
-    typer.Option(help="Any of bleu,rouge,cider,meteor,spice. By default, all that can run."),
-]
 Images = Annotated[Path | None, typer.Option(help="The folder of the data set's images.")]
 Labels = Annotated[
     Path | None, typer.Option(help="CholecT50's folder of labels, for a caption file's images.")
 ]
 DropCopies = Annotated[
     bool,
-    typer.Option("--drop-copies", help="Leave out held-out images that an earlier split has too."),
+    typer.Option(
+        "--drop-copies",
+        help="Leave out held-out images that are copies of ones in an earlier split.",
+    ),
 ]
 Recipe = Annotated[
     str,
     typer.Option(
-        help="fast, pretrained, sigformer, lstm, soft-attention, bi-rnn; for marks detect, "
-        "segment, detect-large, segment-large; or a TOML file."
+        help="For instructions: fast, retrieval, pretrained, sigformer, lstm, soft-attention "
+        "or bi-rnn. For marks: detect, segment, detect-large or segment-large. Or a TOML "
+        "file."
     ),
 ]
 Scheduler = Annotated[
@@ -43,7 +43,10 @@ Scheduler = Annotated[
 ]
 Split = Annotated[
     Literal["given", "procedure", "within", "random"] | None,
-    typer.Option(help="By default the study's or the file's own, else by procedure."),
+    typer.Option(
+        help="How to split the data. By default the study's or the file's own split is used, "
+        "or else one by procedure."
+    ),
 ]
 
 
@@ -121,7 +124,8 @@ def instruct(
         ),
     ] = None,
     abstain: Annotated[
-        bool, typer.Option(help="Say nothing of a picture unlike those trained on.")
+        bool,
+        typer.Option(help="Give no instruction for a picture that is unlike the training images."),
     ] = True,
     scheduler: Scheduler = None,
     as_json: AsJson = False,

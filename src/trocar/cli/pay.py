@@ -78,11 +78,14 @@ def reconcile(
         list[str] | None,
         typer.Option(
             metavar="WORKER",
-            help="What is held back from them has been paid. 'all' names everybody.",
+            help="This worker has been paid what is held back from them. Give 'all' for everybody.",
         ),
     ] = None,
     done: Annotated[
-        bool, typer.Option("--done", help="Nobody else was paid since the backup: owe the rest.")
+        bool,
+        typer.Option(
+            "--done", help="Nobody else has been paid since the backup, so the rest is owed again."
+        ),
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -103,7 +106,7 @@ def reconcile(
 
 
 def _confirmed() -> bool:
-    """No answer, as in a script, is a no."""
+    """No answer at all, as in a script, counts as no."""
     try:
         return typer.confirm("Pay this now?")
     except typer.Abort:

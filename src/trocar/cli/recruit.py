@@ -21,7 +21,7 @@ def link(
     trusted_network: TrustedNetwork = False,
     as_json: AsJson = False,
 ) -> None:
-    """Print the link for a platform that sends an id in and takes a code out."""
+    """Print the link for a platform that passes a worker's id and expects a completion code."""
     from trocar.workflows import recruiting
 
     _print_link(
@@ -34,10 +34,14 @@ def prolific(
     study: StudyFolder,
     project: Annotated[str, typer.Option(help="The id of your project on Prolific.")],
     address: Address,
-    minutes: Annotated[int, typer.Option(min=1, help="The time that an assignment takes.")],
-    test_minutes: Annotated[int, typer.Option(min=1, help="Training and the qualification.")],
-    places: Annotated[int, typer.Option(min=1, help="Assignments on offer.")] = 20,
-    test_places: Annotated[int, typer.Option(min=1, help="People who may try to qualify.")] = 20,
+    minutes: Annotated[int, typer.Option(min=1, help="The minutes that an assignment takes.")],
+    test_minutes: Annotated[
+        int, typer.Option(min=1, help="The minutes that training and the qualification take.")
+    ],
+    places: Annotated[int, typer.Option(min=1, help="The number of assignments on offer.")] = 20,
+    test_places: Annotated[
+        int, typer.Option(min=1, help="The number of people who may try to qualify.")
+    ] = 20,
     trusted_network: TrustedNetwork = False,
     as_json: AsJson = False,
 ) -> None:

@@ -14,19 +14,29 @@ app = typer.Typer()
 
 @app.command()
 def release(
-    source: Annotated[Path, typer.Argument(metavar="STUDY_OR_RUN", help="Its folder.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="STUDY_OR_RUN", help="The folder of a study or of a run.")
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", help="A new or empty folder.")],
     formats: Annotated[
         list[str] | None,
-        typer.Option("--format", help="Of a study, such as coco or yolo-detect. Repeatable."),
+        typer.Option(
+            "--format", help="For a study: a format such as coco or yolo-detect. Repeatable."
+        ),
     ] = None,
     with_backbone: Annotated[
-        bool, typer.Option("--with-backbone", help="Of a run: make it work with no connection.")
+        bool,
+        typer.Option(
+            "--with-backbone",
+            help="For a run: include its backbone, so that it works with no connection.",
+        ),
     ] = False,
-    licence: Annotated[str | None, typer.Option(help="Of a run, such as Apache-2.0.")] = None,
+    licence: Annotated[
+        str | None, typer.Option(help="For a run: its licence, such as Apache-2.0.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a study's data set, or a run's model, with all that publishing it takes."""
+    """Write a study's data set or a run's model, with the files needed to publish it."""
     if (source / "run.json").is_file():
         if formats:
             raise InputError(f"{source} is a run, and only a study has formats.")
@@ -37,9 +47,8 @@ def release(
             f"Wrote the model to {model.path}. Read {model.card.name} before you hand it on.",
             *model.notes,
         ]
-        lines += [
-            "It downloads its backbone at first use. --with-backbone includes that."
-        ] * model.needs_connection
+        if model.needs_connection:
+            lines.append("It downloads its backbone at first use. --with-backbone includes that.")
         result = asdict(model)
     else:
         if with_backbone or licence:

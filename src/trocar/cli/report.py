@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trocar.cli.output import AsJson, RealNames, Seed, StudyFolder, print_json, print_table
+from trocar.cli.output import (
+    AsJson,
+    Method,
+    RealNames,
+    Seed,
+    StudyFolder,
+    WithReplacement,
+    as_rows,
+    print_json,
+    print_table,
+)
 
 if TYPE_CHECKING:
     from trocar.workflows.reports import StudyReport
@@ -25,12 +35,8 @@ def report(
     compare: Annotated[
         Path | None, typer.Option(metavar="STUDY", help="Another study, to set beside this one.")
     ] = None,
-    method: Annotated[
-        str, typer.Option(help="For the consensus: hierarchical, dawid-skene or majority.")
-    ] = "hierarchical",
-    with_replacement: Annotated[
-        bool, typer.Option("--with-replacement", help="Subsample as Kim et al. do. It lifts kappa.")
-    ] = False,
+    method: Method = "hierarchical",
+    with_replacement: WithReplacement = False,
     real_names: RealNames = False,
     seed: Seed = 0,
     as_json: AsJson = False,
@@ -76,7 +82,7 @@ def _report_json(written: "StudyReport", seed: int) -> dict[str, Any]:
     document = {"path": written.path} | (_marks_json(written, seed) if _has_marks(written) else {})
     for name in ("comparison", "questions"):
         if (table := written.tables.get(name)) is not None:
-            document[name] = table.astype(object).where(table.notna(), None).to_dict("records")
+            document[name] = as_rows(table)
     return document
 
 

@@ -21,54 +21,68 @@ def sample(
         Path | None,
         typer.Option(
             help="A table of phase, start and end, a data set's phase file, or a folder of such "
-            "files. Else the phases marked on its timeline, or else a procedure is one phase."
+            "files. Without it, the phases come from the timeline, and a procedure with none "
+            "is one phase."
         ),
     ] = None,
     phase_fps: Annotated[
         float | None,
-        typer.Option(help="The frames a second that the phase file counts. Else the video's."),
+        typer.Option(help="The frame rate of the phase file. By default, the video's."),
     ] = None,
     per_phase: Annotated[
-        int | None, typer.Option(help="Frames to draw from each phase. Else 10.")
+        int | None, typer.Option(help="Frames to draw from each phase, by default 10.")
     ] = None,
     clips_per_phase: Annotated[
-        int | None, typer.Option(help="Clips to cut from each phase. At first 3.")
+        int | None,
+        typer.Option(
+            help="Clips to cut from each phase. By default it is the number used last, or 3."
+        ),
     ] = None,
     clip_seconds: Annotated[
-        float | None, typer.Option(help="The length of those clips. At first 30.")
+        float | None,
+        typer.Option(help="Each clip's length. By default it is the length used last, or 30."),
     ] = None,
     whole_phases: Annotated[
         bool, typer.Option("--whole-phases", help="Cut each stretch of a phase as one clip.")
     ] = False,
     max_motion: Annotated[
         float | None,
-        typer.Option(help="In percent of the diagonal a second. Else it adapts to the video."),
+        typer.Option(
+            help="The most motion in a frame, in percent of the diagonal per second. By default it "
+            "adapts to the video."
+        ),
     ] = None,
     min_sharpness: Annotated[
         float | None,
-        typer.Option(help="As on the contact sheet; 0 keeps all. Else it adapts to the video."),
+        typer.Option(
+            help="The least sharpness, as the contact sheet shows it. 0 keeps every frame. By "
+            "default it adapts to the video."
+        ),
     ] = None,
     min_change: Annotated[
         float | None,
-        typer.Option(help="Percent of the picture in which two frames must differ. Else 0.1."),
+        typer.Option(
+            help="The percentage of the picture in which two frames must differ, by default 0.1."
+        ),
     ] = None,
     uncertain: Annotated[
         Path | None,
         typer.Option(metavar="RUN", help="Prefer the frames that this model is least sure of."),
     ] = None,
     seed: Annotated[
-        int | None, typer.Option(min=0, help="The same seed gives the same frames. Else 0.")
+        int | None,
+        typer.Option(min=0, help="The same seed gives the same frames. It is 0 by default."),
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(help="Videos to read at once. Else one a core, up to 8.")
+        int | None, typer.Option(help="Videos to read at once. By default one per core, up to 8.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Add random frames or clips of each phase, whichever the study asks about.
 
-    The frames are lit, steady, in focus and unlike each other. With no videos named, all that the
-    study knows are sampled. What is withheld or lost is cut again. A phase is drawn from a second
-    time only if --per-phase, --seed, a limit or --uncertain asks for that.
+    The frames are well lit, steady, in focus and unlike each other. If you name no videos, all of
+    the study's are sampled. Frames that are withheld or lost are cut again. A phase is sampled a
+    second time only if you give --per-phase, --seed, a limit or --uncertain.
     """
     from trocar.workflows.clips import sample_clips
     from trocar.workflows.sampling import sample_frames

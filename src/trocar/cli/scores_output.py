@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from trocar.cli.captions import span
-from trocar.cli.output import print_json, print_table
+from trocar.cli.output import print_json, print_table, span
 
 if TYPE_CHECKING:
     from trocar.workflows.comparing import Comparison
@@ -54,7 +53,7 @@ def print_comparison(done: "Comparison", as_json: bool) -> None:
     keys = {key: 0 for own in columns.values() for key in own if isinstance(own[key], float)}
     print_table(["score", *columns], ([k, *(own.get(k) for own in columns.values())] for k in keys))
     for name, differences in done.differences.items():
-        typer.echo(f"\n'{name}' less '{next(iter(done.scores))}', by the paired test:")
+        typer.echo(f"\n'{name}' minus '{next(iter(done.scores))}', by the paired test:")
         print_table(
             ["score", "difference", "95% interval", "p"],
             (

@@ -24,11 +24,12 @@ VideoFolders = Annotated[
 @app.command()
 def start(
     folder: Annotated[
-        Path | None, typer.Argument(help="The folder of the study. Else this one.")
+        Path | None, typer.Argument(help="The folder of the study. By default, the current one.")
     ] = None,
     videos: VideoFolders = None,
     port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="Else 8000, or the next that is free.")
+        int | None,
+        typer.Option(min=0, max=65535, help="By default 8000, or the next port that is free."),
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the pages in a browser.")] = True,
     as_json: AsJson = False,
@@ -54,7 +55,10 @@ def init(
     ] = None,
     labels: Annotated[
         Path | None,
-        typer.Option("--from", help="In place of a preset: labels whose classes it is to have."),
+        typer.Option(
+            "--from",
+            help="A labelled data set whose classes the study takes, in place of a preset.",
+        ),
     ] = None,
     images: Annotated[Path | None, typer.Option(help="The folder of those labels' images.")] = None,
 ) -> None:
@@ -112,7 +116,9 @@ def invite(
     list_: Annotated[bool, typer.Option("--list", help="List all links, with numbers.")] = False,
     revoke: Annotated[
         list[int] | None,
-        typer.Option(metavar="NUMBER", help="End this link, and shut out all who came by it."),
+        typer.Option(
+            metavar="NUMBER", help="Revoke this link, and shut out everybody who joined through it."
+        ),
     ] = None,
     address: Annotated[
         str, typer.Option(help="Where the study is served.")

@@ -1,4 +1,4 @@
-"""The commands that give videos their timelines, and put their narration on those."""
+"""The commands that add videos to a study, and transcribe their narration."""
 
 from dataclasses import asdict, astuple
 from pathlib import Path
@@ -37,10 +37,12 @@ def transcribe(
         str, typer.Option(help="A Whisper model, or its folder.")
     ] = "openai/whisper-small",
     language: Annotated[
-        str | None, typer.Option(help="Such as en or de. By default, Whisper finds it out.")
+        str | None,
+        typer.Option(help="A code such as en or de. By default, Whisper detects the language."),
     ] = None,
     term: Annotated[
-        list[str] | None, typer.Option(help="A word to expect, beside the protocol's. Repeatable.")
+        list[str] | None,
+        typer.Option(help="A word that Whisper should expect, besides the protocol's. Repeatable."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:

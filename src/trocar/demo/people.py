@@ -26,7 +26,10 @@ MOST_SLIPS = 0.75
 
 @dataclass(frozen=True)
 class Truth:
-    """`hardness` multiplies every worker's chance of a slip. Where it is high, most are fooled."""
+    """A frame's true answer.
+
+    `hardness` multiplies every worker's chance of a mistake, so a high one fools most workers.
+    """
 
     frame_id: int
     marks: Marks
@@ -52,14 +55,14 @@ class Browser:
 
 
 def clear_frames(browser: Browser, frames: Sequence[Frame]) -> None:
-    """Let workers see them all, a screenful at a time: a rendered frame shows nobody."""
+    """Clear every frame, a screenful at a time. A rendered frame shows no patient."""
     rulings = [{"frame": frame.id, "edition": frame.edition, "cleared": True} for frame in frames]
     for at in range(0, len(rulings), SCREENFUL):
         browser.call("POST", "/api/clearing", {"rulings": rulings[at : at + SCREENFUL]})
 
 
 def write_references(browser: Browser, truths: Sequence[Truth]) -> None:
-    """Answer every frame truly. For each thing that a frame can show, set the clearest aside."""
+    """Write every frame's true reference, and set the easiest of each instrument aside."""
     uses: dict[str, list[str]] = {}
     for truth in sorted(truths, key=lambda truth: truth.hardness):
         shown = truth.marks[0].instrument if truth.marks else NO_INSTRUMENT
@@ -75,7 +78,11 @@ def write_references(browser: Browser, truths: Sequence[Truth]) -> None:
 
 @dataclass(frozen=True)
 class Worker:
-    """`aim_px` is the deviation of a click on a tip. `slip` is how often a lookalike fools them."""
+    """A simulated worker.
+
+    `aim_px` is the standard deviation of their clicks on a tip. `slip` is how often they take an
+    instrument for one that looks like it.
+    """
 
     browser: Browser
     protocol: Protocol

@@ -55,7 +55,7 @@ class Demo:
 
 
 def run_demo(folder: str | Path, *, seed: int = 0) -> Demo:
-    """Render videos, run a study on them, train on it, and turn the model on one more video."""
+    """Render videos, run a study on them, train on it, and try the models on one more video."""
     folder = Path(folder)
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty. Name a new folder.")
@@ -149,7 +149,7 @@ def _expert(study: Path, address: str) -> closing[Browser]:
 
 
 def _truths(study: Study, phantoms: dict[str, Phantom], rng: random.Random) -> dict[bytes, Truth]:
-    """By the image's bytes: a simulated worker, like a real one, is shown only the picture."""
+    """The true answers, by each image's bytes, since a worker is shown only the picture."""
     truths = {}
     for frame in list_frames(study):
         assert frame.procedure is not None

@@ -39,8 +39,12 @@ NAMES = {c.name: f"{c.name}: {c.description}" for c in CONFIGURATIONS} | {
 
 @dataclass(frozen=True)
 class Ablation:
-    """By split: each system's test scores, the paired test of each claim on CIDEr-D, and whether
-    the models trained on the operations that they were tested on."""
+    """The results, each by the name of the split.
+
+    `scores` are each system's test scores, and `claims` the paired test of each of the paper's
+    claims on CIDEr-D. `measured_on` says whether the models trained on the operations that they
+    were tested on.
+    """
 
     report: Path
     scores: dict[str, dict[str, dict[str, Any]]]
@@ -82,7 +86,7 @@ def ablate(
     sections, scores, claims, labels = [], {}, {}, {}
     chosen = [data.split_for(asked) for asked in splits] or [data.split_for(None)]
     for split in (name or default_split(records) for name in chosen):
-        taught, sentences = train_configurations(
+        examples, sentences = train_configurations(
             records,
             Path(folder, split),
             recipes | others,
@@ -91,7 +95,7 @@ def ablate(
             data.protocol,
             drop_copies=drop_copies,
         )
-        test, labels[split] = taught.fullest("test"), taught.measured_on("test")
+        test, labels[split] = examples.fullest("test"), examples.measured_on("test")
         found = score_sentences(test, sentences, metrics, seed)
         scores[split] = {name: system.summary() for name, system in found.items()}
         claims[split] = [

@@ -84,7 +84,7 @@ def import_answers(study: Study, table: AnswerTable, origin: Origin, use: Use | 
 
 
 def _tasks(protocol: Protocol) -> dict[str, Task]:
-    """By question."""
+    """The task of each question, by the question's id."""
     return {each.id: task for task in protocol.all_tasks.values() for each in task.questions}
 
 
@@ -142,7 +142,7 @@ def _refuse_two_answers(table: AnswerTable, digests: Mapping[str, str]) -> None:
 
 
 def _placed(study: Study, table: AnswerTable, items: _Items) -> Iterator[_Placed]:
-    """Each answer with its item. One about a pair is turned to the sides that the study stores."""
+    """Each answer with its item's id. A pair's answer is mirrored if its sides are swapped."""
     tasks, kinds, shown = _tasks(study.protocol), kinds_of(study.protocol), {}
     for key in table.answers:
         own = [items[tasks[key.question].shows, name] for name in key.items]
@@ -161,10 +161,8 @@ def _add_references(study: Study, given: list[_Placed], use: Use | None, file_na
     for at, key, value in given:
         by_item[at][key.question] = value
     for at, answers in track(by_item.items(), "Storing references"):
-        author, purpose = (
-            links.expert_called(study, "import"),
-            use or frames.get_frame(study, at).use,
-        )
+        author = links.expert_called(study, "import")
+        purpose = use or frames.get_frame(study, at).use
         import_reference(study, author, at, answers, purpose, file_name)
     return len(by_item)
 

@@ -25,11 +25,11 @@ from trocar.study.media.frames import count_frames
 from trocar.workflows.jobs import start_job
 
 VARIABLE = "TROCAR_ASSISTANT"
-"""Tells the server's processes the address and the key."""
+"""The environment variable that gives the server's processes the model's address and key."""
 CHECK_EVERY_S = 2
 RESTART_AFTER_S = 30
 MOST_WAITING = 8
-"""Clicks in one server process. A model that hangs can hold no more of its threads than this."""
+"""The most clicks that wait in one server process, so a model that hangs blocks few threads."""
 LONGEST_WAIT_S = 10
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ class Reply:
 
 
 def ask(image: Path, prompt: Mapping[str, object] | None) -> Reply:
-    """With no prompt, it only gets the frame ready."""
+    """Ask the model for the mask of a prompt. With no prompt, it only prepares the frame."""
     if VARIABLE not in os.environ:
         return Reply("missing")
     if not _places.acquire(blocking=False):
@@ -82,7 +82,7 @@ def assisting(study: Study) -> Iterator[None]:
 
 
 class _Keeper:
-    """Starts the process, starts it again, and has a job compute new frames' embeddings."""
+    """Starts the model's process, restarts it if it dies, and has new frames embedded."""
 
     def __init__(self, study: Study, socket: Path) -> None:
         self._study, self._socket = study, socket
@@ -93,7 +93,7 @@ class _Keeper:
 
     def keep_until(self, stop: threading.Event) -> None:
         while not stop.is_set():
-            with suppress(TrocarError):  # The database is away for now.
+            with suppress(TrocarError):  # The database can't be reached. Try again later.
                 self._follow(self._study.protocol.assistance)
             stop.wait(CHECK_EVERY_S)
         self._end()

@@ -1,4 +1,4 @@
-"""Verifying a study, and making again what it has lost."""
+"""Verifying a study, and repairing it."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -25,10 +25,11 @@ class Checked:
 
 
 def check_study(study: StudyLike, *, repair: bool = False) -> Checked:
-    """Verify the database, the quotas' counts, the ledger and every file, also while it is served.
+    """Verify the database, the quotas' counts, the ledger and every file, even while it is served.
 
-    `repair` makes again what follows from the rest: frames and context strips from their videos,
-    the quotas' counts, a preset's pictures and `study.toml`. It changes no answer and no amount.
+    `repair` restores what can be derived from the rest: frames and context strips from their
+    videos, the quotas' counts, a preset's pictures and `study.toml`. It changes no answer and no
+    amount of money.
     """
     restored = []
     try:
@@ -77,6 +78,7 @@ def _repair(study: Study) -> Checked:
 
 
 def _gone(before: list[Problem], after: list[Problem]) -> list[Problem]:
+    """The problems that the repair has mended, with only their mended subjects."""
     left = {(problem.what, subject) for problem in after for subject in problem.subjects}
     return [
         replace(problem, subjects=gone, remedy=None)
@@ -86,7 +88,7 @@ def _gone(before: list[Problem], after: list[Problem]) -> list[Problem]:
 
 
 def _without_repair(problems: list[Problem], obstacles: list[Problem]) -> list[Problem]:
-    """What a repair has left, repairing again won't mend until the obstacles are out of the way."""
+    """The problems that remain and their obstacles, without the advice to repair once more."""
     instead = None if obstacles else RESTORE
     left = [replace(each, remedy=instead) if each.remedy == REPAIR else each for each in problems]
     return left + obstacles if left else []

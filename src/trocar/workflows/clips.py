@@ -24,7 +24,7 @@ from trocar.workflows.recutting import has_items_to_cut, recut_frames
 from trocar.workflows.videos import VideoPaths, usual_jobs
 
 SHORTEST_S = 1
-"""What is left of a phase beside a hidden stretch is no clip, if it is shorter."""
+"""A part of a phase that is shorter than this, such as beside a hidden stretch, gives no clip."""
 
 log = logging.getLogger(__name__)
 
@@ -54,9 +54,10 @@ def sample_clips(
 ) -> list[SampledClip]:
     """Give each phase of each procedure `clips_per_phase` random clips of `clip_seconds`.
 
-    Clips of that length that it has already count, and none overlaps another. With `whole_phases`,
-    each unbroken stretch of a phase is one clip instead. What is left out is as it was the last
-    time, and at first 3 clips of 30 s. The other arguments are as for `sample_frames`.
+    A phase's existing clips of that length count toward the number, and none overlaps another. With
+    `whole_phases`, each unbroken stretch of a phase is one clip instead. A setting that is not
+    given keeps its value from the last call, and starts as 3 clips of 30 s. The other arguments are
+    as for `sample_frames`.
     """
     _check(clips_per_phase, clip_seconds, whole_phases)
     asks_for_draw = any((videos, manifest, phases, clips_per_phase, clip_seconds, whole_phases))
@@ -76,7 +77,7 @@ def sample_clips(
 
 
 def cut_clips(study: StudyLike, clips: Sequence[int]) -> None:
-    """Make the files of those of these clips that wait for them."""
+    """Cut the video files of these clips, by id, unless they have been cut already."""
     with use_study(study) as opened:
         for procedure_id, waiting in sampled_clips.uncut_clips(opened).items():
             for clip in (clip for clip in waiting if clip.id in clips):

@@ -13,7 +13,8 @@ from trocar.models.instruct.metrics import score_sentences
 from trocar.models.instruct.recipe import Recipe
 from trocar.models.instruct.text import Normaliser, common_normaliser
 from trocar.scoring import Difference
-from trocar.workflows.evaluating import Metrics, score_run
+from trocar.scoring.metrics import metrics_named
+from trocar.workflows.evaluating import QUICK_METRICS, Metrics, score_run
 from trocar.workflows.held_out import Evaluated, Scored
 
 _ONE_DATA_SET = Remedy("Score them all on one data set", argument="dataset")
@@ -21,11 +22,11 @@ _ONE_DATA_SET = Remedy("Score them all on one data set", argument="dataset")
 
 @dataclass(frozen=True)
 class Comparison:
-    """All are by the runs' names. `runs` are their own evaluations.
+    """Several runs' scores. Each field is a dictionary by the runs' names.
 
-    `scores` are those of the runs' sentences against the same references. `differences` has the
-    paired test of each run after the first: its scores less the first run's. A run that writes no
-    sentences has neither.
+    `runs` has each run's own evaluation, without METEOR and SPICE. `scores` has every metric,
+    against the same references for all runs. `differences` has the paired test of each run after
+    the first: its scores minus the first run's. A run that writes no sentences is only in `runs`.
     """
 
     runs: dict[str, Evaluated]
@@ -56,8 +57,9 @@ def compare_runs(
         raise InputError("A run that finds things can't be compared with one that writes.")
     if not dataset:
         _require_same_images({n: RunFolder(f).read_data().split(split) for n, f in folders.items()})
+    own_metrics = metrics if setups[0].kind == "detect" else _quick_ones(metrics)
     scored = {
-        name: score_run(folder, split, metrics, dataset, images, labels, drop_copies, seed)
+        name: score_run(folder, split, own_metrics, dataset, images, labels, drop_copies, seed)
         for name, folder in folders.items()
     }
     _require_same_images({name: each.examples for name, each in scored.items()})
@@ -75,6 +77,12 @@ def compare_runs(
     )
 
 
+def _quick_ones(metrics: Metrics) -> Sequence[str]:
+    """The metrics of each run's own evaluation. The slow ones run once, in the comparison."""
+    asked = [] if metrics is None else [metric.name for metric in metrics_named(metrics)]
+    return [name for name in asked if name in QUICK_METRICS] or QUICK_METRICS
+
+
 def _require_same_images(scored: Mapping[str, Sequence[Example]]) -> None:
     (first, ours), *others = ((name, {e.digest for e in own}) for name, own in scored.items())
     for name, theirs in others:
@@ -89,6 +97,8 @@ def _require_same_images(scored: Mapping[str, Sequence[Example]]) -> None:
 def _in_one_order(
     writers: Mapping[str, Scored], normalise: Normaliser
 ) -> tuple[list[Example], dict[str, list[str]]]:
+    """The examples and each run's sentences, normalised alike and sorted alike."""
+
     def rows(scored: Scored) -> list[tuple[str, list[str], str, Example]]:
         own = (
             (e.digest, sorted(map(normalise, e.sentences)), normalise(sentence), e)

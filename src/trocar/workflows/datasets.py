@@ -41,6 +41,7 @@ class Dataset:
         return asked
 
     def described(self) -> list[Record]:
+        """The records that have a sentence."""
         if not (records := [record for record in self.records if record.sentences]):
             raise InputError(
                 "No image has a sentence. In a study, see [instructions] in study.toml."
@@ -86,7 +87,7 @@ def _captions(source: Source, images: str | Path | None, labels: str | Path | No
 
 
 def records_to_learn(study: Study, *, real_names: bool = False) -> list[Record]:
-    """It says how much is left out."""
+    """The study's frames that a model may train on. What is left out is logged, by reason."""
     follow_prolific_if_possible(study)
     leaving = outgoing(study, real_names=real_names, frames_only=True)
     for reason, count in leaving.unfinished.items():
@@ -103,7 +104,7 @@ def records_to_learn(study: Study, *, real_names: bool = False) -> list[Record]:
 
 
 def best_tips(records: Sequence[Record], protocol: Protocol) -> list[Record]:
-    """Give each record as its reference its best marks, with no key points but their tips."""
+    """Make each record's best marks its reference, keeping only the key points that are tips."""
     if any(record.annotations for record in records):
         records = merge_annotations(records, protocol).records
     tips = {i.id: [point.id for point in i.keypoints if point.tip] for i in protocol.classes}

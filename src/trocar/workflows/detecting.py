@@ -24,7 +24,7 @@ from trocar.workflows.held_out import Evaluated, Scored
 from trocar.workflows.marked_data import MarkedData, marked_data
 
 STILLS = ".frames"
-"""In a run: the frames that its data named by their video."""
+"""The folder in a run that keeps frames which its data set names by video and frame number."""
 
 
 def train_to_find(
@@ -80,7 +80,7 @@ def evaluate_finding(
         data = held_out.beside_training(own, Data(examples=scored, dropped=[]), split, drop_copies)
         is_study = found.category_ids is None
         name = held_out.name_for("study" if is_study else Path(dataset).stem, data, split)
-        # This report is never written again, so it has no pictures that a study may take back.
+        # This report is never rewritten, so it shows no frame that a study may hide later.
         return _score(detector, run, data, split, name, [] if is_study else data.examples)
 
 
@@ -122,7 +122,7 @@ def _score(
 def _in_the_runs_terms(
     examples: list[Example], found: MarkedData, detector: Detector
 ) -> list[Example]:
-    """Classes go by name. Any that the model was not taught is left out."""
+    """Match the classes to the run's by name, and drop marks of classes that it never learnt."""
     ours = {plain_name(name): c for c in detector.finding.classes for name in (c.id, c.name)}
     same = {
         c.id: own

@@ -27,6 +27,8 @@ from trocar.workflows.held_out import (
 from trocar.workflows.trained_runs import open_run
 
 Metrics = str | Sequence[str] | None
+QUICK_METRICS = ("bleu", "rouge", "cider")
+"""METEOR and SPICE are left out, since they take long to start and to run."""
 
 
 def evaluate(
@@ -42,10 +44,11 @@ def evaluate(
 ) -> Evaluated:
     """Score a run beside its baselines, by every metric that can run, and write its report.
 
-    With `dataset`, that one's split is scored or, if it has none, all of it. Unless those are the
-    run's own images and sentences, the scores and the report get files of their own. `images` is
-    the folder of its images or, with no `dataset`, the folder to which the run's own have moved.
-    `labels` and `drop_copies` are as for `train`. A model that finds things gets COCO's metrics.
+    With `dataset`, that data set's split is scored, or all of it if it has no split. Its scores and
+    report get files of their own, unless it holds just the run's own images and sentences. `images`
+    is the folder of its images or, with no `dataset`, the folder to which the run's images have
+    moved. `labels` and `drop_copies` are as for `train`. A model that finds things gets COCO's
+    metrics.
     """
     return score_run(Path(run), split, metrics, dataset, images, labels, drop_copies, seed).summary
 
@@ -98,15 +101,15 @@ def evaluate_own(
 ) -> Scored:
     """`data` is the run's own, with its images where they are now."""
     check_report(trained.folder)
-    evaluation, hidden = (
-        trained.evaluate(data, split, metrics, seed),
-        hidden_since(trained.setup, data),
-    )
+    evaluation = trained.evaluate(data, split, metrics, seed)
+    hidden = hidden_since(trained.setup, data)
     if hidden is None:
         hidden = {example.image for example in data.examples}
     with trained.folder.lock():
         trained.folder.add_evaluation(evaluation)
-        return _scored(trained, evaluation, data, write_run_report(_in_full(trained), data, hidden))
+        return _scored(
+            trained, evaluation, data, write_run_report(_absolute_folder(trained), data, hidden)
+        )
 
 
 def _evaluate_other(
@@ -119,28 +122,28 @@ def _evaluate_other(
     *,
     pictures: bool,
 ) -> Scored:
-    """This report is never written again, so it has no `pictures` that a study may take back."""
+    """This report is never rewritten, so it must show no `pictures` that a study may hide later."""
     warn_of_dropped(data)
     evaluation = trained.evaluate(data, split, metrics, seed).model_copy(update={"dataset": name})
     with trained.folder.lock():
         stored = trained.folder.add_evaluation(evaluation)
-        report = write_evaluation_report(_in_full(trained), stored, data, pictures=pictures)
+        report = write_evaluation_report(_absolute_folder(trained), stored, data, pictures=pictures)
         return _scored(trained, evaluation, data, report)
 
 
 def _scored(trained: TrainedRun, evaluation: Evaluation, data: Data, report: Path) -> Scored:
     examples, sentences = data.split(evaluation.split), evaluation.sentences["model"]
     described = [example for example in examples if example.sentences]
-    files = _in_full(trained).write_sentences(evaluation, described) if sentences else []
+    files = _absolute_folder(trained).write_sentences(evaluation, described) if sentences else []
     return Scored(Evaluated.of(evaluation, report, files), examples, sentences)
 
 
-def _in_full(trained: TrainedRun) -> RunFolder:
+def _absolute_folder(trained: TrainedRun) -> RunFolder:
     return RunFolder(trained.folder.path.resolve())
 
 
 def _lost(own: Data, split: str) -> list[Example]:
-    """Of the images to score, and of those that the run's report shows."""
+    """The images that have moved or changed, among those to score and those in the report."""
     return [e for e in own.examples if e.split in (split, "test") and not e.is_intact()]
 
 
@@ -149,5 +152,5 @@ def _require_images(trained: TrainedRun, own: Data, split: str) -> None:
     if not (lost := _lost(own, split)):
         return
     if hidden := hidden_since(trained.setup, own):
-        write_run_report(_in_full(trained), own, hidden)
+        write_run_report(_absolute_folder(trained), own, hidden)
     require_intact(lost)

@@ -21,7 +21,7 @@ _BY_THE_PANEL: dict[Outcome | None, str] = {
 def with_consensus(
     records: Sequence[Record], protocol: Protocol, method: str, unfinished: bool
 ) -> list[Record]:
-    """Only with `unfinished` are answers merged that have settled nothing."""
+    """Add the consensus to each finished answer or, with `unfinished`, to every answer."""
     voting = [*map(_panel_as_crowd if unfinished else finished, records)]
     merged = {name: kind.merge(voting, method) for name, kind in kinds_of(protocol).items()}
 
@@ -39,7 +39,7 @@ def with_consensus(
 def with_labels_only(
     records: Sequence[Record], protocol: Protocol, labels: str
 ) -> tuple[list[Record], dict[str, int]]:
-    """The frames and clips that have such a label, and by reason the number of unfinished ones."""
+    """The frames and clips that have the kind of `labels`, and the unfinished count by reason."""
     asked = [question.id for question in protocol.questions if question.graded]
     kept, reasons = [], Counter[str]()
     for record in (record for record in records if not record.sides):

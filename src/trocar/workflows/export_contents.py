@@ -51,9 +51,11 @@ class Choices(NamedTuple):
 
 @dataclass(frozen=True)
 class Gathered:
-    """A study at one moment: `every` record that may leave, and those that are `divided` in parts.
+    """What an export needs from a study, read at one moment.
 
-    `secret` counts the items that workers are graded on, and `drafts` the instructions that wait.
+    `every` has all records that may leave the study, and `divided` has the labelled ones with their
+    split. `secret` counts the gold and qualification items that are left out, and `drafts` the
+    instructions that wait for approval.
     """
 
     protocol: Protocol
@@ -93,13 +95,9 @@ def gather(
 
 
 def compose(gathered: Gathered, layout: Layout, choices: Choices) -> tuple[Card, int]:
-    """The card has the records to write. The number is that of the items that are left out."""
-    protocol, every, divided, drafts = (
-        gathered.protocol,
-        gathered.every,
-        gathered.divided,
-        gathered.drafts,
-    )
+    """The export's data card, which holds the records to write, and how many items are left out."""
+    protocol, every = gathered.protocol, gathered.every
+    divided, drafts = gathered.divided, gathered.drafts
     labels, method, size, included = choices
     thin = [] if "outlines" in included else [i.id for i in protocol.classes if is_thin(i)]
     settings: dict[str, object] = {"format": f"{layout.format}, {layout.variant}", "size": size}
@@ -110,16 +108,18 @@ def compose(gathered: Gathered, layout: Layout, choices: Choices) -> tuple[Card,
         divided.records, protocol, layout, labels, method, unfinished="unfinished" in included
     )
     masked, mask_states = with_derived_masks(labelled.records, gathered.derived, protocol)
-    drawn_by = protocol_to_write(protocol, thin, masked, layout)
+    written_protocol = protocol_to_write(protocol, thin, masked, layout)
     if layout.holds == "outlines":
-        _require_outlines(drawn_by, thin)
+        _require_outlines(written_protocol, thin)
     if layout.format in ("coco", "yolo", "voc", "png"):
-        masked = [with_outlines(record, drawn_by) for record in track(masked, "Drawing outlines")]
+        masked = [
+            with_outlines(record, written_protocol) for record in track(masked, "Drawing outlines")
+        ]
     unlabelled = len(pictured(every)) - len(pictured(labelled.records))
     unlabelled -= sum(labelled.unfinished.values())
     left_out = {_SECRET: gathered.secret, "having no such label": unlabelled, **labelled.unfinished}
     try:
-        chosen, unfit = _fit_to_write(masked, drawn_by, layout, thin)
+        chosen, unfit = _fit_to_write(masked, written_protocol, layout, thin)
         left_out |= unfit
         if not chosen:
             raise _nothing_to_export(layout, left_out, labelled.unfinished, drafts)
@@ -127,7 +127,7 @@ def compose(gathered: Gathered, layout: Layout, choices: Choices) -> tuple[Card,
         raise NothingToExportError(error.cause, error.remedy) from None
     notes = [*_notes(left_out, pictured(chosen), size, _noun(every)), *divided.notes]
     if layout.holds in ("marks", "boxes", "outlines"):
-        notes += shape_notes(chosen, drawn_by, layout, mask_states)
+        notes += shape_notes(chosen, written_protocol, layout, mask_states)
     if layout.format == "yolo":
         notes += yolo_notes(chosen)
     if drafts and layout.holds == "sentences":
@@ -136,12 +136,12 @@ def compose(gathered: Gathered, layout: Layout, choices: Choices) -> tuple[Card,
         notes.append(f"Instruments with no outline, being too thin: {', '.join(thin)}.")
 
     blind = [independent(record) for record in every]
-    return Card(drawn_by, chosen, settings, _agreement(blind, protocol), notes, blind), sum(
-        left_out.values()
-    )
+    card = Card(written_protocol, chosen, settings, _agreement(blind, protocol), notes, blind)
+    return card, sum(left_out.values())
 
 
 def pictured(records: Sequence[Record]) -> list[Record]:
+    """The frames and clips, without the pairs, which have no picture of their own."""
     return [record for record in records if not record.sides]
 
 
@@ -164,7 +164,7 @@ def _require_outlines(protocol: Protocol, thin: Sequence[str]) -> None:
 def _fit_to_write(
     records: Sequence[Record], protocol: Protocol, layout: Layout, thin: Sequence[str]
 ) -> tuple[list[Record], dict[str, int]]:
-    """Those that may leave and that the layout can hold whole, and by reason the rest's number."""
+    """The records that may leave and that the layout can hold, and the others' count by reason."""
     _, withheld = with_images(pictured(records))
     shown = whole_pairs([record for record in records if not record.withheld])
     outlined = without_rough_outlines(shown, thin) if layout.holds == "outlines" else shown

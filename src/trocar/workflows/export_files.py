@@ -34,7 +34,7 @@ def _require_files(records: Sequence[Record]) -> None:
 
 
 def write_export(file: Path, card: Card, layout: Layout, size: Sizes) -> list[Record]:
-    """Into an empty folder. Gives the records as they are written, with paths from that folder."""
+    """Write into an empty folder. Gives the records as written, with paths relative to it."""
     _require_files([record for record in card.records if not record.sides])
     for images in {layout.image_folder(record) for record in card.records if record.is_frame}:
         (file.parent / images).mkdir(parents=True, exist_ok=True)

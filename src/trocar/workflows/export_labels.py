@@ -35,9 +35,10 @@ def label_records(
     *,
     unfinished: bool,
 ) -> Labelled:
-    """Only with `unfinished` are answers merged that have settled nothing.
+    """The records that have a label for this layout, with their consensus where one is needed.
 
-    Each worker's own answers always go: without the disputed ones, they would flatter agreement.
+    Unfinished and disputed answers are merged only with `unfinished`. Each worker's own answers are
+    always exported, since agreement would look too high without the disputed ones.
     """
     if layout.holds == "sentences":
         described = [replace(r, reference=None, annotations=()) for r in records if r.sentences]
@@ -69,9 +70,10 @@ def label_records(
 def protocol_to_write(
     protocol: Protocol, thin: Sequence[str], records: Sequence[Record], layout: Layout
 ) -> Protocol:
-    """A thin instrument has no outline there, so its box comes from its key points alone.
+    """The protocol as the export describes it.
 
-    Where a layout wants pixels, a class whose marks have masks beside them is one of masks.
+    A thin instrument has no outline there, so its box comes from its key points alone. In a layout
+    of outlines, a class whose marks have masks is written as masks.
     """
     masked = {m.instrument for record in records for m in record.marks or () if m.mask}
 
@@ -90,6 +92,6 @@ def without_rough_outlines(records: Sequence[Record], thin: Sequence[str]) -> li
 
 
 def _answered(records: Sequence[Record]) -> list[Record]:
-    """With the two sides of every pair that is."""
+    """The records that have answers, and both sides of every pair that has one."""
     compared = {side for record in records if record.answers for side in record.sides}
     return [record for record in records if record.answers or record.name in compared]

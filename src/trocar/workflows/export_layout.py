@@ -10,7 +10,7 @@ from trocar.protocol import Protocol
 def choose_layout(
     protocol: Protocol, format: str | None, variant: str | None, labels: str, size: str
 ) -> Layout:
-    """What is not named follows from what the study asks."""
+    """A format or variant that is not given is chosen to fit what the study asks."""
     format = format or ("coco" if protocol.classes else "csv")
     is_graded = any(question.graded for question in protocol.questions)
     if variant == "answers" and labels != "best":
@@ -39,7 +39,7 @@ def choose_layout(
 
 
 def export_file(path: Path, layout: Layout) -> Path:
-    """A path is a folder's unless it ends as an export does. Some formats fix the file's name."""
+    """The file to write. A path with no export's suffix is a folder. Some formats fix the name."""
     own, suffixes = Path(layout.file_name), {Path(other.file_name).suffix for other in LAYOUTS}
     if path.is_dir() or not (path.exists() or path.suffix.lower() in {*suffixes, ".xlsx", ".zip"}):
         return path.resolve() / own

@@ -23,9 +23,7 @@ from trocar.workflows.export_contents import (
     pictured,
 )
 from trocar.workflows.export_files import card_of, write_export
-from trocar.workflows.export_labels import (
-    Labels,
-)
+from trocar.workflows.export_labels import Labels
 from trocar.workflows.export_layout import choose_layout, export_file
 from trocar.workflows.holdout import Splits, divide
 
@@ -34,9 +32,10 @@ __all__ = ["Exported", "Extra", "export_dataset"]
 
 @dataclass(frozen=True)
 class Exported:
-    """`left_out` counts the study's other items, and `notes` say why.
+    """What was written.
 
-    `splits` count the frames and the clips.
+    `splits` counts the frames and clips in each part. `left_out` counts the study's other items,
+    and `notes` say why they are left out.
     """
 
     path: Path
@@ -99,7 +98,7 @@ def export_dataset(
     try:
         card, left_out = compose(gathered, layout, Choices(labels, method, size, included))
     except NothingToExportError as error:
-        gone = " The earlier export of that name is removed." * output.remove()
+        gone = " The earlier export of that name is removed." if output.remove() else ""
         raise InputError(error.cause + gone, error.remedy) from None
     with output.replacing() as draft:
         write_export(draft, card, layout, size)

@@ -1,4 +1,4 @@
-"""Which images a run of any kind is scored on, and what its scores come as."""
+"""Choosing the images that a run of either kind is scored on, and the record of its scores."""
 
 import hashlib
 import re
@@ -21,10 +21,11 @@ from trocar.study.results.records import read_records
 class Evaluated:
     """The model's scores on one split, and the same for each baseline. See `trocar score`.
 
-    `labels` has the heads' scores, for the "model" and each baseline. What a run was not taught,
-    sentences or labels, has no scores. `measured_on` says whether it trained on these operations.
-    `dataset` names the images, where they are not the run's own split. `given` are the true labels
-    that its prompt had. `references` and `candidates` are files that `score_captions` reads.
+    `labels` has the heads' scores, for the "model" and each baseline. A run has no scores for
+    sentences or labels that it did not train on. `measured_on` says whether it trained on these
+    operations. `dataset` names the images, if they are not the run's own split. `given` are the
+    true labels that its prompt was told. `references` and `candidates` are files that
+    `score_captions` reads.
 
     A model that finds things has only `scores`, with those of each class under "classes".
     """
@@ -69,7 +70,7 @@ def by_content(folder: Path) -> dict[str, Path]:
 
 
 def beside_training(own: Data, scored: Data, split: str, drop_copies: bool) -> Data:
-    """The images that the run learnt from or chose its epoch by, then those to score."""
+    """The images to score, after those that the run trained on or chose its best epoch by."""
     earlier = [example for example in own.examples if example.split in PARTS[: PARTS.index(split)]]
     data = Data(examples=[*earlier, *scored.examples], dropped=scored.dropped)
     data = kept_apart(data, find_copies(data.examples), drop=drop_copies, judged=[split])
@@ -79,7 +80,7 @@ def beside_training(own: Data, scored: Data, split: str, drop_copies: bool) -> D
 
 
 def content_of(data: Data, split: str) -> list[str]:
-    """All that a score depends on, in any order."""
+    """Everything about a split that a score depends on, sorted so that it can be compared."""
     parts = {"digest", "sentences", "phase", "tips", "procedure"} | (
         {"marks"} if any(e.marks for e in data.examples) else set()
     )
@@ -87,13 +88,13 @@ def content_of(data: Data, split: str) -> list[str]:
 
 
 def name_for(stem: str, data: Data, split: str) -> str:
-    """Two editions of one file have two names, so neither takes the place of the other's scores."""
+    """A name that ends in a digest, so that two versions of a file keep separate scores."""
     digest = hashlib.sha256("".join(content_of(data, split)).encode()).hexdigest()
     return "-".join([*re.findall(r"\w+", stem[:40]), digest[:8]])
 
 
 def hidden_since(setup: Setup, data: Data) -> set[Path] | None:
-    """The frames that a study has taken back since training. None, if it can't be asked."""
+    """The frames that the study has hidden since training, or None if it can't be opened."""
     if not setup.from_study:
         return set()
     images = {example.image for example in data.examples}

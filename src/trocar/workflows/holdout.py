@@ -15,7 +15,7 @@ Splits = Literal["procedure", "none"]
 
 @dataclass(frozen=True)
 class Divided:
-    """The records in their parts, and what an export's card says of that."""
+    """The records with their split, and what the export's data card says about the split."""
 
     records: list[Record]
     settings: dict[str, object]
@@ -31,7 +31,7 @@ def divide(
     test: float | None,
     seed: int | None,
 ) -> Divided:
-    """As the study has them, unless anything else is asked for."""
+    """Use the study's own split, unless any of the other arguments is given."""
     if split == "none":
         return Divided(records, {"split": "none, not the study's"}, [])
     if (split, val, test, seed) == (None,) * 4:

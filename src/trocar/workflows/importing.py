@@ -207,10 +207,8 @@ def _read(path: Path, images: Path | None, items: ItemFinder, dialect: Dialect) 
 
 
 def _add_reference(study: Study, frame: frames.Frame, marks: Marks, source: _Source) -> None:
-    author, purpose = (
-        links.expert_called(study, "import"),
-        Use(source.use) if source.use else frame.use,
-    )
+    author = links.expert_called(study, "import")
+    purpose = Use(source.use) if source.use else frame.use
     import_reference(study, author, frame.id, {MARKS: marks}, purpose, source.name)
 
 

@@ -46,16 +46,17 @@ def write_instructions(
     abstain: bool = True,
     scheduler: str | None = None,
 ) -> list[Instruction]:
-    """An instruction for each image, and for each video every `every_s` seconds. Folders too.
+    """Write an instruction for each image, and one every `every_s` seconds of each video.
 
-    The folder `output` gets each image with its answer drawn on it, and for each video WebVTT,
-    JSON, CSV and a page that plays it. Without `abstain`, unfamiliar pictures get an answer too. A
-    file that can't be read is named in a warning, and the others are described. `scheduler` is the
-    address of a Dask cluster that shares these folders. It skips what is finished.
+    `sources` are files or folders. The folder `output` gets each image with its answer drawn on it,
+    and for each video WebVTT, JSON, CSV and a page that plays it. Without `abstain`, unfamiliar
+    pictures get an answer too. A file that can't be read is named in a warning, and the others are
+    described. `scheduler` is the address of a Dask cluster that shares these folders. On a cluster,
+    files that were finished before are skipped.
     """
     if not 0 < every_s < np.inf:
         raise InputError(f"The time between a video's instructions must be above 0, not {every_s}.")
-    paths = files_named(sources, _under, "images or videos")
+    paths = files_named(sources, _images_and_videos_under, "images or videos")
     if scheduler and not output:
         raise InputError(
             "A cluster needs a folder that it shares.", Remedy("Name it", argument="output")
@@ -66,8 +67,8 @@ def write_instructions(
         trained = open_run(Path(run))
         with _drafts(trained, paths, Path(output)) if output else nullcontext() as draft:
             instructions = _describe_all(_Describer(trained, draft, abstain, every_s), paths)
-    for video in dict.fromkeys(each.source for each in instructions if each.time_s is not None):
-        if output:
+    if output:
+        for video in dict.fromkeys(i.source for i in instructions if i.time_s is not None):
             log.info("See %s.html", Path(output, _stem(video)))
     if silent := sum(instruction.abstained for instruction in instructions):
         cause = (
@@ -78,7 +79,7 @@ def write_instructions(
     return instructions
 
 
-def _under(folder: Path) -> list[Path]:
+def _images_and_videos_under(folder: Path) -> list[Path]:
     found = [*images_under(folder), *videos.videos_under(folder)]
     return [path for path in found if not path.stem.endswith((".instructions", ".tracks"))]
 
@@ -208,9 +209,10 @@ def as_instruction(source: Path, prediction: Prediction, size: Size, abstain: bo
 
 
 def _smoothed(moments: Sequence[Instruction]) -> list[Instruction]:
-    """Steady the sentences and the phases. An abstention is never papered over.
+    """Smooth the sentences and the phases over time. A moment that abstains is left as it is.
 
-    A moment whose sentence gave way has the mean confidence of those that wrote the one it now has.
+    A moment whose sentence is replaced gets the mean confidence of the moments that wrote its new
+    sentence.
     """
     answered = {at: moment for at, moment in enumerate(moments) if not moment.abstained}
     confidences: dict[str | None, list[float]] = {}

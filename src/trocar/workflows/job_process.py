@@ -1,7 +1,7 @@
 """The process of one job: `python -m trocar.workflows.job_process STUDY JOB`.
 
-The workflow runs in the main thread. Another reports its progress, and passes a request to cancel
-on to it as Ctrl-C, after which every workflow leaves things whole.
+The workflow runs in the main thread. A second thread reports its progress, and passes a request to
+cancel on to it as Ctrl-C. Every workflow leaves the study consistent after Ctrl-C.
 """
 
 import _thread
@@ -33,8 +33,8 @@ TIME_TO_STOP_S = 20
 log = logging.getLogger(__name__)
 
 
-class _Sentences(logging.Formatter):
-    """A page shows the log, so it has no remedy that takes an argument, and points to no file."""
+class _PageFormatter(logging.Formatter):
+    """Formats the log for a web page, which has no use for file paths or advice about arguments."""
 
     def format(self, record: logging.LogRecord) -> str:
         if not isinstance(error := record.msg, TrocarError):
@@ -119,7 +119,7 @@ if __name__ == "__main__":
     collect_seldom()
     if hasattr(os, "nice"):
         os.nice(NICENESS)
-    (handler := logging.StreamHandler()).setFormatter(_Sentences())
+    (handler := logging.StreamHandler()).setFormatter(_PageFormatter())
     logging.basicConfig(handlers=[handler])
     logging.getLogger("trocar").setLevel(logging.INFO)
     with Study(Path(sys.argv[1])) as opened:

@@ -64,7 +64,7 @@ WORKFLOWS = {
 def start_job(
     study: Study, workflow: str, started_by: int | None = None, **arguments: Any
 ) -> JobStatus:
-    """Asking again for what is under way gives that job. Jobs of one workflow take turns."""
+    """Start a job, or give the same one if it is under way. Jobs of one workflow take turns."""
     if workflow not in WORKFLOWS:
         raise InputError(f"There is no workflow '{workflow}'. Choose from: {', '.join(WORKFLOWS)}.")
     job, is_new = jobs.add(study, workflow, arguments, started_by)
@@ -94,7 +94,7 @@ def _spawn(study: Study, job_id: int) -> "subprocess.Popen[bytes]":
 
 
 def _await_exit(study: Study, job_id: int, process: "subprocess.Popen[bytes]") -> None:
-    """One that dies before it has taken its lock would otherwise seem to wait for a minute."""
+    """Record a process's death, or one that dies before taking its lock would seem to wait."""
     if process.wait():
         with suppress(UnavailableError):
             jobs.end(study, job_id, JobState.INTERRUPTED)

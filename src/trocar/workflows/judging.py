@@ -39,9 +39,10 @@ Written = dict[str, str]
 
 @dataclass(frozen=True)
 class PutToJudges:
-    """The study has `pairs` of instructions to judge, with any that were judged before.
+    """What the panel has been asked.
 
-    Those on `uncleared` frames are not shown until staff have cleared them.
+    `pairs` counts the study's pairs of instructions, including any that were judged before. Pairs
+    on `uncleared` frames are not shown until staff have cleared those frames.
     """
 
     systems: list[str]
@@ -64,9 +65,9 @@ def judge_instructions(
     """Have the study's panelists judge, blind, what runs or files say about held-out frames.
 
     A file has sentences by the images' names, as `evaluate` writes them. The references are one
-    more system. The frames are the test split: of `dataset`, or else of the runs' own caption file,
-    or else of the study. Those that the study lacks are added, and need clearing unless `approved`.
-    At most so many `pairs` take the place of any that nobody has judged yet.
+    more system. The frames are the test split of `dataset`, or else of the runs' own caption file,
+    or else of the study. Frames that the study lacks are added, and need clearing unless they are
+    `approved`. Up to `pairs` new pairs replace those that nobody has judged yet.
     """
     named = _named([Path(each) for each in as_list(systems)])
     if pairs < 1:
@@ -141,7 +142,7 @@ def _held_out(
 
 
 def _read(file: Path, examples: Sequence[Example]) -> Written:
-    """A name is the end of an image's path, with or without its extension."""
+    """A file's sentences. Each key is the end of an image's path, with or without its extension."""
     sentences = {
         name.replace("\\", "/").casefold(): own for name, own in read_sentences(file).items()
     }
@@ -152,9 +153,8 @@ def _read(file: Path, examples: Sequence[Example]) -> Written:
         ends = (
             "/".join(p.parts[at:]).casefold() for at in range(len(paths[0].parts)) for p in paths
         )
-        if (name := next((end for end in ends if end in sentences), None)) is None or len(
-            sentences[name]
-        ) != 1:
+        name = next((end for end in ends if end in sentences), None)
+        if name is None or len(sentences[name]) != 1:
             raise InputError(
                 f"{file} needs one sentence for each of the {len(examples)} held-out images, under "
                 f"its name. It does not have that for {example.image.name}."
@@ -174,9 +174,11 @@ def _candidates(
     metrics: Metrics,
     seed: int,
 ) -> dict[str, dict[str, Candidate]]:
-    """All are put in one style, or capitals and full stops would give people away.
+    """Each system's sentences with their metrics, by the system's name and the image's digest.
 
-    All are scored against the references but for the one that is judged, if that leaves any.
+    All sentences get one style, or capitals and full stops would show which ones people wrote. The
+    reference that is judged is not among those that are scored against, unless it is the frame's
+    only one.
     """
     references = {at: [*map(normalise, example.sentences)] for at, example in examples.items()}
     others = {at: Random(f"{seed} {at}").sample(own, len(own)) for at, own in references.items()}

@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class MarkedData:
-    """`protocol` has the classes. Only a file has `category_ids`, which are by their ids."""
+    """`protocol` has the classes. Only a file has `category_ids`, which are by class id."""
 
     records: list[Record]
     protocol: Protocol
@@ -48,7 +48,7 @@ class MarkedData:
         return Dataset([], self.protocol if self.category_ids is None else None).split_for(asked)
 
     def as_tips(self) -> "MarkedData":
-        """One class for all instruments. One that has no tip to mark has an unknown place."""
+        """Merge all instruments into one class with one tip, which is None if it has no tip."""
         tips = {
             i.id: [k.id for k in i.keypoints if k.tip or k.id == "tip"]
             for i in self.protocol.instruments
@@ -81,7 +81,7 @@ class MarkedData:
 def marked_data(
     source: StudyLike, images: Path | None, *, real_names: bool = False, keep_in: Path | None = None
 ) -> Iterator[MarkedData]:
-    """Frames from a video last for the block, unless there is a folder to `keep_in`."""
+    """Frames that are cut from a video are deleted after the block, unless `keep_in` is given."""
     if isinstance(source, Study) or Path(source, PROTOCOL_FILE).exists():
         if images:
             raise InputError(

@@ -16,7 +16,7 @@ from trocar.arguments import as_list
 from trocar.dataset import Stretch, procedure_key
 from trocar.errors import InputError
 from trocar.formats import tracks as track_files
-from trocar.formats.outputs import Output, check_together
+from trocar.formats.outputs import Output
 from trocar.formats.phases import MOST_FPS, read_phases_as_named
 from trocar.formats.table import write_table
 from trocar.formats.video_frames import video_size
@@ -81,7 +81,8 @@ def measure_motion(
         *map(Path, filter(None, (phases, video))),
     ]
     table_at = Output(Path(output).resolve(), named=True, inputs=inputs) if output else None
-    check_together(*filter(None, [table_at]))
+    if table_at:
+        table_at.check()
     rows, cameras = _read(files, fps, Path(video) if video else None, min_confidence)
     procedures = [*cameras]
     known: dict[str, Known] = {}
@@ -112,7 +113,8 @@ def measure_motion(
         raise InputError(f"{files[0]} has no point that is in view in more than one frame.")
     unit = "the table's own" if "z" in rows else "px"
     table = _in_order(pd.DataFrame(found).assign(unit=unit, idle_speed=idle_speed))
-    correlations, report = skill.against_ratings(pd.DataFrame(clips)) if clips else None, None
+    correlations = skill.against_ratings(pd.DataFrame(clips)) if clips else None
+    report = None
     if table_at and correlations is not None:
         page = Output(report := table_at.path.with_suffix(".html"), inputs=inputs)
         write_skill_report(page, protocol, pd.DataFrame(clips), correlations)
@@ -160,6 +162,11 @@ def _read(
         cameras |= dict.fromkeys(
             own, paths.Camera(track_files.read_camera(beside)) if has_camera else None
         )
+    if len({"z" in table for table in tables}) > 1:
+        raise InputError(
+            "Some of these tables have a column z, and the others are in pixels. Their lengths "
+            "can't share a unit, so measure the two kinds separately."
+        )
     rows = pd.concat(tables, ignore_index=True)
     if video and recording:
         if len(cameras) > 1 or "z" in rows:
@@ -186,7 +193,7 @@ def _rate_of(rows: pd.DataFrame) -> float | None:
 
 
 def _windows(stretches: Sequence[Stretch]) -> Mapping[str, Windows]:
-    """By phase. Stretches of one phase that touch are one window."""
+    """The time windows of each phase. Stretches of one phase that touch are one window."""
     windows: dict[str, list[tuple[float, float]]] = defaultdict(list)
     edges_s = [
         -math.inf,

@@ -26,7 +26,7 @@ WITHOUT = 0.1
 
 @dataclass(frozen=True)
 class Proposals:
-    """Of the `frames` that the model has marked, workers get no proposal on those `without`."""
+    """The model has marked `frames`, and its proposal is kept from workers on `without` of them."""
 
     frames: int
     marks: int
@@ -43,10 +43,12 @@ def propose_marks(run: str | Path, study: StudyLike, *, without: float = WITHOUT
         raise InputError(f"The share without a proposal must be from 0 to 1, not {without}.")
     detector, folder = Detector.load(Path(run)), RunFolder(Path(run))
     learnt = {each.digest for each in folder.read_data().examples if each.split != "test"}
+    source = f"run {folder.identity()}"
     with use_study(study) as opened:
         opened.db.require_writable()
         protocol, done = opened.protocol, []
         classes = _classes_in(protocol, detector, Path(run))
+        # Gold frames get proposals too, or workers could tell them from the rest.
         frames = [
             frame
             for frame in list_frames(opened)
@@ -62,27 +64,21 @@ def propose_marks(run: str | Path, study: StudyLike, *, without: float = WITHOUT
             is_work = MARKS not in frame.in_force
             withheld = is_work and opened.rng("no proposal", frame.id).random() < without
             confidence = min((each.score for each in sure(found)), default=None)
-            propose(
-                opened,
-                [
-                    Proposed(
-                        frame.id, MARKS, marks, f"run {folder.identity()}", confidence, withheld
-                    )
-                ],
-            )
-            done += [(len(marks), withheld)] * is_work
+            propose(opened, [Proposed(frame.id, MARKS, marks, source, confidence, withheld)])
+            if is_work:
+                done.append((len(marks), withheld))
     return Proposals(len(done), sum(count for count, _ in done), sum(own for _, own in done))
 
 
-_Meant = tuple[Instrument, Mapping[str, str | None]]
-"""A class of the study's, and by each of the model's key points the study's own."""
+_StudyClass = tuple[Instrument, Mapping[str, str | None]]
+"""A class of the study, and the study's id for each of the model's key points."""
 
 
-def _classes_in(protocol: Protocol, detector: Detector, run: Path) -> dict[str, _Meant]:
-    """By the model's id. Names are mapped as those of an import are."""
+def _classes_in(protocol: Protocol, detector: Detector, run: Path) -> dict[str, _StudyClass]:
+    """The study's class for each of the model's class ids. Names are matched as in an import."""
     finding: Finding = detector.finding
     dialect = Dialect(protocol)
-    classes: dict[str, _Meant] = {}
+    classes: dict[str, _StudyClass] = {}
     dialect.require(map(Named, finding.names), run)
     for own, name, points in zip(
         finding.classes, finding.names, finding.keypoint_names, strict=True
@@ -102,7 +98,7 @@ def _classes_in(protocol: Protocol, detector: Detector, run: Path) -> dict[str, 
     return classes
 
 
-def _as_answer(found: Sequence[Found], classes: Mapping[str, _Meant]) -> Marks:
+def _as_answer(found: Sequence[Found], classes: Mapping[str, _StudyClass]) -> Marks:
     marks = []
     for mark in (each.mark for each in found if each.mark.instrument in classes):
         ours, ids = classes[mark.instrument]

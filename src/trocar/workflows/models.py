@@ -12,13 +12,11 @@ from trocar.models.instruct.runs import train_run
 from trocar.models.settings import DEFAULT_RECIPE, RecipeLike
 from trocar.workflows.datasets import read_dataset
 from trocar.workflows.detecting import train_to_find
-from trocar.workflows.evaluating import evaluate, evaluate_own
+from trocar.workflows.evaluating import QUICK_METRICS, evaluate, evaluate_own
 from trocar.workflows.held_out import Evaluated
 from trocar.workflows.trained_runs import open_run, sight_of
 
 __all__ = ["evaluate", "train"]
-
-QUICK_METRICS = ("bleu", "rouge", "cider")
 
 
 def train(

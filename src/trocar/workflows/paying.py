@@ -135,7 +135,7 @@ def _pay_through_prolific(study: Study, transfers: list[Transfer], paid: Paid) -
 def _prepare(
     api: prolific.Prolific, study_id: str, transfer: Transfer
 ) -> tuple[Callable[[], None], str | None]:
-    """The one call that moves the money, and its receipt."""
+    """Gives the call that will move the money, and its receipt. No money moves yet."""
     submission_id = transfer.account.submission or ""
     if transfer.method is Method.BONUS:
         bonus_id = api.prepare_bonus(study_id, submission_id, transfer.cents)

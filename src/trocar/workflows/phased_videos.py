@@ -29,7 +29,7 @@ def phased_videos(
     phase_fps: float | None,
     jobs: int,
 ) -> list[ProcedureVideo]:
-    """Those that are named, which the study now knows, or else all that it knew."""
+    """Add the named videos to the study and give those, or give all of its own if none is named."""
     if phase_fps is not None and not phases:
         raise InputError(
             "A rate is given, but no phase file.", Remedy("Name it", argument="phases")

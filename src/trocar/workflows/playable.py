@@ -9,7 +9,7 @@ from trocar.video.recording import Recording
 
 
 def write_playable(recording: Recording, copy: Path) -> Path:
-    """Never the file itself, whose sound and tags can name the patient."""
+    """A page never plays the original, whose sound and tags can name the patient."""
     with drafting(copy) as draft:
         copying = write_silent_copy(recording, draft)
         for _ in track(copying, "Making a copy for the page", len(recording)):

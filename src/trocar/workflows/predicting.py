@@ -39,9 +39,9 @@ def predict_marks(
 ) -> Predicted:
     """Write COCO with a score on each mark, for images or folders of them.
 
-    A score of 0.5 is the cut that did best on the run's validation images. With
-    `min_score=0`, an object may come under several classes, as `evaluate` scores it. `scheduler` is
-    the address of a Dask cluster that shares these folders.
+    Scores are scaled so that 0.5 is the threshold that did best on the run's validation images.
+    With `min_score=0`, an object may appear under several classes, as `evaluate` scores it.
+    `scheduler` is the address of a Dask cluster that shares these folders.
     """
     if not 0 <= min_score <= 1:
         raise InputError(f"The least score must be from 0 to 1, not {min_score}.")

@@ -25,7 +25,7 @@ class Remote:
 
 
 def follow_prolific(study: Study, api: prolific.Prolific, listed: Listing) -> Remote:
-    """Record what has happened there, and give how things stand."""
+    """Record what has happened on Prolific, and give its present rewards and submissions."""
     rewards = {stage: api.study(at).reward_cents for at, stage in listed.stages.items()}
     found = {
         (stage, submission.id): submission
@@ -50,7 +50,7 @@ def follow_prolific(study: Study, api: prolific.Prolific, listed: Listing) -> Re
 
 
 def follow_prolific_if_possible(study: Study) -> None:
-    """Before results are made, so that they hold no answer that has been taken back."""
+    """Call this before making results, so that they hold no answer that has been withdrawn."""
     if (listed := prolific_listing.load(study)) is None:
         return
     try:

@@ -25,7 +25,7 @@ from trocar.video.recording import Recording, RecordingReader
 
 @dataclass(frozen=True)
 class Propagated:
-    """`frames` have a mask, and `masks` are those that the model made."""
+    """`frames` counts the frames that have a mask, and `masks` those that the model made."""
 
     path: Path
     frames: int
@@ -44,7 +44,7 @@ class Follower:
     def follow(
         self, objects: Mapping[int, Mask], frames: range
     ) -> Iterator[tuple[int, dict[int, Mask]]]:
-        """`objects` are in the first of `frames`. Gives each later one's, until all have left."""
+        """Follow `objects` from the first of `frames`, and give each later frame's masks."""
         if not objects or len(frames) < 2:
             return
         with RecordingReader(self._recording, frames) as reader:
@@ -93,7 +93,7 @@ def propagate_masks(
 def _sweep(
     follower: Follower, given: Mapping[int, Sequence[Tracked]], span: range
 ) -> dict[int, dict[int, Tracked]]:
-    """By frame and track. Each stretch goes forward from its start. A new object also goes back."""
+    """All masks, by frame and track. Each is carried forward, and a new object backward too."""
     found: dict[int, dict[int, Tracked]] = defaultdict(dict)
     named = [each.track or 0 for own in given.values() for each in own]
     unused = count(max(named) + 1)
@@ -120,7 +120,7 @@ def _sweep(
 def _on_tracks(
     marked: Sequence[Tracked], carried: Mapping[int, Tracked], unused: Iterator[int]
 ) -> dict[int, Tracked]:
-    """One with no track corrects the mask of its class that it overlaps most, or else is new."""
+    """Give each mask a track: that of its class's mask that it overlaps most, or else a new one."""
     placed = {each.track: each for each in marked if each.track is not None}
     loose = [each for each in marked if each.track is None]
     free = [number for number in carried if number not in placed]

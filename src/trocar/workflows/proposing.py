@@ -25,10 +25,11 @@ MOST_PER_SECOND = 120
 def propagate_reference(
     study: StudyLike, frame_id: int, *, seconds: float = 2, per_second: float = 2
 ) -> int:
-    """Follow a reference's boxes and masks for `seconds` each way. Gives the frames that got some.
+    """Follow a reference's boxes and masks for `seconds` each way, and count the frames reached.
 
-    Those are the study's frames there, and `per_second` new ones. It stops at an excluded stretch,
-    and half way to another reference, so a frame that has been corrected takes over from there.
+    Proposals go to the study's frames in that time, and to `per_second` new frames a second.
+    Following stops at an excluded stretch, and half way to another reference, so a frame that has
+    been corrected takes over from there.
     """
     if not (0 < seconds <= MOST_SECONDS and 0 < per_second <= MOST_PER_SECOND):
         raise InputError(

@@ -12,6 +12,7 @@ from trocar.study.media.sources import list_sources
 from trocar.study.media.timeline import read_timelines
 from trocar.study.results.outgoing import outgoing
 from trocar.workflows.export_answers import with_consensus
+from trocar.workflows.prolific_sync import follow_prolific_if_possible
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class RatedClip:
 
 @dataclass(frozen=True)
 class Known:
-    """In the times of the tracks."""
+    """A procedure's phases and rated clips, timed from the start of the tracked video."""
 
     stretches: list[Stretch]
     clips: list[RatedClip]
@@ -46,28 +47,32 @@ def known_procedures(study: Study, names: Sequence[str]) -> dict[str, Known]:
         raise InputError(
             f"The study has no video called {listed}.", Remedy("Add it", Action.ADD_VIDEOS)
         )
+    follow_prolific_if_possible(study)
     scales = [each.id for each in protocol.questions if isinstance(each, ScaleQuestion)]
     clips = [record for record in outgoing(study).records if record.video and record.answers]
-    clips = with_consensus(clips, protocol, DEFAULT, False)
+    clips = with_consensus(clips, protocol, DEFAULT, unfinished=False)
     stretches = {at: timeline.stretches for (at, _), timeline in timelines.items()}
     return {
         name: Known(
             [
-                Stretch(each.phase, each.start_s - late_s, each.end_s - late_s)
+                Stretch(each.phase, each.start_s - offset_s, each.end_s - offset_s)
                 for each in stretches[at]
             ],
-            [_rated(clip, late_s, scales) for clip in clips if clip.procedure_id == at],
+            [_rated(clip, offset_s, scales) for clip in clips if clip.procedure_id == at],
         )
         for name in names
-        for at, late_s in [places[procedure_key(name)]]
+        for at, offset_s in [places[procedure_key(name)]]
     }
 
 
-def _rated(clip: Record, late_s: float, scales: Sequence[str]) -> RatedClip:
+def _rated(clip: Record, offset_s: float, scales: Sequence[str]) -> RatedClip:
     answers = {name: clip.answers[name] for name in scales if name in clip.answers}
     best = {
         name: own.consensus if own.reference is None else own.reference
         for name, own in answers.items()
     }
-    start_s, ratings = (clip.time_s or 0) - late_s, {k: v for k, v in best.items() if v is not None}
+    start_s, ratings = (
+        (clip.time_s or 0) - offset_s,
+        {k: v for k, v in best.items() if v is not None},
+    )
     return RatedClip(clip.procedure or "", start_s, start_s + (clip.duration_s or 0), ratings)

@@ -1,4 +1,4 @@
-"""Recruiting on Prolific, and on any platform that sends an id in and takes a code out."""
+"""Recruiting on Prolific, and on any platform that passes an id and expects a completion code."""
 
 import math
 from dataclasses import dataclass

@@ -22,8 +22,8 @@ from trocar.workflows.videos import usual_jobs
 def recut_frames(study: StudyLike) -> None:
     """Cut every withheld or lost frame, context strip and clip again, and draw no new one.
 
-    Frames of a video that has moved are used as they were painted over, and that is reported once
-    the others are done.
+    If a video has moved, its frames are used with the new privacy masks painted over them. The
+    error about that video is raised once the others are done.
     """
     with use_study(study) as opened:
         withheld, lost = withheld_frames(opened), lost_frames(opened)
@@ -59,7 +59,7 @@ def restore_frames(study: Study) -> list[NotFoundError]:
 
 
 def recut(study: Study, videos: Sequence[ProcedureVideo], jobs: int, lost: Sequence[Frame]) -> int:
-    """Cut these videos' `lost` and withheld frames again, and count those withheld still."""
+    """Cut these videos' `lost` and withheld frames again, and count those that stay withheld."""
     if lost:
         cuts = [partial(video.restore, lost) for video in videos]
         run_passes("Making lost frames again", cuts, jobs, len(lost))

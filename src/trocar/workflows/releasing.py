@@ -38,7 +38,7 @@ from trocar.workflows.export_contents import (
 from trocar.workflows.export_files import write_export
 from trocar.workflows.export_layout import choose_layout
 from trocar.workflows.holdout import divide
-from trocar.workflows.reports import find
+from trocar.workflows.reports import findings_of
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def _usual_layouts(protocol: Protocol) -> list[Layout]:
 
 
 def _cards(gathered: Gathered, named: Sequence[Layout]) -> dict[Layout, Card]:
-    """A format that nobody has named is passed over if it would be empty."""
+    """The data card of each layout. A default layout is skipped if it would be empty."""
     cards, errors = {}, []
     for layout in named or _usual_layouts(gathered.protocol):
         try:
@@ -131,6 +131,7 @@ def _cards(gathered: Gathered, named: Sequence[Layout]) -> dict[Layout, Card]:
 
 
 def _held(record: Record, gathered: Gathered) -> Held:
+    """A digest of an item's labels, and its workers, to compare with those of later releases."""
     kinds, sources = kinds_of(gathered.protocol), []
     for name, own in sorted(record.answers.items()):
         given = [(each.worker, kinds[name].dump(each.value)) for each in (*own.given, *own.panel)]
@@ -154,7 +155,7 @@ def _facts(
 ) -> Facts:
     version = gathered.protocol.release.version
     changes = releases.changes_in(study, version, contents)
-    findings = find(study, gathered.every)
+    findings = findings_of(study, gathered.every)
     return Facts(
         records=records,
         findings=findings,

@@ -14,8 +14,8 @@ from trocar.models.instruct.runs import calibrate
 from trocar.protocol.release import licence_named
 from trocar.report.release import model_card
 from trocar.report.release.model_card import ScoreTable
+from trocar.workflows.evaluating import QUICK_METRICS
 from trocar.workflows.held_out import require_intact
-from trocar.workflows.models import QUICK_METRICS
 from trocar.workflows.trained_runs import open_run
 
 _WITHOUT_RETRIEVAL = (
@@ -51,7 +51,7 @@ def release_model(
         raise InputError(f"As the licence, {error}.") from None
     check_release_folder(folder)
     data, backbone = source.read_data(), setup.recipe["features"]["backbone"]
-    notes = [_WITHOUT_RETRIEVAL] * bool(setup.recipe.get("retrieval"))
+    notes = [_WITHOUT_RETRIEVAL] if setup.recipe.get("retrieval") else []
     with releasing(folder) as draft:
         _copy(source, release := RunFolder(draft))
         shutil.copyfile(source.path / "history.json", draft / "history.json")
@@ -72,7 +72,7 @@ def release_model(
 
 
 def _copy(run: RunFolder, release: RunFolder) -> None:
-    """A backbone from a folder keeps only that folder's name."""
+    """Copy a run's settings and weights, without retrieval or the path of a local backbone."""
     setup = run.read_setup()
     recipe, features = dict(setup.recipe), setup.recipe["features"]
     if (backbone := Path(features["backbone"])).is_absolute():

@@ -64,14 +64,17 @@ def write_report(
     """Write the HTML file `path`, or `index.html` in that folder, by default `STUDY/report`.
 
     `compare` is another study to set beside this one. `with_replacement` draws 3, 5 and 7 workers
-    a frame as Kim et al. do, which lifts kappa. Procedures go by pseudonyms, unless `real_names`
-    is set.
+    a frame as Kim et al. do, which inflates kappa. Procedures go by pseudonyms, unless
+    `real_names` is set.
     """
     with use_study(study) as opened:
         check_page(output := _output(opened, path, REPORT))
-        follow_prolific_if_possible(opened)
         measure = partial(
-            find, method=method, with_replacement=with_replacement, real_names=real_names, seed=seed
+            findings_of,
+            method=method,
+            with_replacement=with_replacement,
+            real_names=real_names,
+            seed=seed,
         )
         findings, summary = measure(opened, _records(opened, real_names)), summarise(opened)
     analysis = findings.analysis
@@ -91,7 +94,7 @@ def write_report(
     )
 
 
-def find(
+def findings_of(
     study: Study,
     records: Sequence[Record],
     *,
@@ -136,7 +139,8 @@ def write_ethics_sheet(study: StudyLike, path: str | Path | None = None) -> Path
 
 
 def _records(study: Study, real_names: bool) -> list[Record]:
-    """Agreement would be too high without the disputed frames."""
+    """They include the disputed frames, without which agreement would be too high."""
+    follow_prolific_if_possible(study)
     return outgoing(study, unfinished=True, real_names=real_names).records
 
 

@@ -22,13 +22,10 @@ from trocar.video.filter import MIN_CHANGE, Limits
 from trocar.video.sampling import PER_PHASE, Doubt, Draw, most_doubtful
 from trocar.workflows.phased_videos import phased_videos
 from trocar.workflows.recutting import cut_strips, has_items_to_cut, recut, recut_frames, run_passes
-from trocar.workflows.videos import (
-    VideoPaths,
-    usual_jobs,
-)
+from trocar.workflows.videos import VideoPaths, usual_jobs
 
 CANDIDATES = 5
-"""Frames that a model is asked about, for each that is added."""
+"""With `uncertain`, the model looks at this many frames for each one that is added."""
 
 log = logging.getLogger(__name__)
 
@@ -108,7 +105,7 @@ def sample_frames(
 
 
 def _narrow_to_new_phases(source: ProcedureVideo) -> int:
-    """Keep the phases that it was never drawn from, and say how many frames each is to give."""
+    """Keep only the phases that were never sampled, and give the number of frames for each."""
     if (before := drawn_phases(source.study, source.procedure_id)) is None:
         return PER_PHASE
     if new := [each for each in source.stretches or () if each.phase not in before.phases]:
@@ -156,7 +153,7 @@ def _check_numbers(per_phase: int, jobs: int, limits: Limits) -> None:
 
 
 def _doubt_of(run: Path) -> Doubt:
-    """It imports torch only now, since sampling must work without."""
+    """Torch is imported only here, since sampling must work without it."""
     from trocar.models.detect.detector import Detector
     from trocar.workflows.trained_runs import open_run
 

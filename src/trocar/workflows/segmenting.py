@@ -51,8 +51,8 @@ def segment_marks(
 ) -> Segmented:
     """Derive a mask from each box, and from each instrument's key points.
 
-    Of a study, it takes each frame's reference or finished consensus, and does not make a mask
-    again. Doubtful ones wait on the expert's page Masks. Of a COCO file, whose images are in
+    For a study, it uses each frame's reference or finished consensus, and skips marks that have a
+    mask. Doubtful masks wait on the expert's page Masks. For a COCO file, whose images are in
     `images`, it writes a copy with the masks to `output`. `model` is a SAM 2 checkpoint.
     """
     if not isinstance(source, Study) and not Path(source).is_dir():
@@ -105,10 +105,8 @@ def _segment_study(study: Study, model: str) -> Segmented:
     if to_do := [*_lacking(records, derived_by_image(study), protocol)]:
         cache = EmbeddingCache(sam := Sam(model), protocol.assistance.cache_gb)
     for record, mark in track(to_do, "Deriving masks"):
-        instrument, answers = (
-            protocol.instrument(mark.instrument),
-            record.answers.get(MARKS) or Answers(),
-        )
+        instrument = protocol.instrument(mark.instrument)
+        answers = record.answers.get(MARKS) or Answers()
         found = derive(sam, read_image(record.image), cache.get(record.image), mark, instrument)
         basis = Basis(None if answers.is_agreed else record.reference, answers.given)
         derived_masks.add(

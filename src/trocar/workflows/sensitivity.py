@@ -96,7 +96,11 @@ def compare_crowds(
 
 @dataclass(frozen=True)
 class _Trial:
-    """`taught` are the frames that train and validate, and `best` are the same with true labels."""
+    """The frames and settings that every size of crowd shares.
+
+    `taught` are the training and validation frames, and `tested` the test frames. `best` has every
+    frame with its best labels, by its image.
+    """
 
     protocol: Protocol
     recipe: Recipe
@@ -150,7 +154,7 @@ class _Trial:
         )
 
     def _labelled(self, workers: int | None, seed: int) -> list[Record]:
-        """A seed's larger crowd has its smaller ones in it. No reference helps a crowd."""
+        """With one seed, a larger crowd includes the smaller ones. No crowd sees a reference."""
         if workers is None:
             chosen = [replace(r, annotations=()) for r in self.taught if r.reference is not None]
             return best_tips(chosen, self.protocol)

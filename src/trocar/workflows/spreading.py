@@ -1,6 +1,6 @@
 """Processing many files, here or on a Dask cluster, and skipping those that are finished.
 
-A cluster's workers may stand in any folder, so every path that they get is absolute.
+A cluster's workers may run in any folder, so every path that they get is absolute.
 """
 
 import hashlib
@@ -22,7 +22,7 @@ from trocar.progress import track
 R = TypeVar("R")
 
 FINISHED = ".trocar-finished"
-"""In an output's folder: what each file has given, so that running again can skip it."""
+"""A folder beside the outputs that keeps each file's result, so that a second run can skip it."""
 CONNECT_S = 30
 
 log = logging.getLogger(__name__)
@@ -81,6 +81,7 @@ class UnreadableError(InputError):
 
 @contextmanager
 def reading() -> Iterator[None]:
+    """Turn an `InputError` of the block into an `UnreadableError`, which skips only this file."""
     try:
         yield
     except InputError as error:
@@ -88,7 +89,7 @@ def reading() -> Iterator[None]:
 
 
 def spread(work: Work[R], files: Sequence[Path], scheduler: str | None) -> list[R | InputError]:
-    """In the order of `files`."""
+    """Do the work for each unfinished file, and give every result in the order of `files`."""
     files = [absolute(file) for file in files]
     results: dict[Path, R | InputError | None] = {file: work.finished(file) for file in files}
     to_do = [file for file, result in results.items() if result is None]

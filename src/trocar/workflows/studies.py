@@ -25,9 +25,9 @@ Roles = Literal["worker", "student", "panelist", "expert", "owner"]
 
 @dataclass(frozen=True)
 class ListedLink:
-    """The open link has no `person`. Times are UTC.
+    """A link as `invite --list` shows it. The open link has no `person`, and times are in UTC.
 
-    One that is revoked has no `link`, and nor has one that only the platforms' links stand on.
+    `link` is None if it is revoked, or if it only serves to admit workers from platforms.
     """
 
     number: int
@@ -81,7 +81,7 @@ def protocol_for(path: Path, images: Path | None) -> str:
 def apply_protocol(study: str | Path, *, dry_run: bool = False) -> Applied:
     """Put an edited `study.toml` in force, and say what changes. A running server follows at once.
 
-    Every function that is given a study's folder does this first. `dry_run` only says.
+    Every function that is given a study's folder does this first. With `dry_run`, nothing changes.
     """
     with Study(Path(study)) as opened:
         if not dry_run:

@@ -31,7 +31,7 @@ from trocar.workflows.spreading import Work, readable, reading, spread
 
 EVERY_S = 0.32
 AHEAD = 4
-"""Stretches whose last frames the model looks at side by side."""
+"""The model works on the last frames of this many stretches while the tracker catches up."""
 _ENDINGS = tracks.ENDING, ".camera.csv", ".tracks.html", ".tracks.mp4"
 
 
@@ -66,7 +66,7 @@ def track_instruments(
     files = files_named(videos, _videos_but_our_own, "videos")
     refuse_namesakes(files, folder)
     if trained.read_setup().kind != "detect" or not trained.finished:
-        Detector.load(Path(run))  # It says what is wrong.
+        Detector.load(Path(run))  # This raises the error that says what is wrong.
     follow = partial(_track, trained.path, trained.identity(), folder, every)
     work = Work(follow, TrackedVideo, folder, (trained.identity(), every), _outputs)
     return readable(spread(work, files, scheduler))
@@ -75,12 +75,10 @@ def track_instruments(
 def follow_video(
     detector: Detector, recording: Recording, every: int | None
 ) -> tuple[Tracker, Size]:
-    """Also gives the size of the video's picture."""
+    """Gives the tracker after it has seen the whole video, and the size of the video's picture."""
     every = every or max(1, round(EVERY_S * len(recording) / float(recording.edges_s[-1])))
-    frames, size = (
-        small_frames(recording, max(LONGEST_PX, *detector.finding.size)),
-        _size_of(recording),
-    )
+    frames = small_frames(recording, max(LONGEST_PX, *detector.finding.size))
+    size = _size_of(recording)
 
     def look(frame: Frame) -> list[Found]:
         return sure(detector.look(Image.fromarray(frame.pixels), size), GOES_ON)
@@ -91,7 +89,8 @@ def follow_video(
         for stretch in _stretches(frames, every):
             begun.append((stretch, pool.submit(look, stretch[-1])))
             while len(begun) > AHEAD:
-                tracker.add(begun[0][0], begun.popleft()[1].result())
+                oldest, found = begun.popleft()
+                tracker.add(oldest, found.result())
         for stretch, found in begun:
             tracker.add(stretch, found.result())
     return tracker, size

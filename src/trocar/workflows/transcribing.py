@@ -12,7 +12,6 @@ from pathlib import Path
 from trocar.arguments import as_list
 from trocar.dataset import Cue, procedure_key
 from trocar.errors import Action, InputError, Remedy
-from trocar.formats.narration import spoken_words, whole_sentences
 from trocar.models.speech.utterances import find_utterances
 from trocar.models.speech.whisper import Whisper
 from trocar.progress import track
@@ -92,14 +91,9 @@ def _transcribe(video: ProcedureVideo, whisper: Whisper) -> Transcribed:
         for utterance in find_utterances(read_sound(video.recording, start_s, end_s), start_s):
             heard += whisper.transcribe(utterance)
             counted_s += len([*islice(bar, max(int(utterance.end_s) - counted_s, 0))])
-    deque(bar, maxlen=0)
-    cues = whole_sentences(spoken_words(heard, terms_of(video.study.protocol)))
+    deque(bar, maxlen=0)  # Run the progress bar to its end.
     timeline = video.timeline()  # Somebody may have excluded more meanwhile.
-    spoken = as_instructions(
-        [cue for cue in cues if not timeline.touches_excluded(cue)],
-        video.sources[0].path,
-        timeline.duration_s,
-    )
+    spoken = as_instructions(heard, video.study.protocol, timeline, video.sources[0].path)
     drafts = take_drafts(video.study, video.procedure_id, spoken)
     seconds = round(time.perf_counter() - began_s, 1)
     return Transcribed(video.procedure, drafts, timeline.duration_s, seconds)

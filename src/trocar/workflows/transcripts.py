@@ -9,11 +9,12 @@ from trocar.errors import Action, InputError, Remedy
 from trocar.formats.narration import spoken_words, whole_sentences
 from trocar.formats.phase_tables import END_SLACK_S
 from trocar.formats.subtitles import read_cues
+from trocar.protocol import Protocol
 from trocar.questions.text import check_sentence
 from trocar.study.enums import EntryKind
 from trocar.study.folder import Study
 from trocar.study.media.sources import VideoFile, frames_from, list_sources
-from trocar.study.media.timeline import read_timeline
+from trocar.study.media.timeline import Timeline, read_timeline
 from trocar.study.media.timeline_edits import take_transcript
 from trocar.study.opening import StudyLike, use_study
 from trocar.study.results.passages import passages
@@ -23,9 +24,9 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ImportedTranscript:
-    """`frames` are those that the study has under these `instructions` so far.
+    """`frames` counts the study's frames that the `instructions` cover so far.
 
-    They are `drafts` until an expert approves them.
+    `drafts` is true if the instructions wait for an expert to approve them.
     """
 
     procedure: str
@@ -55,11 +56,7 @@ def import_transcript(
             )
         with opened.db.reading() as session:
             timeline = read_timeline(session, sources[0].procedure_id, EntryKind.EXCLUDED)
-        protocol = opened.protocol
-        names = [name for each in protocol.classes for name in (each.id, each.name)]
-        cues = whole_sentences(spoken_words(cues, [*protocol.phases, *names]))
-        cues = [cue for cue in cues if not timeline.touches_excluded(cue)]
-        if not (spoken := as_instructions(cues, path, duration_s)):
+        if not (spoken := as_instructions(cues, opened.protocol, timeline, path)):
             raise InputError(f"{path} has no cue that can be an instruction.")
         take_transcript(opened, sources[0].procedure_id, spoken, approved=approved)
         times_s = {frame.id: frame.time_s or 0 for frame in frames_from(opened, sources)}
@@ -84,10 +81,18 @@ def _sources(study: Study, path: Path, procedure: str | None) -> list[VideoFile]
     )
 
 
-def as_instructions(cues: list[Cue], path: Path, duration_s: float) -> list[Cue]:
+def as_instructions(
+    cues: list[Cue], protocol: Protocol, timeline: Timeline, path: Path
+) -> list[Cue]:
+    """Make whole sentences of the cues from the file `path`, without noises or speakers' names.
+
+    A sentence that touches an excluded stretch, or starts after the video's end, is left out.
+    """
+    names = [name for each in protocol.classes for name in (each.id, each.name)]
     spoken = []
-    for cue in cues:
-        if cue.start_s >= (end_s := min(cue.end_s, duration_s)):
+    for cue in whole_sentences(spoken_words(cues, [*protocol.phases, *names])):
+        end_s = min(cue.end_s, timeline.duration_s)
+        if cue.start_s >= end_s or timeline.touches_excluded(cue):
             continue
         try:
             spoken.append(replace(cue, end_s=end_s, text=check_sentence(cue.text)))

@@ -26,7 +26,7 @@ from trocar.video.reader import Video, read_parts
 from trocar.video.recording import Recording
 
 MOST_JOBS = 8
-"""By default. Each job holds a few dozen decoded frames."""
+"""The most videos that are read at once by default. Each holds a few dozen decoded frames."""
 MOST_NAMED = 8
 
 VideoPaths = str | Path | Sequence[str | Path]
@@ -36,7 +36,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class AddedVideo:
-    """`page` is its timeline, on the study's server. It plays a `proxy`, which is a small copy."""
+    """`page` is the path of its timeline on the study's server.
+
+    `proxy` is always true: the page plays a small copy of the video, and never the file itself.
+    """
 
     procedure: str
     frames: int
@@ -138,7 +141,10 @@ def _prepare(video: ProcedureVideo) -> AddedVideo:
 def _refuse_split_operations(
     study: Study, readings: Collection[OpenedVideo], listed: set[Path]
 ) -> None:
-    """Its parts could land in training and in test. What a manifest or the study says, holds."""
+    """Refuse new files that seem to be parts of one operation, unless a manifest lists them.
+
+    As separate procedures, the parts could land in both training and test.
+    """
     known = {each.fingerprint: each.path for own in list_sources(study).values() for each in own}
     new: list[Video] = []
     settled: list[Video] = []

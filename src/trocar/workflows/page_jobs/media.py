@@ -10,6 +10,7 @@ import pandas as pd
 from trocar.confinement import confined_to
 from trocar.formats.scratch import scratch_folder
 from trocar.formats.table import write_table
+from trocar.formats.videos import find_procedures
 from trocar.protocol.tasks import ItemType
 from trocar.report.wording import counted
 from trocar.study.folder import Study
@@ -33,16 +34,20 @@ def unpack(study: Study, archive: str) -> None:
 
 
 def videos(study: Study, files: Sequence[str], meaning: str) -> None:
-    """They are "operations", "separate" ones however they look, the "parts" of one, or "clips"."""
+    """Add video files. `meaning` says what they are.
+
+    With "operations" each is one, and files that seem to continue one another are refused. With
+    "separate" each is one even so. "parts" are the files of one operation, and "clips" are clips.
+    """
     if meaning == "clips":
         new = sum(import_clips(study, file).new_clips for file in files)
         log.info("Added %s.", counted(new, "clip"))
         return
+    paths = [Path(file) for file in files]
+    # `find_procedures` refuses two files of one name, which a manifest would join as one operation.
+    procedures = {paths[0].stem: paths} if meaning == "parts" else find_procedures(paths)
+    rows = [(file, name, at) for name, own in procedures.items() for at, file in enumerate(own)]
     with scratch_folder() as folder:
-        rows = [
-            (file, Path(files[0] if meaning == "parts" else file).stem, order)
-            for order, file in enumerate(files)
-        ]
         write_table(
             manifest := folder / "operations.csv",
             pd.DataFrame(rows, columns=["file", "procedure", "order"]),

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 def train(study: Study, run: str, recipe: str, trial: bool) -> None:
-    """A `trial` is one epoch, which shows that all works."""
+    """A `trial` trains for one epoch, to show that everything works."""
     settings: dict[str, Any] = {"base": recipe}
     if trial and recipe in FINDING:
         settings |= {"training": _ONE_EPOCH}
