@@ -1,6 +1,7 @@
 """Keeping a process to some folders, while it reads files that came from a browser.
 
-A file of labels can name an image anywhere on the machine. So every reader asks here.
+A file of labels can name an image anywhere on the machine, so every reader calls `require_allowed`
+first.
 """
 
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,10 @@ _allowed: list[list[Path]] = []
 
 @contextmanager
 def confined_to(folders: Iterable[Path]) -> Iterator[None]:
-    """It holds for every thread, so it is for a job's own process."""
+    """Allow only these folders within the block.
+
+    The limit applies to every thread, so use it only in a job's own process.
+    """
     _allowed.append([folder.resolve() for folder in folders])
     try:
         yield
@@ -28,6 +32,6 @@ def require_allowed(path: Path) -> None:
 
 
 def allow(folder: Path) -> None:
-    """One that the process has made for its own work."""
+    """Also allow a folder that the process has made for its own work."""
     for folders in _allowed:
         folders.append(folder.resolve())

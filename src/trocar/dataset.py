@@ -40,7 +40,7 @@ class Mask:
 
 
 class MaskOrigin(StrEnum):
-    """What people have had to do with a mask."""
+    """Whether people drew a mask, accepted it, or have not seen it."""
 
     DRAWN = auto()
     """A person drew it or mended it, or it is merged from masks that people drew."""
@@ -67,7 +67,7 @@ class Mark:
 
 
 Marks = tuple[Mark, ...]
-"""All that is in one frame. The empty tuple is the answer "no instrument"."""
+"""The marks of one frame. The empty tuple is the answer "no instrument"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +85,7 @@ SURE = 0.5
 class Answer(Generic[A]):
     """One person's reply to one question about one item. The question's kind gives its type.
 
-    One that was begun `from_proposal` is no independent vote.
+    An answer that was begun `from_proposal` does not count as an independent vote.
     """
 
     worker: str
@@ -142,7 +142,7 @@ class Answers(Generic[A]):
 
     @property
     def truth(self) -> A | None:
-        """The reference, if the accuracy of the workers' commonest answer may be measured on it."""
+        """The reference, if it is a fair test of the workers' commonest answer."""
         return self.reference if tests_the_crowd(self) else None
 
 
@@ -206,11 +206,11 @@ class Record:
     Records with one `passage` share a sentence that was written for a stretch of time, so they
     belong in one split.
 
-    From a study, `answers` has every question that has any, by id. The papers' two questions are in
-    `annotations`, `reference` and `sentences` as well, which is where file readers put them too.
-    `outcome` and `is_decision` are those of the marks. `study` is the tag of the study whose
-    pseudonyms it has.
-    If it is `withheld`, that says until when its image may not leave the study.
+    In a record from a study, `answers` has every answered question by its id. Marks and
+    instructions are also in `annotations`, `reference` and `sentences`, which is where file readers
+    put them. `outcome` and `is_decision` are those of the marks. `study` is the tag of the study
+    that gave the pseudonyms. If the image may not leave the study yet, `withheld` says what it
+    waits for.
 
     A clip has a `video`, of which `image` is a still. A pair has no file: only its `sides` have.
     """
@@ -245,7 +245,7 @@ class Record:
 
     @property
     def file(self) -> Path:
-        """What was asked about."""
+        """The file that was asked about: a clip's video, or else the image."""
         return self.video or self.image
 
     @property
@@ -265,12 +265,16 @@ class Record:
 
 
 def tests_the_crowd(item: Answers[Any] | Record) -> bool:
-    """Decisions are of the hardest items alone, and the first of several answers is no crowd's."""
+    """Whether an item's reference may be used to measure the crowd's accuracy.
+
+    A reference that decided a dispute may not, because only the hardest items get one. Nor may that
+    of an item with a single answer that still wants more.
+    """
     return not item.is_decision and not (item.outcome is Outcome.OPEN and item.votes < 2)
 
 
 def independent(record: Record) -> Record:
-    """Without the answers that were begun from a proposal, which would flatter agreement."""
+    """The record without answers that began from a proposal, which would inflate agreement."""
     given: tuple[Iterable[Annotation | Answer[Any]], ...]
     given = record.annotations, *(own.given for own in record.answers.values())
     if not any(each.from_proposal for own in given for each in own):

@@ -1,7 +1,7 @@
 """The errors that Trocar raises on purpose. Each names its cause, and may carry a remedy.
 
-A remedy is data, since the way to it differs: `cli` words it as a command or an option, `web` as a
-link, and in Python it is the argument to pass.
+A remedy is data, because each interface words it differently: `cli` as a command or an option,
+`web` as a link, and Python as the argument to pass.
 """
 
 import errno
@@ -35,10 +35,10 @@ class Action(StrEnum):
 
 @dataclass(frozen=True)
 class Remedy:
-    """`advice` is a sentence without its full stop, which can go on "with ...".
+    """What to do about an error. `advice` is a sentence without its full stop.
 
-    It is followed by taking an `action`, or by passing an `argument` to the function that failed.
-    `otherwise` is a second way out.
+    The user follows it by taking an `action`, or by passing an `argument` to the function that
+    failed. `otherwise` is a second thing to try.
 
     >>> print(Remedy("Divide them at random", argument="split", value="random"))
     Divide them at random with `split='random'`.
@@ -57,7 +57,7 @@ class Remedy:
 
 
 class TrocarError(Exception):
-    """Something that the user can mend: its `cause` in a sentence, and maybe a `remedy`."""
+    """An error that the user can correct. It has a `cause`, and may have a `remedy`."""
 
     def __init__(self, cause: str, remedy: Remedy | None = None) -> None:
         super().__init__(cause, remedy)

@@ -13,10 +13,10 @@ from trocar.dataset import Box, Mask, Polygon, Size
 from trocar.errors import InputError
 
 Bitmap = NDArray[np.bool_]
-"""Of the shape (height, width)."""
+"""An array of the shape (height, width)."""
 
 _MOST_DIGITS = 6
-"""Of one run length, five bits each. That is room for a frame of 500 million pixels."""
+"""The most characters in one run length, at five bits each. It allows 500 million pixels."""
 
 
 def encode(bitmap: NDArray[Any]) -> Mask:
@@ -33,7 +33,7 @@ def as_coco(mask: Mask) -> Any:
 
 
 def checked(mask: Mask) -> Mask:
-    """The mask in its one stored form. pycocotools trusts its input, so this comes before it."""
+    """Validate a mask and return its canonical form. pycocotools checks nothing itself."""
     return from_runs(_runs(mask.counts), mask.size)
 
 
@@ -49,7 +49,7 @@ def from_runs(runs: Sequence[int] | NDArray[np.int64], size: Size) -> Mask:
 
 
 def from_polygons(polygons: Iterable[Polygon], size: Size) -> Mask:
-    """The pixels that pycocotools finds inside any of them. Each needs three corners."""
+    """The pixels that pycocotools finds inside any polygon. Each needs three corners."""
     rings = [np.array(polygon, float) for polygon in polygons]
     if not all((np.abs(ring) <= 4 * max(size)).all() for ring in rings):
         raise InputError(f"A corner of the outline lies far outside the {size[0]}x{size[1]} frame.")
@@ -68,7 +68,7 @@ def to_polygons(mask: Mask) -> list[Polygon]:
 
 
 def svg_path(mask: Mask) -> str:
-    """To be filled by the even-odd rule."""
+    """The mask as an SVG path, to be filled by the even-odd rule."""
     return "".join(f"M{' '.join(f'{x},{y}' for x, y in ring)}z" for ring in to_polygons(mask))
 
 
@@ -94,7 +94,7 @@ def ious(ones: Sequence[Mask], others: Sequence[Mask]) -> NDArray[np.float64]:
 def crop(
     parts: Sequence[Mask], margin_px: int = 0
 ) -> tuple[NDArray[np.bool_], tuple[slice, slice]]:
-    """Their bitmaps within the box that holds them all, stacked, and its rows and columns."""
+    """The masks, cropped to their common box and stacked, and that box's rows and columns."""
     left, top, right, bottom = map(int, bounds(union(parts)))
     window = np.s_[
         max(top - margin_px, 0) : bottom + margin_px, max(left - margin_px, 0) : right + margin_px
@@ -121,7 +121,11 @@ def _from_coco(coco: Any) -> Mask:
 
 
 def _runs(counts: str) -> NDArray[np.int64]:
-    """Each is written five bits a character, and from the fourth on as a change from two before."""
+    """Decode COCO's compressed run lengths.
+
+    A character holds five bits. From the fourth run on, each is stored as its difference from the
+    run two places before.
+    """
     digits = np.frombuffer(counts.encode(errors="replace"), np.uint8).astype(np.int64) - ord("0")
     ends = np.flatnonzero(digits & 0x20 == 0) + 1
     lengths = np.diff(ends, prepend=0)

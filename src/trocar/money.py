@@ -4,7 +4,7 @@ from decimal import Decimal
 
 
 def format_money(cents: float, currency: str) -> str:
-    """For people.
+    """The amount as it is shown to people.
 
     >>> format_money(123_456, "USD"), format_money(-5, "EUR")
     ('1,234.56 USD', '-0.05 EUR')

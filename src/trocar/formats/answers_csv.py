@@ -38,7 +38,7 @@ def write_answers(path: Path, records: Sequence[Record], protocol: Protocol) -> 
 
 
 def item_cells(record: Record) -> Row:
-    """A pair has no file, and lies in no procedure."""
+    """The cells that identify an item. A pair has none, since it has no file or procedure."""
     if record.sides:
         return {}
     where = record.procedure, record.phase, record.index, record.time_s, record.split
@@ -52,7 +52,10 @@ def consensus_source(answers: Answers[Any]) -> str:
 
 
 def _sourced(answers: Answers[Any], graded: bool) -> Iterator[tuple[Mapping[str, object], Any]]:
-    """A graded question has one reference in force. To any other, each expert's is one more."""
+    """Each answer with its source.
+
+    A graded question has only the reference in force. Any other question has every expert's.
+    """
     for source, given in ((WORKER, answers.given), (PANEL, answers.panel)):
         yield from (({"source": source, "worker": each.worker}, each.value) for each in given)
     references = answers.references[-1:] if graded else answers.references

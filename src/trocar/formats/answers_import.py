@@ -47,7 +47,7 @@ _COLUMNS: Columns = {
 
 
 class Key(NamedTuple):
-    """Whose answer it is, and to what. `items` has one name, or the two of a pair."""
+    """Who answered which question about what. `items` has one name, or the two of a pair."""
 
     items: tuple[str, ...]
     source: str
@@ -67,7 +67,10 @@ class AnswerTable:
 def read_answer_table(
     path: Path, protocol: Protocol, rename: Mapping[str, str], ignore: Collection[str]
 ) -> AnswerTable | None:
-    """None if it is a table of marks. `rename` is for the names of questions and of answers."""
+    """Read a table of answers, or return None if it is a table of marks.
+
+    `rename` applies to the names of questions and of answers.
+    """
     table = _read_columns(path, protocol, rename)
     is_wide = any(name.startswith("?") for name in table.columns)
     if protocol.classes and "keypoint" in table and "question" not in table:
@@ -87,7 +90,7 @@ def read_answer_table(
 
 
 def _read_columns(path: Path, protocol: Protocol, rename: Mapping[str, str]) -> pd.DataFrame:
-    """A question's own column is named `?ID`, which can be no other's name."""
+    """Read the columns that matter. A question's own is renamed `?ID`, so it can't clash."""
     wanted = dict(_COLUMNS)
     for question in protocol.questions:
         heading = column_of(question.id)
@@ -175,7 +178,10 @@ class _Reader:
         raise InputError(f"{where}: the study has no question '{theirs}'. It has: {ours}.", _RENAME)
 
     def _cell(self, row: Mapping[str, Any], question: Question) -> str | None:
-        """A comparison may name the item that won. None is a missing answer."""
+        """The answer in the study's spelling, or None if it is missing.
+
+        For a comparison, the table may name the item that won.
+        """
         cell = self._rename.get(label_key(row["answer"]), row["answer"])
         known = {str(answer): str(answer) for answer in (*question.fixed_answers, NO_OPTION)}
         if question.kind == "compare":

@@ -48,7 +48,7 @@ _BETWEEN_INSTRUMENTS = r"\s*(?:[,;|+\n]|\s(?:and|&)\s)\s*"
 
 
 def read_captions(path: Source, images: Path | None = None) -> list[Record]:
-    """One record an image, however many times it is listed, and one spelling a procedure."""
+    """Read one record for each image, however often it is listed. Procedures get one spelling."""
     if not isinstance(path, Path) or path.suffix.lower() != ".json":
         listed = _read_table(path, images)
     elif "annotations" in read_json(path, dict[str, Any], "a caption file"):
@@ -65,7 +65,7 @@ def read_captions(path: Source, images: Path | None = None) -> list[Record]:
 
 
 def _merge(group: list[Record], path: Source) -> Record:
-    """The instruments of all of an image's rows are in view."""
+    """Join the records of one image, with all of their sentences and instruments."""
     facts = {
         name: {value for record in group if (value := getattr(record, name))}
         for name in ("split", "procedure", "phase")
@@ -131,7 +131,7 @@ def _read_table(source: Source, images: Path | None) -> list[Record]:
 
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """As a file would be read. A cell may hold a list of sentences, or of instruments."""
+    """A DataFrame as text, as if read from a file. Cells may list sentences or instruments."""
     table = pick_columns(table.rename(columns=str), COLUMNS, OPTIONAL, table)
     table = table[[name for name in ("image", *OPTIONAL) if name in table]]
     if "instruments" in table:
@@ -144,6 +144,6 @@ def _as_text(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _marks(named: str, spellings: dict[str, str]) -> Marks:
-    """Each name is spelt as it first was."""
+    """The instruments that a cell names, each spelt as it was the first time."""
     names = (name.strip("[]'\" ") for name in re.split(_BETWEEN_INSTRUMENTS, named))
     return tuple(Mark(own) for name in names if (own := spellings.setdefault(id_key(name), name)))

@@ -83,13 +83,13 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _separators(line: str) -> str:
-    """Those that a line may have. A space is one only between quotes, as R writes them."""
+    """The separators that a line may have. A space counts only between quotes, as in R's files."""
     quoted = _ALL_QUOTED.fullmatch(line.strip())
     return quoted[1] if quoted else SEPARATORS
 
 
 def _find_header(lines: Sequence[str], score: HeaderScore) -> tuple[int, str]:
-    """The header's place and separator."""
+    """The header's line number, from 0, and its separator."""
     tries = [(at, separator) for at, line in enumerate(lines) for separator in _separators(line)]
     return max(tries, key=lambda one: score(_split(lines[one[0]], one[1])))
 

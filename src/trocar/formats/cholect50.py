@@ -68,7 +68,7 @@ def read_cholect50(folder: Path) -> list[Record]:
 
 
 def cholect50_labels(path: Path) -> list[Path]:
-    """The label files of the data set's folder, of its `labels`, or the one that `path` is."""
+    """The label files at `path`, which is the data set's folder, its `labels`, or one file."""
     if path.is_file():
         with path.open("rb") as file:
             return [path] * bool(re.search(rb'"triplet"\s*:\s*{', file.read(2**16)))
@@ -87,7 +87,7 @@ def cholect50_classes(path: Path) -> list[Named]:
 
 
 def import_cholect50(path: Path, dialect: Dialect, images: Path | None = None) -> list[Record]:
-    """Each labelled frame, with a mark for each instrument. One that does two things is one."""
+    """Each labelled frame, with one mark for each instrument, even if that has two actions."""
     dialect.require(cholect50_classes(path), path)
     records = []
     for labels in cholect50_labels(path):

@@ -1,4 +1,4 @@
-"""Anyone's table of clicks on key points."""
+"""Reading a table of clicks on key points, from any source."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ _CODES = [-1, -9, -99, -999, -9999]
 
 
 def holds_clicks(table: CrowdTable) -> bool:
-    """Whether to read a table as clicks. The columns that a user names come before the others."""
+    """Whether to read a table as clicks. Columns that the user has named decide it first."""
     chosen = table.reading.columns.keys()
     if "label" in chosen or table.reading.raters:
         return False
@@ -62,7 +62,10 @@ def _visible(rows: pd.DataFrame, table: CrowdTable) -> pd.DataFrame:
 
 
 def _coded_as_missing(rows: pd.DataFrame, table: CrowdTable) -> "pd.Series[bool]":
-    """A point such as (-99, -99) may stand for none, as may any that the user has named."""
+    """The rows whose point is a code for a missing value, such as (-99, -99).
+
+    A usual code is refused until the user has said whether it is one.
+    """
     reading = table.reading
     gone, kept = ({*map(label_key, said)} for said in (reading.missing, reading.not_missing))
     same = rows["x"] == rows["y"]

@@ -86,7 +86,7 @@ def _classes(protocol: Protocol) -> list[Instrument]:
 
 
 def _is_object(instrument: Instrument) -> bool:
-    """A region to ignore is none. It is the image's `ignore`, as in Endoscapes."""
+    """False for a region to ignore, which goes in the image's `ignore` as in Endoscapes."""
     return (instrument.id, instrument.shape) != (IGNORE, "mask")
 
 

@@ -37,7 +37,7 @@ class Rle(_Entry):
 
 
 class ImageEntry(FrameFacts):
-    """In place of a file, it may name a `video` and the number of a `frame` there, from 0."""
+    """An image. In place of a file, it may name a `video` and a `frame`, counted from 0."""
 
     id: str
     file_name: str = ""

@@ -42,7 +42,10 @@ class _Object(NamedTuple):
 
 
 def read_coco(path: Path, dialect: Dialect, images: Path | None = None) -> list[Record]:
-    """Each listed image, with its marks as the reference. A video's frame has it as its `image`."""
+    """Each listed image, with its marks as the reference.
+
+    For a frame of a video, the record's `image` is the video.
+    """
     file = read_coco_file(path)
     objects, find, records = _objects(file, path), ImageFinder(path, images), []
     has_loose_points = not dialect.knows(LOOSE_POINTS)
@@ -66,7 +69,7 @@ def coco_classes(path: Path) -> list[Named]:
 
 
 def locate(image: ImageEntry, find: ImageFinder) -> Path:
-    """Its file or, if it has none and is a frame of a video, that video."""
+    """The image's file or, for a frame that has no file of its own, its video."""
     is_frame = image.frame_number is not None
     video = next((n for n in (image.video, image.file_name) if is_frame and names_video(n)), None)
     if video == image.file_name or (video and not image.file_name):
@@ -80,7 +83,7 @@ def locate(image: ImageEntry, find: ImageFinder) -> Path:
 
 
 def keypoints_of(listed: Listed) -> tuple[list[str], list[list[float]]]:
-    """Their names, and x, y and a flag for each."""
+    """The names of an annotation's key points, and x, y and a flag for each."""
     numbers = listed.entry.keypoints or []
     names = listed.category.keypoints or unnamed(len(numbers) // 3)
     if (numbers or listed.entry.num_keypoints) and len(numbers) != 3 * len(names):
@@ -92,7 +95,7 @@ def keypoints_of(listed: Listed) -> tuple[list[str], list[list[float]]]:
 
 
 def _objects(file: CocoFile, path: Path) -> dict[str, list[_Object]]:
-    """By the id of their image. An image's own region to ignore is one too."""
+    """The annotations by the id of their image, including each image's region to ignore."""
     objects = defaultdict(list)
     for each in file.listed(path):
         where, entry = each.where, each.entry
@@ -107,7 +110,11 @@ def _objects(file: CocoFile, path: Path) -> dict[str, list[_Object]]:
 
 
 def _classes(file: CocoFile, objects: Mapping[str, Sequence[_Object]]) -> Iterator[Named]:
-    """Trocar's own exports fill each list up, and give an unplaced mark the whole frame."""
+    """The file's classes, with the shape of each annotation.
+
+    Trocar's exports pad the key points with `unused_` names, and give a mark with no visible point
+    the whole frame as its box. Neither counts as a shape.
+    """
     yield from (Named(category.name, is_used=False) for category in file.categories)
     for image in file.images:
         for each in objects[image.id]:
@@ -188,7 +195,7 @@ def _owner(
     dialect: Dialect,
     where: str,
 ) -> int:
-    """By the point's name and then, if that leaves several boxes, by its position."""
+    """The box that a point belongs to: by its name or, if several fit, by its position."""
     named = [at for at, i in boxes.items() if dialect.keypoint_ids(points.names, i)[place]]
     if not named and boxes:
         return min(boxes)  # Reading that mark refuses the name, or ignores it.

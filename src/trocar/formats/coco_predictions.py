@@ -22,7 +22,7 @@ class Looked:
 def write_predictions(
     path: Path, results: Sequence[Looked], finding: Finding, home: Path, about: str
 ) -> None:
-    """Images are named from the folder `home`."""
+    """Write the predictions. Image paths are relative to the folder `home`."""
     ids = dict(zip((each.id for each in finding.classes), finding.category_ids, strict=True))
     images = [
         {"id": at, "file_name": Path(os.path.relpath(each.image, home)).as_posix()}

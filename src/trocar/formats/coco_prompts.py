@@ -15,14 +15,14 @@ from trocar.formats.image_finder import ImageFinder
 
 
 class Prompt(NamedTuple):
-    """From the annotation at this `place` in the file."""
+    """A mark that prompts SAM 2, made from the annotation at this `place` in the file."""
 
     place: int
     mark: Mark
 
 
 class PromptFile:
-    """Each of `frames` has the `prompts` at its place. Key points go before a box.
+    """`prompts[i]` are the prompts for `frames[i]`. Key points are preferred to a box.
 
     A mask that the file says a person drew or accepted is kept.
     """

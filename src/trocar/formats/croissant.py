@@ -21,7 +21,7 @@ COLUMNS = {
     "width": ("sc:Integer", "In pixels."),
     "height": ("sc:Integer", "In pixels."),
 }
-"""Those of the table ITEMS, each with its type and its meaning."""
+"""The columns of the table ITEMS, each with its type and its meaning."""
 
 _OWN_TERMS = (
     "citeAs column equivalentProperty extract field fileObject fileProperty fileSet format "
@@ -42,7 +42,7 @@ _CONTEXT = {
     **{term: f"cr:{term}" for term in _OWN_TERMS.split()},
 }
 _BUILT_IN_TYPES = mimetypes.MimeTypes()
-"""Without the system's own table, which differs between machines."""
+"""Python's own media types, without the system's table, which differs between machines."""
 
 
 def write_croissant(

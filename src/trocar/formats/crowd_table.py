@@ -46,7 +46,7 @@ _USUAL = HEADINGS | {
         *reversed(PROCEDURE_HEADINGS),
     )
 }
-"""Anything can be rated, though only an image can be imported."""
+"""The headings to try. There are more than an import takes, since anything can be rated."""
 
 
 @dataclass(frozen=True)
@@ -194,7 +194,7 @@ def require_unique(table: pd.DataFrame, key: list[str], source: Source) -> None:
 
 
 def _header_score(row: Sequence[str], reading: Reading) -> tuple[int, ...]:
-    """A header has the usual headings. Failing that, it is the first row of the table's width."""
+    """Rank a row as the header: by the usual headings in it, and then by its width."""
     found = find_columns(row, reading.reference_headings(*HEADINGS))
     answered = "label" in found or found.keys() >= {"x", "y"}
     width = sum(bool(cell.strip()) for cell in row[1:])

@@ -75,7 +75,10 @@ def _classes(root: Element) -> Iterator[Named]:
 
 
 def _objects(image: Element) -> list[list[Element]]:
-    """Outlines of one label and one group are parts of one object, and so is one box with them."""
+    """Group an image's shapes into objects.
+
+    Outlines with the same label and group are one object, together with at most one box.
+    """
     objects: dict[object, list[Element]] = {}
     for shape in sorted(image, key=lambda shape: shape.tag != "box" and "group_id" in shape.attrib):
         group = shape.get("label"), shape.get("group_id", "0")
@@ -158,7 +161,7 @@ def _region(shape: Element, size: Size) -> Region:
 
 
 def _mask(shape: Element, size: Size) -> Mask:
-    """Its runs go along each row of its own box in turn."""
+    """Decode a CVAT mask, whose runs go along each row of its own box in turn."""
     left, top, width, height = (int(shape.attrib[n]) for n in ("left", "top", "width", "height"))
     runs = [int(run) for run in shape.attrib["rle"].split(",")]
     fits = 0 <= left <= left + width <= size[0] and 0 <= top <= top + height <= size[1]

@@ -23,7 +23,7 @@ SCORER = "trocar"
 
 
 def image_folder(record: Record) -> Path:
-    """A name that is no pseudonym may hold anything, so it goes by its digest."""
+    """The folder of a record's image. A procedure's name that is unsafe as a path is hashed."""
     name = record.procedure or "unknown"
     is_plain = name.isascii() and name.replace("-", "").replace("_", "").isalnum()
     return Path("labeled-data", name if is_plain else sha256(name.encode()).hexdigest()[:12])
@@ -65,8 +65,10 @@ def _parts_of(instrument: Instrument) -> list[str]:
 def _cells(
     record: Record, protocol: Protocol, individuals: Sequence[str]
 ) -> dict[tuple[str, ...], float]:
-    """DeepLabCut learns each body part apart, so twins go in one order. It counts from the middle
-    of the first pixel."""
+    """A frame's coordinates, counted from the middle of the first pixel as DeepLabCut does.
+
+    DeepLabCut learns each body part separately, so twins are put in a fixed order.
+    """
     cells: dict[tuple[str, ...], float] = {}
     so_far = Counter[str]()
     for mark in (mark for mark in record.marks or () if mark.points):

@@ -32,7 +32,10 @@ class NoMark(Enum):
 
 
 class Named(NamedTuple):
-    """A class of a file, with the `shape` that one of its labels has. It may be declared unused."""
+    """A class in a file, with the `shape` of one of its labels.
+
+    A class that is declared but labels nothing has `is_used` false.
+    """
 
     name: str
     shape: Shape | None = None
@@ -41,12 +44,13 @@ class Named(NamedTuple):
 
 
 class Dialect:
-    """The protocol's names, with what the user has said of one file.
+    """Translates one file's labels into the protocol's, with the user's options for it.
 
-    `rename` takes the file's names to the study's, and `ignore` has names to leave out. They add to
-    the protocol's `label_names`. In both, one instrument's own key point is `instrument.point`.
-    Only `proposals` may be a model's. Where it `keeps_boxes`, key points may have a box beside
-    them, as they never do in a study. It counts what is `left_out`, and what is `changed`.
+    `rename` maps the file's names to the study's, and `ignore` has names to leave out. Both add to
+    the protocol's `label_names`, and `instrument.point` names one instrument's key point. A model's
+    output is accepted only as `proposals`. With `keeps_boxes`, key points may have a box beside
+    them, which they never have in a study. `left_out` and `changed` count what the import drops or
+    alters.
     """
 
     def __init__(
@@ -83,13 +87,13 @@ class Dialect:
         return _key(name) in self._ignored or self._meant(name) in {*self._instruments, *_NONE}
 
     def require(self, classes: Iterable[Named], path: Path) -> None:
-        """Refuse a file for all of its unknown names at once."""
+        """Refuse a file that uses unknown classes, and list them all in one message."""
         used = {_key(each.name): each.name for each in classes if each.is_used}
         if unknown := [name for name in used.values() if not self.knows(name)]:
             raise self._unknown(unknown, str(path))
 
     def instrument(self, name: str, where: str) -> Instrument | NoMark:
-        """By its id or its name, whatever the case, spaces and punctuation."""
+        """Find an instrument by its id or name, whatever the case, spaces and punctuation."""
         if _key(name) in self._ignored:
             self.left_out[f"Labels '{name}' that were to be ignored"] += 1
             return NoMark.IGNORED
@@ -115,7 +119,7 @@ class Dialect:
         return self._ids[asked]
 
     def pass_over(self, name: str, instrument: Instrument, where: str) -> None:
-        """A key point that has no id is refused, unless it is to be ignored."""
+        """Refuse a key point that the instrument lacks, or count it if it is to be ignored."""
         if not instrument.keypoints and _key(instrument.id) in self._renamed.values():
             self.left_out[f"Key points of what was renamed '{instrument.id}', which has none"] += 1
             return
@@ -130,7 +134,7 @@ class Dialect:
     def mark(
         self, instrument: Instrument, points: Sequence[tuple[str, Point | None]], where: str
     ) -> Mark:
-        """`points` is the file's whole list. It may have more than ours, if they are not placed."""
+        """A mark from the file's whole list of `points`. Extra ones must be unplaced or ignored."""
         found: dict[str, Point | None] = {}
         ids = self.keypoint_ids([name for name, _ in points], instrument)
         for (name, point), ours in zip(points, ids, strict=True):
@@ -162,7 +166,7 @@ class Dialect:
         has_box: bool,
         where: str,
     ) -> Mark | NoMark:
-        """From x, y and a flag for each name. CVAT writes a skeleton that is switched off too."""
+        """A mark from x, y and a flag for each name. If every flag is 0, there is no mark."""
         if instrument.keypoints and all(flag == ABSENT for *_, flag in triples):
             was_placed = any(x or y for x, y, _ in triples)
             return NoMark.BOX_ONLY if has_box and not was_placed else NoMark.SWITCHED_OFF
@@ -172,7 +176,7 @@ class Dialect:
     def reference(
         self, found: Collection[Mark | NoMark], facts: FrameFacts, where: str
     ) -> Marks | None:
-        """What an image's annotations come to. None makes it a frame to annotate."""
+        """The reference that an image's annotations make. None makes it a frame to annotate."""
         marks = tuple(each for each in found if isinstance(each, Mark))
         if switched_off := sum(each is NoMark.SWITCHED_OFF for each in found):
             self.left_out["Skeletons that are switched off"] += switched_off
@@ -234,7 +238,7 @@ class Dialect:
 
 
 def check_flags(flags: Iterable[float], path: Path) -> None:
-    """Some tools flag a visible point with 1, and a model gives its confidence instead."""
+    """Refuse flags that would be misread: a model's confidences, or 1 for a visible point."""
     if odd := (used := set(flags)) - {ABSENT, OCCLUDED, VISIBLE}:
         raise InputError(
             f"{path} gives a key point the flag {min(odd):g}, not 0, 1 or 2. If that is a model's "

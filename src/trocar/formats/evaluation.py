@@ -22,7 +22,7 @@ MEANINGS: dict[MeasuredOn, str] = {
 
 
 def measured_on(trained: Iterable[str | None], scored: Iterable[str | None]) -> MeasuredOn:
-    """From the procedure of each image that was trained on, and of each that is scored.
+    """Say whether the scored images come from procedures that the model was trained on.
 
     >>> measured_on(["VID68"], ["vid68"]), measured_on(["VID68"], ["VID70"])
     ('seen operations', 'unseen operations')
@@ -61,7 +61,7 @@ class Evaluation(BaseModel, frozen=True):
         return f"{self.split}-{self.dataset}" if self.dataset else self.split
 
     def added_to(self, earlier: "Evaluation") -> "Evaluation":
-        """With the systems and the metrics that only an earlier scoring of these images had."""
+        """This evaluation, plus the systems and metrics that only the earlier one has."""
         scores = earlier.scores | self.scores
         for system in self.scores.keys() & earlier.scores.keys():
             if self.sentences.get(system) == earlier.sentences.get(system):

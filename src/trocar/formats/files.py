@@ -24,7 +24,7 @@ def make_private(folder: Path) -> None:
 
 @contextmanager
 def blaming(path: Path, scratch: Path) -> Iterator[None]:
-    """An error about `scratch`, which the user never named, or about no file, names `path`."""
+    """Make an OSError name `path` if it names no file, or the temporary `scratch`."""
     try:
         yield
     except OSError as error:
@@ -35,7 +35,7 @@ def blaming(path: Path, scratch: Path) -> Iterator[None]:
 
 
 def clear_parts(parts: Iterable[Path]) -> None:
-    """Delete those that have been abandoned."""
+    """Delete the partly written files that nobody is still writing."""
     for part in parts:
         with suppress(OSError):
             if time.time() - part.stat().st_mtime > ABANDONED_AFTER_S:

@@ -69,7 +69,7 @@ def first_protocol(classes: Iterable[Named], path: Path) -> str:
 
 
 def _shape(labels: Sequence[Named]) -> str | None:
-    """Key points and boxes keep a mask that comes with them, so they go first."""
+    """A class's shape. Key points and boxes are preferred, since they can keep a mask too."""
     return next(
         (s for s in ("keypoints", "box", "mask") if any(n.shape == s for n in labels)), None
     )

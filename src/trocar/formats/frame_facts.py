@@ -41,12 +41,12 @@ F = TypeVar("F", bound=FrameFacts)
 
 
 def facts_file(path: Path) -> Path:
-    """Beside an export whose format has no place for them."""
+    """The file that holds the facts, beside an export whose format has no place for them."""
     return path.with_suffix(".frames.json")
 
 
 def read_facts(path: Path, kind: type[F]) -> dict[str, F]:
-    """By the name of the image, which may have been moved to another split."""
+    """The facts by the name of the image, which may have been moved to another split."""
     if not facts_file(path).is_file():
         return {}
     listing: Any = GenericAlias(dict, (str, kind))

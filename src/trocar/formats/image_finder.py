@@ -15,7 +15,7 @@ from trocar.errors import InputError, Remedy
 from trocar.formats.images import is_image, open_image
 
 MAX_DEPTH = 6
-"""Folders below the one that is searched."""
+"""How many levels of folders are searched."""
 SPLITS = {
     "train": "train",
     "training": "train",
@@ -48,7 +48,7 @@ class ImageFinder:
         self._named: dict[Path, tuple[str, _Parts]] = {}
 
     def __call__(self, name: str, subset: str | None = None, size: Size | None = None) -> Path:
-        """The image's split in the file, and its size there, choose among namesakes."""
+        """Find an image. Its `subset` and `size` choose among files of the same name."""
         path = self.place_of(name)
         inside = not self._folder or absolute(path).is_relative_to(self._root)
         if _is_file(path) and inside:
@@ -75,7 +75,7 @@ class ImageFinder:
 
     @cached_property
     def _images(self) -> dict[str, list[Path]]:
-        """By their names, both with and without the extension."""
+        """Every image by its name, both with and without the extension."""
         images = defaultdict(list)
         for image in _walk(self._root):
             for name in (image.name, image.stem):
@@ -114,7 +114,7 @@ class ImageFinder:
         return [*(_plain(ours) == theirs for ours, theirs in pairs), False].index(False)
 
     def _strays(self, image: Path, folders: Sequence[str], shared: int) -> bool:
-        """Whether it is a namesake in another folder, as `case1/a.png` is of `case2/a.png`."""
+        """Whether it has the name but the wrong folder, as `case1/a.png` for `case2/a.png`."""
         place = self._place(image)
         if shared >= min(len(place), len(folders)) or folders[-1 - shared] in place:
             return False
@@ -150,7 +150,7 @@ class ImageFinder:
 
 
 def absolute(path: Path) -> Path:
-    """Links stay as they are, since it is their names that a listing has."""
+    """An absolute path with its symbolic links unresolved, since label files use their names."""
     return Path(os.path.normpath(path.absolute()))
 
 

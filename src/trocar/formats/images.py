@@ -32,7 +32,7 @@ def images_under(folder: Path) -> list[Path]:
 
 
 def open_image(path: Path) -> Image.Image:
-    """In its own mode, turned as its EXIF tag asks."""
+    """Open an image in its own colour mode, turned upright as its EXIF tag asks."""
     check_file(path, max_mb=200)
     try:
         with Image.open(path) as opened:
@@ -78,7 +78,7 @@ def _as_rgb(image: Image.Image, name: object) -> Image.Image:
 
 
 def stored_size(path: Path) -> Size:
-    """Of a study's own frame, which is upright. Only its header is read."""
+    """The size of a study's own frame, which is upright already. Only its header is read."""
     with Image.open(path) as image:
         return image.size
 
@@ -99,5 +99,5 @@ def encode_jpeg(image: Image.Image, quality: int = 95) -> bytes:
 
 
 def digest_of(image: Path) -> str:
-    """What a run and the feature cache know an image by, wherever it moves."""
+    """The checksum by which runs and the feature cache recognise an image, wherever it moves."""
     return hashlib.sha256(image.read_bytes()).hexdigest()[:32]

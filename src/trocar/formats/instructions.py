@@ -28,7 +28,9 @@ class Detection:
 
 @dataclass(frozen=True)
 class Instruction:
-    """None is what the run was not taught, or anything where it has `abstained`.
+    """What a model says of one picture.
+
+    A field is None if the run was not trained to predict it, or if the model has `abstained`.
 
     `confidence` is the chance that the instruction is word for word what a reference would be or,
     from a run with no sentences, that the phase and the instruments are all right.
@@ -80,12 +82,12 @@ def write_timed(
 
 
 def plain(moment: Instruction) -> dict[str, object]:
-    """Without what every moment of a video shares."""
+    """A moment as a dict, without the fields that all moments of a video share."""
     return {key: value for key, value in asdict(moment).items() if key not in ("source", "notice")}
 
 
 def _rows(moment: Instruction) -> Iterator[dict[str, object]]:
-    """One for each instrument in view, and one if there is none."""
+    """A row for each instrument in view, or a single row if there is none."""
     for seen in moment.instruments or [Detection("", None)]:
         x, y = seen.tip_xy or ("", "")
         yield {

@@ -28,7 +28,7 @@ class LabelFile:
 
 
 def label_file(path: Path, images: Path | None = None) -> LabelFile | None:
-    """None for images alone, and for a table of marks or answers."""
+    """Recognise a file or folder of labels. None for images, or a table of marks or answers."""
     suffix = "" if path.is_dir() else path.suffix.lower()
     if path.is_file() and path.name == VOC_CLASSES and voc.voc_files(path.parent / "Annotations"):
         return label_file(path.parent)

@@ -1,4 +1,4 @@
-"""Anyone's table of labels or ratings: a row for each, or a column for each rater."""
+"""Reading a table of labels or ratings, with a row for each label or a column for each rater."""
 
 import numpy as np
 import pandas as pd

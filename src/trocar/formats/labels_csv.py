@@ -1,4 +1,4 @@
-"""The best label of every frame or clip as CSV: a row an item, and a column a question."""
+"""The best labels as CSV, with a row for each frame or clip and a column for each question."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -24,7 +24,7 @@ _NO_QUESTIONS = frozenset(
 
 
 def column_of(question: str) -> str:
-    """A question may be called "phase", as a column is that every table has."""
+    """A question's heading. It gets a suffix if it would clash with a column such as "phase"."""
     return f"{question}_answer" if question in _NO_QUESTIONS else question
 
 

@@ -22,9 +22,10 @@ Part = Literal["key points", "boxes", "masks", "masks beside key points", "regio
 
 @dataclass(frozen=True)
 class Layout:
-    """`holds` is what is written of a frame. A box or an outline is needed for every mark.
+    """One variant of an export format. `holds` says what it writes of a frame.
 
-    It `keeps` these parts of a mark, and has no place for the rest.
+    With "boxes" or "outlines", every mark needs one. `keeps` lists the parts of a mark that the
+    format has a place for.
     """
 
     format: str
@@ -37,12 +38,12 @@ class Layout:
 
     @property
     def holds_any_item(self) -> bool:
-        """Every other layout is of frames alone."""
+        """Whether it can hold clips and pairs. Every other layout holds only frames."""
         return self.holds in ("answers", "labels")
 
     @property
     def name(self) -> str:
-        """As a release calls it, and its folder: the format, and any variant but the first."""
+        """Its name and folder in a release: the format, and the variant unless it is the first."""
         return self.format if find_layout(self.format) is self else f"{self.format}-{self.variant}"
 
     def can_hold(self, record: Record, protocol: Protocol) -> bool:

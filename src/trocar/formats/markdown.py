@@ -1,4 +1,4 @@
-"""Markdown in which users' text stays text."""
+"""Writing Markdown, with users' text escaped."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -22,5 +22,5 @@ def bullets(items: Iterable[str]) -> str:
 
 
 def text(value: object) -> str:
-    """On one line, with nothing that Markdown would take for markup."""
+    """The value on one line, with everything escaped that Markdown would take for markup."""
     return re.sub(r"[\\`*\[\]<>|&~]|\b_|_\b", r"\\\g<0>", " ".join(str(value).split()))

@@ -24,7 +24,7 @@ _PSEUDONYM = re.compile(rf"((?:worker|student|panelist|expert|owner)-\d+)(?: of 
 
 
 class Pseudonym(NamedTuple):
-    """`study` is empty where the table did not say whose it is."""
+    """A worker's pseudonym, and the `study` that gave it, or "" if the table did not say."""
 
     pseudonym: str
     study: str

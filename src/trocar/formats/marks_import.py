@@ -51,7 +51,7 @@ _PLACES = (
     {name: (name,) for name in BOX_COLUMNS},
     {name: (name,) for name in MASK_COLUMNS if name != "mask_origin"},
 )
-"""A table has all the columns of at least one of these."""
+"""The columns for key points, for boxes and for masks. A table needs one whole set."""
 _OPTIONAL = {
     "worker": HEADINGS["worker"],
     "procedure": PROCEDURE_HEADINGS,
@@ -168,7 +168,10 @@ def _cleaned(table: pd.DataFrame, path: Path) -> pd.DataFrame:
 
 
 def _workers(table: pd.DataFrame) -> "pd.Series[str]":
-    """Each worker under their first spelling. A row added to an export is of that study too."""
+    """The workers, each in their first spelling.
+
+    A row that was added to an export takes its study from the rows around it.
+    """
     names = spelt_as(table["worker"], (), id_key)
     if "study" not in table:
         return names
@@ -178,7 +181,7 @@ def _workers(table: pd.DataFrame) -> "pd.Series[str]":
 
 
 def _by_value(column: "pd.Series[str]", change: Callable[[str], Any]) -> "pd.Series[Any]":
-    """A crowd's table repeats a few values many times."""
+    """Apply `change` once to each distinct value. A crowd's table repeats a few many times."""
     return column.map({value: change(value) for value in column.unique()})
 
 

@@ -14,7 +14,7 @@ FILE_NAMES = re.compile(
     r"_?(class(es|_?dict|_?map)|label_?(map|colou?rs)|colou?r(s|_?map)|palette)\.(csv|tsv|txt|xlsx)",
     re.IGNORECASE,
 )
-"""By which a folder's table is found."""
+"""The file names by which the table is found in a folder."""
 
 _NAME = {"name": ("name", "class name", "class", "label", "category")}
 _VALUES = {
@@ -38,7 +38,7 @@ class MaskClass:
 
 
 def read_mask_table(path: Path) -> list[MaskClass] | None:
-    """None if it is another kind of table. CVAT's `labelmap.txt` is one too."""
+    """Read a table of classes, or CVAT's `labelmap.txt`. None if it is another kind of table."""
     if path.suffix.lower() == ".txt" and (lines := _LABEL_MAP.findall(read_text(path))):
         return [MaskClass(name, None, _colour(rgb, str(path))) for name, rgb in lines]
     try:

@@ -18,7 +18,7 @@ _CODE = re.compile(r"-1|-?(?:9+|9+[78]|77+|88+)")
 def find_missing(
     column: "pd.Series[Any]", missing: Sequence[str], not_missing: Sequence[str], source: Source
 ) -> "pd.Series[bool]":
-    """Which cells have no value. One that could be either is refused, unless the user has said."""
+    """Which cells have no value. One that could also be a label is refused until the user says."""
     gone, kept = ({label_key(value) for value in said} for said in (missing, not_missing))
     if both := gone & kept:
         raise InputError(f"'{both.pop()}' can't be both a missing value and a label.")

@@ -9,7 +9,7 @@ from trocar.dataset import Cue
 from trocar.protocol.fields import plain_name
 
 LONGEST_PAUSE_S, MOST_CUES = 1.5, 4
-"""Within one sentence."""
+"""The longest pause within one sentence, and the most cues that it may span."""
 
 _SOUNDS = (
     "applau|alarm|beep|breath|chatter|chuckl|clears|cough|crosstalk|door|gasp|groan|inaudible|"
@@ -80,7 +80,11 @@ def _goes_on(earlier: Cue, later: Cue) -> bool:
 
 
 class _Speakers:
-    """Zoom puts a name before every cue, and that may be any text. Elsewhere it must look one."""
+    """Finds the speakers' names in a transcript.
+
+    Where nearly every cue has a label, as in Zoom's, any text can be a name. Elsewhere it must look
+    like one.
+    """
 
     def __init__(self, texts: Sequence[str], terms: Iterable[str]) -> None:
         self._terms = set(map(plain_name, terms))
@@ -114,7 +118,7 @@ class _Speakers:
 
 
 def _is_name(label: str) -> bool:
-    """As `Élodie van Dam`, `Roe, Jane (she/her)` or `SURGEON 2` are."""
+    """Whether it looks like a name: `Élodie van Dam`, `Roe, Jane (she/her)` or `SURGEON 2`."""
     words = re.sub(r"\(.*\)", "", label).split()
     is_worded = all(not word.islower() or word in _PARTICLES for word in words)
     is_short = 0 < len(words) <= 5 and words[0][0].isalpha()

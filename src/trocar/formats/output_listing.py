@@ -20,7 +20,8 @@ FORMAT = 1
 class Entry(BaseModel):
     """One output: what it was made from, and the SHA-256 of each file by its path in the folder.
 
-    A file has two digests while it is being replaced, so that an interruption disowns neither.
+    While a file is being replaced it has two digests, so either version is recognised after an
+    interruption.
     """
 
     source: str | None = None
@@ -38,7 +39,7 @@ def digest_of(file: Path) -> str:
 
 
 def files_under(folder: Path) -> list[str]:
-    """Their paths from it, in order."""
+    """The sorted paths of all files in and below a folder, relative to it."""
     found = ((Path(at).relative_to(folder).parts, names) for at, _, names in os.walk(folder))
     return sorted("/".join([*parts, name]) for parts, names in found for name in names)
 
@@ -57,7 +58,10 @@ def tables_of_page(page: Path) -> dict[str, str] | None:
 
 
 def read_listing(folder: Path) -> dict[str, Entry]:
-    """The first format has no version, and only names, so its files are taken as they are."""
+    """Read a folder's listing of outputs.
+
+    The oldest listings have no version and no digests, so their files are taken as unedited.
+    """
     if not (path := folder / LISTING).exists():
         return {}
     what = "Trocar's list of what it has written in that folder"

@@ -93,7 +93,7 @@ class Output:
 
 
 def check_together(*outputs: Output) -> None:
-    """For a command with several outputs: refuse before the first is written."""
+    """Check all of a command's outputs before the first is written."""
     for at, output in enumerate(outputs):
         output.check()
         if output.path.resolve() in [earlier.path.resolve() for earlier in outputs[:at]]:
@@ -101,7 +101,7 @@ def check_together(*outputs: Output) -> None:
 
 
 def check_new_folder(folder: Path) -> None:
-    """For an output that is a whole folder, and replaces nothing."""
+    """Check the place for an output that is a whole new folder, and replaces nothing."""
     if folder.exists():
         raise InputError(f"{folder} exists already. Name a new folder.")
     _check_unreserved(folder)
@@ -109,7 +109,7 @@ def check_new_folder(folder: Path) -> None:
 
 
 def check_release_folder(folder: Path) -> None:
-    """Refuse now if it is neither new, nor empty, nor a release."""
+    """Refuse a folder unless it is new, is empty, or holds a release."""
     if folder.is_file() or (any(folder.glob("*")) and not (folder / CHECKSUMS).is_file()):
         raise InputError(f"{folder} holds other files. Name a new or empty folder.")
     _check_unreserved(folder)
@@ -161,7 +161,7 @@ def adding(
 
 
 class _Folder:
-    """A folder as it is now, seen by the output `name`: what is its `own`, and what is not."""
+    """An output folder. `own` lists the files of the output `name`, and `others` the rest."""
 
     def __init__(
         self,
@@ -253,7 +253,7 @@ class _Folder:
             write_listing(self.path, self.others | {self.name: own})
 
     def _remove(self, file: Path) -> None:
-        """Folders get passed around, so the listing is not trusted to stay inside its own."""
+        """Delete a listed file, unless it is outside the folder. A listing may be a stranger's."""
         inside = file.resolve().is_relative_to(self.path.resolve())
         if inside and not reserved_by(file) and _identity(file) not in self.inputs:
             file.unlink()
@@ -279,7 +279,7 @@ def _identity(file: Path) -> tuple[int, int]:
 
 
 def _alone_in(folder: Path) -> FileLock:
-    """The lock lies elsewhere, so that it leaves no file among the outputs. There are 256."""
+    """A lock on a folder. It is one of 256 temporary files, so none is left among the outputs."""
     number = sha256(os.fsencode(folder.resolve())).hexdigest()[:2]
     user = os.getuid() if os.name == "posix" else ""
     return FileLock(Path(tempfile.gettempdir(), f"trocar-{user}-{number}.lock"))

@@ -1,4 +1,4 @@
-"""Anyone's table of paired comparisons: worker, left, right, and the label of the one that won."""
+"""Reading a table of paired comparisons: worker, left, right, and the item that won."""
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,11 @@ _TIES = [TIE, "tie", "draw", "equal", "same"]
 
 
 def holds_pairs(table: CrowdTable) -> bool:
-    """Beside a column of items, `left` and `right` could be anything, so the labels must agree."""
+    """Whether to read a table as comparisons.
+
+    If it also has a column of items, `left` and `right` could mean anything. Most labels must then
+    name one of the two sides.
+    """
     if table.reading.columns.keys() & {"left", "right"}:
         return True
     if table.reading.raters or not table.has("left", "right"):

@@ -30,7 +30,7 @@ class PhaseFile:
                 self.rows.setdefault(_key(name), []).append(place)
 
     def rows_for(self, procedure: str) -> list[int]:
-        """Rows name a procedure as it is, or with a file's ending, or as 269 for `case_269`."""
+        """A procedure's rows. They may add a video's extension, or write 269 for `case_269`."""
         number = re.fullmatch(r"\D*(\d+)", procedure)
         keys = _key(procedure), number and _key(number[1])
         return next((self.rows[key] for key in keys if key and key in self.rows), [])
@@ -41,7 +41,7 @@ def _key(name: str) -> str:
 
 
 def _parts(name: str) -> str:
-    """Its runs of letters and of digits, set apart, so that one name can be found in another."""
+    """A name's runs of letters and digits, spaced so that one name can be found in another."""
     runs = re.findall(r"\d+|[^\W\d_]+", name)
     return f" {' '.join(map(procedure_key, runs))} "
 

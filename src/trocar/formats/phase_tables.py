@@ -99,9 +99,10 @@ def _even_step(frames: NDArray[np.int64]) -> int | None:
 
 
 def _rows_fall_short(path: Path, table: pd.DataFrame, edges_s: Edges) -> int | None:
-    """Rows for every frame should reach the end: 25 a second of 30 would reach 83%.
+    """The frame at which a table stops, if that is suspiciously early.
 
-    Of phases that are given by their starts, the last may be long.
+    A row for every frame should reach the end, and counting 25 a second in a video of 30 reaches
+    83%. Where rows only mark the starts of phases, the last phase may be long.
     """
     frames, count = _in_order(path, table, edges_s)[1], len(edges_s) - 1
     if step := _even_step(frames):
@@ -111,7 +112,7 @@ def _rows_fall_short(path: Path, table: pd.DataFrame, edges_s: Edges) -> int | N
 
 
 def _stretches_fall_short(path: Path, table: pd.DataFrame, edges_s: Edges) -> int | None:
-    """Several phases, and all in the first half."""
+    """The frame at which a table stops, if it has several phases that all lie in the first half."""
     last = int(_frames(path, table["end"], edges_s).max())
     return last + 1 if len(table) > 1 and last <= (len(edges_s) - 1) / 2 else None
 

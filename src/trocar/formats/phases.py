@@ -23,7 +23,7 @@ from trocar.protocol.fields import plain_name
 LONGEST_S = 24 * 3600
 MOST_FPS = 1000
 _STEPS_OF_CATARACTS = 19, "Toric Marking"
-"""How many there are, and the one numbered 1."""
+"""How many steps CATARACTS has, and the name of the one numbered 1."""
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ def read_phases(
 def read_phases_as_named(
     path: Path, procedures: Sequence[str], fps: float | None
 ) -> dict[str, list[Stretch]]:
-    """With no protocol and no video: every name is a phase, and frames are counted at `fps`."""
+    """Read phases with no protocol and no video. Every name is a phase, and frames are at `fps`."""
     read, folder = cache(PhaseFile), files_in(path) if path.is_dir() else None
     stretches = {}
     for procedure in procedures:
@@ -129,7 +129,7 @@ def _refuse_small_part(file: PhaseFile, table: pd.DataFrame, edges_s: Edges, nam
 
 
 def _named(file: PhaseFile, rows: list[Row], protocol: Protocol) -> list[Row]:
-    """With names in place of numbers, in a file that has a row a frame."""
+    """The rows with names in place of numbers, in a file that has a row for each frame."""
     numbered, own = protocol.phase_names.numbered, _rules(protocol)
     numbers = [row for row in rows if row.name.isdecimal() and plain_name(row.name) not in own]
     if not numbers or file.layout not in (PER_FRAME, CATARACTS):

@@ -34,7 +34,7 @@ from trocar.protocol.instruments import IGNORE
 MASK_FOLDERS = {"masks", "mask", "segmentationclass", "labels", "annotations"}
 IMAGE_FOLDERS = {"images", "image", "img", "frames", "jpegimages"}
 ENDING = re.compile(r"[_-](mask|label|seg|gt)$", re.IGNORECASE)
-"""Of a mask's name, after its image's."""
+"""What a mask's name may add to its image's."""
 BACKGROUND, IGNORE_INDEX = "background", 255
 
 
@@ -138,7 +138,7 @@ def _subfolder(parents: Sequence[Path], names: set[str]) -> Path | None:
 
 
 def _mask_files(table: Path) -> tuple[Path, list[Path]]:
-    """Their folder, and those in it. Beside their images, masks are told by their `ENDING`."""
+    """The masks' folder and their files. Where they lie among images, `ENDING` picks them out."""
     home = _subfolder([table.parent], MASK_FOLDERS) or table.parent
     found = images_under(home)
     files = [file for file in found if ENDING.search(file.stem)] or found

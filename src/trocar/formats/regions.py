@@ -12,7 +12,7 @@ from trocar.formats.dialect import Dialect, NoMark
 from trocar.protocol.instruments import Instrument, Shape
 
 DECIMALS = 3
-"""Of a box's corners. More would only keep the noise of adding a width to an edge."""
+"""The decimals kept in a box's corners. More would keep only rounding errors."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Region:
 
     @property
     def shape(self) -> Shape | None:
-        """What a person drew."""
+        """The shape that a person drew. A model's mask beside a box does not count."""
         if (self.polygons or self.masks) and not (self.box and self.origin):
             return "mask"
         return "box" if self.box else None
@@ -72,7 +72,7 @@ class Region:
 def mark_from(
     instrument: Instrument, region: Region, size: Size, dialect: Dialect, where: str
 ) -> Mark | NoMark:
-    """For a label that has no key points, whatever its class takes."""
+    """The mark for a label that has no key points, whatever shape its class takes."""
     if instrument.is_drawn:
         return drawn_mark(instrument, region, size, dialect, where)
     mark = NoMark.BOX_ONLY if instrument.keypoints else Mark(instrument.id)
@@ -82,7 +82,7 @@ def mark_from(
 def drawn_mark(
     instrument: Instrument, region: Region, size: Size, dialect: Dialect, where: str
 ) -> Mark | NoMark:
-    """For a class that takes a box or a mask. A box keeps the mask that comes with it."""
+    """The mark for a class that takes a box or a mask. A box keeps a mask that comes with it."""
     if instrument.shape == "mask" and not (region.polygons or region.masks):
         raise InputError(
             f"{where}: '{instrument.id}' has {'only a box' if region.box else 'no outline'}, and "
@@ -115,7 +115,10 @@ def beside(
     dialect: Dialect,
     where: str,
 ) -> Mark | NoMark:
-    """For any other class. It keeps a mask that comes with it, and has no place for a box."""
+    """Add the region to a mark whose class takes key points, or is only named.
+
+    A mask is kept. A box is kept only if the dialect `keeps_boxes`.
+    """
     if mark is NoMark.BOX_ONLY and dialect.keeps_boxes:
         mark = Mark(instrument.id, dict.fromkeys(point.id for point in instrument.keypoints))
     if isinstance(mark, NoMark):
@@ -135,12 +138,12 @@ def _with_mask(mark: Mark, region: Region, size: Size, dialect: Dialect, where: 
 
 
 def origin_in(said: object) -> MaskOrigin | None:
-    """What an export says of a mask, unless it is that a person drew it."""
+    """The origin that a file gives for a mask. None means that a person drew it."""
     return next((o for o in (MaskOrigin.ACCEPTED, MaskOrigin.UNSEEN) if o == said), None)
 
 
 def turned(corners: Polygon, degrees: float) -> Polygon:
-    """Clockwise on the screen, about their mean."""
+    """The corners, turned clockwise on the screen about their mean."""
     points = np.array(corners) @ [1, 1j]
     points = (points - points.mean()) * np.exp(1j * np.radians(degrees)) + points.mean()
     return [(point.real, point.imag) for point in points.tolist()]

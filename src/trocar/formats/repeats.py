@@ -54,8 +54,10 @@ def _varies(column: "pd.Series[Any]", groups: "pd.Series[int]") -> "pd.Series[bo
 def _tells_apart(
     column: "pd.Series[Any]", repeat: "pd.Series[int]", again: "pd.Series[bool]"
 ) -> bool:
-    """True repeats differ too, in their time or their row's id. Such a column has a new value
-    in nearly every row, or a heading that gives it away, and true repeats are few.
+    """Whether a column shows that repeated rows are about different things.
+
+    True repeats also differ, in their time or their row's id. But they are few, and such a column
+    has a new value in nearly every row, or a heading that gives it away.
     """
     heading = str(column.name)
     if _varies(column[again], repeat[again]).mean() < 1 / 2:

@@ -31,7 +31,7 @@ def may_be_reserved(name: str) -> bool:
 
 
 def reserved_by(path: Path) -> str | None:
-    """Such as "the study /data/eyes", if `path` is one of its own files or lies among them."""
+    """The study or run whose own file `path` is, in words such as "the study /data/eyes"."""
     for place in (path.parent.resolve() / path.name, path.resolve()):
         for entry in (each for each in (place, *place.parents) if may_be_reserved(each.name)):
             for kind, (signs, names) in _FOLDERS.items():

@@ -54,7 +54,7 @@ class Example(BaseModel, frozen=True):
 
     @property
     def fullness(self) -> int:
-        """How much is said of it: 2 for a sentence, else 1 for marks, else 0 for only a phase."""
+        """How fully it is labelled: 2 with a sentence, 1 with marks, and 0 with only a phase."""
         return 2 if self.sentences else int(self.tips is not None or self.marks is not None)
 
     def is_intact(self) -> bool:
@@ -88,12 +88,12 @@ class Data(BaseModel, frozen=True):
         return Data(examples=moved, dropped=self.dropped)
 
     def measured_on(self, name: str) -> MeasuredOn:
-        """The label of any score on that split."""
+        """Whether scores on this split are of procedures that training has seen."""
         trained, scored = ([e.procedure for e in self.split(part)] for part in ("train", name))
         return measured_on(trained or [None], scored)
 
     def fullest(self, name: str) -> list[Example]:
-        """Those of the split that have a sentence or, in a data set with none, marks."""
+        """The split's examples that have a sentence or, in a data set with none, marks."""
         most = max((example.fullness for example in self.examples), default=0)
         return [example for example in self.split(name) if example.fullness == most]
 
@@ -107,10 +107,10 @@ class Labels(BaseModel, frozen=True):
 
 
 class Finding(BaseModel, frozen=True):
-    """What a model that finds things is made of. It sees every image at `size`.
+    """The settings of a detector. It sees every image at `size`.
 
-    Results call each of its `classes` as its data did: by `category_ids`, `names` and
-    `keypoint_names`. Training showed some of them `several` to a frame.
+    Results name its `classes` as the training data did, by `category_ids`, `names` and
+    `keypoint_names`. `several` are the classes that a training frame showed more than once.
     `backbone` is the configuration of its network, whose input has this `mean` and `deviation`.
     """
 
@@ -157,8 +157,8 @@ class Setup(BaseModel, frozen=True):
 class Epoch(BaseModel, frozen=True):
     """`loss` is the cross-entropy of a word or, in the self-critical stage, minus the reward.
 
-    `validation` is CIDEr-D. With no sentences, both are the heads'. For those, and for a model
-    that finds things, `validation` is the `merit`.
+    `validation` is CIDEr-D. A run with no sentences has the heads' loss. For such a run and for a
+    detector, `validation` is the model's `merit`.
     """
 
     stage: Stage
@@ -220,7 +220,7 @@ class RunFolder:
         return self.path / f"{stage or 'weights'}.safetensors"
 
     def results(self) -> list[Path]:
-        """What has come of training, but for reports, in an order that is safe to delete in."""
+        """The files that training and scoring wrote, except reports, in a safe order to delete."""
         patterns = "scores-*.json", "candidates-*.json", "references-*.json", "*.safetensors"
         found = [file for pattern in patterns for file in sorted(self.path.glob(pattern))]
         own = [file for file in found if file not in (self.checkpoint, self.weights())]
@@ -276,7 +276,7 @@ class RunFolder:
         write_json(self.path / "history.json", TypeAdapter(list[Epoch]).dump_python(history))
 
     def read_evaluations(self) -> list[Evaluation]:
-        """Those of its own splits, the test first. The data gives each its label."""
+        """The scores on its own splits, test first, each labelled with what it was measured on."""
         data = self.read_data()
         return [
             found.model_copy(update={"measured_on": data.measured_on(split)})
@@ -285,7 +285,7 @@ class RunFolder:
         ]
 
     def add_evaluation(self, evaluation: Evaluation) -> Evaluation:
-        """Store it with what earlier ones of the same images had besides, and give the whole."""
+        """Merge it with earlier scores of the same images, store the result, and return that."""
         if earlier := self._read_evaluation(evaluation.name):
             evaluation = evaluation.added_to(earlier)
         write_json(self.path / f"scores-{evaluation.name}.json", evaluation.model_dump(mode="json"))

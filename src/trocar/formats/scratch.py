@@ -13,7 +13,7 @@ from trocar.formats.files import PARTS, blaming, clear_parts
 
 PREFIX = "trocar-unfinished-"
 _HIDDEN_DRAFTS = ".draft-????????/images", ".backup-????????/study"
-"""What a killed export or backup of an earlier release has left, which holds frames."""
+"""Folders of frames that an earlier release left behind if an export or a backup was killed."""
 
 
 @contextmanager
@@ -38,7 +38,10 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
 
 
 def clear_abandoned(parent: Path) -> None:
-    """The system frees a lock when its process dies, and `work` is only there under the lock."""
+    """Delete the scratch folders of processes that have died.
+
+    `work` exists only while its lock is held, and the system frees that when the process dies.
+    """
     for holder in parent.glob(f"{PREFIX}*"):
         with suppress(OSError):  # It is in use, or is another user's.
             if (holder / "work").is_dir() and not holder.is_symlink():

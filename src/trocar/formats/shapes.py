@@ -52,7 +52,7 @@ class Shape:
 
     @property
     def origin(self) -> MaskOrigin:
-        """Of its pixels."""
+        """Where its pixels came from. An outline around key points counts as unseen."""
         return (self.mark.mask_origin or MaskOrigin.DRAWN) if self.mark.mask else MaskOrigin.UNSEEN
 
     def mask(self, size: Size) -> Mask:
@@ -74,7 +74,7 @@ def shapes(record: Record, protocol: Protocol) -> list[Shape]:
 
 
 def with_outlines(record: Record, protocol: Protocol) -> Record:
-    """So that they are drawn once, however often its shapes are asked for."""
+    """The record with its outlines stored, so that they are computed only once."""
     return replace(record, outlines=_outlines(record, protocol))
 
 

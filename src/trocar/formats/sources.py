@@ -12,7 +12,10 @@ Sources = str | Path | Sequence[str | Path]
 
 
 def files_named(sources: Sources, under: Callable[[Path], list[Path]], what: str) -> list[Path]:
-    """Each once. `under` lists a folder's, and `what` is such as "images"."""
+    """The files that are named, each once.
+
+    `under` lists those in a folder, and `what` names them in messages, as in "images".
+    """
     files = []
     for source in map(Path, as_list(sources)):
         if not source.exists():
@@ -39,7 +42,7 @@ def refuse_namesakes(paths: Sequence[Path], folder: Path) -> None:
 
 
 def short_names(paths: Sequence[Path], what: str) -> dict[str, Path]:
-    """Each by its own name or, where two share one, by its path from the folder of them all."""
+    """Name each path by its last part or, if any two share one, from their common folder."""
     places = [path.resolve() for path in paths]
     if twice := [path for at, path in enumerate(paths) if places[at] in places[:at]]:
         raise InputError(f"The {what} {twice[0]} is named twice.")

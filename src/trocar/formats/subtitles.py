@@ -81,7 +81,7 @@ def _text(body: list[str], is_last: bool) -> list[str]:
 
 
 def _unrolled(shown: list[_Shown]) -> list[_Shown]:
-    """Without the lines that only stay on screen from the cue before."""
+    """The cues without the lines that only stay on screen from the cue before."""
     stays = [0, *(_lines_that_stay(*pair) for pair in pairwise(shown))]
     scrolls = sum(
         count > 0 and (count < len(each.lines) or each.end_s - each.start_s < TOUCHING_S)

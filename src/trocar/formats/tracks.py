@@ -1,4 +1,4 @@
-"""Tables of tracks: anybody's with a row a point, and DeepLabCut's with a row a frame."""
+"""Tables of tracks: with a row for each point, or DeepLabCut's with a row for each frame."""
 
 import re
 from collections.abc import Iterable
@@ -46,7 +46,7 @@ _CAMERA = "time_s", "turn_real", "turn_imaginary", "shift_x", "shift_y"
 
 
 def read_tracks(path: Path, fps: float | None, min_confidence: float | None) -> pd.DataFrame:
-    """It has `_NAMES`, `time_s`, `x` and `y`, and maybe `frame` and `z`.
+    """Read a table with the columns `_NAMES`, `time_s`, `x` and `y`, and maybe `frame` and `z`.
 
     A point out of view has NaN.
     """

@@ -24,7 +24,7 @@ def names_video(name: object) -> bool:
 
 
 def find_video(name: str, find: ImageFinder) -> Path:
-    """Where its path leads or, failing that, under its own name in the same folder as images."""
+    """Find a video by its path, or else by its name in the folder of images or in `videos`."""
     own = PurePosixPath(name.replace("\\", "/")).name
     places = [find.place_of(each) for each in (name, own, f"videos/{own}")]
     if found := next((place for place in places if place.is_file()), None):
@@ -36,7 +36,7 @@ def find_video(name: str, find: ImageFinder) -> Path:
 
 
 def frame_size(path: Path) -> Size:
-    """Of an image, or of a video's frames."""
+    """The size of an image, or of a video's frames."""
     return video_size(path) if names_video(path.name) else read_image(path).size
 
 
@@ -48,7 +48,7 @@ def video_size(path: Path) -> Size:
 def as_images(records: Sequence[Record], keep_in: Path | None = None) -> Iterator[list[Record]]:
     """Where a record's `image` is a video, frame `index` of it takes its place.
 
-    Those images last for the block, unless there is a folder to `keep_in`.
+    The images are deleted after the block, unless `keep_in` names a folder for them.
     """
     wanted, found = defaultdict(list), list(records)
     for at, record in enumerate(records):

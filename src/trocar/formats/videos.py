@@ -55,7 +55,7 @@ def listed_files(paths: Iterable[Path], manifest: Path | None) -> set[Path]:
 
 
 def is_video(path: Path) -> bool:
-    """By its name."""
+    """Whether its extension is a video's."""
     return path.suffix.lower() in SUFFIXES
 
 

@@ -25,7 +25,7 @@ _EDGES = "xmin", "ymin", "xmax", "ymax"
 
 
 def voc_files(path: Path) -> list[Path]:
-    """Those in a folder and below it, or the one file, if it is VOC's."""
+    """The VOC files in and below a folder, or the one file that `path` is."""
     files = [path] if path.is_file() else sorted(path.rglob("[!.]*.[xX][mM][lL]"))
     return [file for file in files if _is_voc(file)]
 
@@ -72,7 +72,7 @@ def write_voc(path: Path, records: Sequence[Record], protocol: Protocol) -> None
 
 
 def _is_voc(file: Path) -> bool:
-    """A damaged one counts, so that it is refused and not passed over."""
+    """Whether it starts as a VOC file does. A damaged one is then refused, and not skipped."""
     with file.open("rb") as opened:
         head = opened.read(1024).replace(b"\0", b"")
     return b"<annotation>" in head or b"<annotation " in head
@@ -83,7 +83,7 @@ def _classes(root: Element) -> Iterator[Named]:
 
 
 def _image_of(file: Path, root: Element, find: ImageFinder, size: Size | None) -> Path:
-    """By the XML file's own name first, since `filename` goes stale when both are renamed."""
+    """Find the image by the XML file's name first, since `filename` goes stale on renaming."""
     try:
         return find(f"{file.parent.name}/{file.stem}", size=size)
     except MissingImageError:

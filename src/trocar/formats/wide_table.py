@@ -1,4 +1,4 @@
-"""Telling the columns of a table that has a row for each item and a column for each rater."""
+"""Recognising the columns of a table with a row for each item and a column for each rater."""
 
 import re
 from collections.abc import Sequence

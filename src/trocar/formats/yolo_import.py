@@ -113,7 +113,7 @@ def _classes(data: _Data, lines: Iterable[_Line]) -> Iterator[Named]:
 
 
 def _with_origins(lines: list[_Line], facts: _Facts) -> list[_Line]:
-    """Those of an export hold for as long as nobody has added or deleted a line."""
+    """Add the masks' origins from an export, unless somebody has added or deleted a line."""
     if len(lines) != len(facts.mask_origins):
         return lines
     return [
@@ -127,7 +127,7 @@ def _given_names(data: _Data, number: int) -> list[str] | None:
 
 
 def _keypoint_names(data: _Data, number: int, protocol: Protocol, path: Path) -> list[str]:
-    """With no names, only this study's own list of slots is known: by its length and its twins."""
+    """A class's key points. Unnamed ones are recognised only if they fit this study's slots."""
     count, slots = data.kpt_shape[0], slots_of(protocol)
     if names := _given_names(data, number):
         if len(names) > count:
@@ -154,7 +154,7 @@ def _lines(file: Path, data: _Data, size: Size) -> Iterator[_Line]:
 
 
 def _line(cells: list[str], data: _Data, size: Size, where: str) -> _Line:
-    """A last number too many is CVAT's id of a track if it is whole, and else a model's score."""
+    """Parse a line. An extra last number is CVAT's track id if whole, or else a model's score."""
     (count, width), score = data.kpt_shape, 1.0
     if len(cells) == 6 + count * width if count else len(cells) % 2 == 0 and len(cells) > 5:
         score = 1 if (last := cells.pop()).isdigit() else float(last)

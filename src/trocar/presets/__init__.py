@@ -16,7 +16,7 @@ PRESETS = {
 
 
 def preset_files(name: str) -> dict[Path, bytes]:
-    """By their places in a study."""
+    """The contents of a preset's files, by their paths inside a study."""
     folder = preset_folder(name)
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 

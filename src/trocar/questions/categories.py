@@ -15,7 +15,7 @@ from trocar.questions.kind import A
 
 
 def as_labels(items: Sequence[Answers[A]], label: Callable[[A], str]) -> list[Answers[str]]:
-    """With the workers' answers and the references each turned into its label."""
+    """The items, with each worker's answer and each reference turned into its label."""
     return [
         replace(
             cast("Answers[Any]", item),
@@ -33,7 +33,7 @@ def vote_table(items: Sequence[Answers[Any]]) -> pd.DataFrame:
 
 
 def label_agreement(items: Sequence[Answers[str]], adaptive: Adaptive) -> Agreement:
-    """Under adaptive redundancy, on each item's first answers only."""
+    """Agreement on the labels. With early stopping, only each item's first answers count."""
     return agreement(first_labels(vote_table(items), adaptive), truth_in(items))
 
 

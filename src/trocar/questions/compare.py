@@ -20,7 +20,7 @@ Compared = tuple[Hashable, Hashable, Answer[Side]]
 
 CLEAR_WINNER = "winner"
 TESTED_PAIRS = 4
-"""Guessing passes so many once in 16 attempts."""
+"""The pairs in the qualification. A worker who guesses gets all four right once in 16 times."""
 
 _MIRRORED: dict[Side, Side] = {"left": "right", "right": "left", "neither": "neither"}
 

@@ -16,7 +16,7 @@ CROWD, PANEL = "crowd", "panel"
 def by_raters(items: Sequence[Answers[Any]]) -> Iterator[tuple[str, list[Answers[Any]]]]:
     """The crowd's answers and the panel's, each as `given`, if there are any.
 
-    Nobody measures a panel against references, most of which it has made itself.
+    A panel is not measured against references, since it made most of them itself.
     """
     if any(item.given for item in items):
         yield CROWD, list(items)
@@ -25,7 +25,7 @@ def by_raters(items: Sequence[Answers[Any]]) -> Iterator[tuple[str, list[Answers
 
 
 def main_figures(found: AnyAgreement) -> dict[str, float | None]:
-    """By their names. Each is 1 at best."""
+    """The main figures of agreement, by their names. Each is 1 at best."""
     if isinstance(found, Agreement):
         return {
             "Fleiss' kappa": found.fleiss_kappa,

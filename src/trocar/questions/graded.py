@@ -1,4 +1,4 @@
-"""What a kind adds whose answers are right or wrong: tests, gold, consensus and disputes.
+"""The base of kinds whose answers are right or wrong: tests, gold, consensus and disputes.
 
 Every method here goes by an answer's `label`, which suits any kind with a few distinct answers.
 """
@@ -64,7 +64,7 @@ class GradedKind(Kind[Q, A]):
         return [self.label(answer)]
 
     def mistakes(self, answer: A, reference: A, size: Size, *, gold: bool = False) -> set[str]:
-        """Keys of `advice`. With none, the answer passes. `gold` may be graded more leniently."""
+        """The mistakes, as keys of `advice`. With none, it passes. `gold` may be more lenient."""
         return set() if self.label(answer) == self.label(reference) else {"wrong"}
 
     def feedback(self, answer: A, reference: A, size: Size) -> dict[str, Json]:
@@ -83,11 +83,11 @@ class GradedKind(Kind[Q, A]):
         return labels_wanted(labels, most, self.protocol.adaptive)
 
     def demand_settings(self) -> object:
-        """What `demand` rests on, besides the stopping rule. A change has every item reviewed."""
+        """The settings that `demand` uses, besides early stopping. A change reviews every item."""
         return self.question.model_dump(exclude={"prompt", "help", "must_watch"})
 
     def camps(self, given: Sequence[Answer[A]], size: Size) -> list[Camp[A]]:
-        """Largest first."""
+        """Group the answers that are alike, with the largest group first."""
         by_label: dict[str, list[Answer[A]]] = {}
         for answer in given:
             by_label.setdefault(self.label(answer.value), []).append(answer)
@@ -113,7 +113,10 @@ class GradedKind(Kind[Q, A]):
         return f"{self.question.prompt} Most workers said: {self.describe(majority)}"
 
     def agreement(self, items: Sequence[Answers[A]], *, stopped_early: bool = True) -> AnyAgreement:
-        """Under adaptive redundancy, on each item's first answers. No panel is `stopped_early`."""
+        """Measure agreement. With early stopping, only each item's first answers count.
+
+        A panel never stops early, so its answers go with `stopped_early=False`.
+        """
         return label_agreement(as_labels(items, self.label), self.stopping(stopped_early))
 
     def stopping(self, applies: bool) -> Adaptive:

@@ -19,7 +19,7 @@ Json = Any
 Row = dict[str, object]
 
 DECIMALS = 6
-"""Of a mean or a score in a table."""
+"""The decimals that a mean or a score has in a table."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Kind(ABC, Generic[Q, A]):
     def doubts(
         self, given: Sequence[Answer[A]], trusted: Sequence[A], narration: Sequence[str]
     ) -> Sequence[str | None]:
-        """The doubt about each answer, if any. `trusted` and `narration` are the staff's."""
+        """Why each answer is in doubt, or None. `trusted` and `narration` are the staff's texts."""
         return [None] * len(given)
 
     # Changing the protocol.
@@ -106,7 +106,7 @@ class Kind(ABC, Generic[Q, A]):
         return None
 
     def objections(self, earlier: Json, stored: Stored[A]) -> Iterator[str]:
-        """Why the `earlier` terms may not become these, each with how to undo the change."""
+        """Why the settings may not change from `earlier`. Each reason says how to undo the edit."""
         if stored.by_workers or stored.by_others:
             yield f"'{self.question.id}' was answered with other settings. Put back: {earlier}"
 

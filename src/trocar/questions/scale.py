@@ -73,7 +73,7 @@ class ScaleKind(GradedKind[ScaleQuestion, float]):
         return Demand(len(ratings) + (not is_settled), disputed=False)
 
     def camps(self, given: Sequence[Answer[float]], size: Size) -> list[Camp[float]]:
-        """One for each step. In a range, each spans the tolerance at most."""
+        """A group for each step. In a range, each group spans the tolerance at most."""
         if self.question.steps:
             return super().camps(given, size)
         groups: list[list[Answer[float]]] = []

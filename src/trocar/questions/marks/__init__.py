@@ -149,7 +149,7 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
         return [Merged(r.consensus.marks) if r.consensus else None for r in merged]
 
     def rows(self, answer: Marks) -> list[Row]:
-        """One for each key point, or for a mark that has none."""
+        """A row for each key point, or one for a mark that has none."""
         return [
             {"answer": mark.instrument, "mark": number, "keypoint": name}
             | dict(zip("xy", (round(at, 2) for at in point or ()), strict=False))
@@ -174,7 +174,7 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
         return not visible or any(point.tip for point in visible)
 
     def _moved(self, mark: Mark, size: Size, rng: random.Random) -> Mark | None:
-        """Its key points, a few tolerances toward the middle of the frame."""
+        """The mark, with its key points moved a few tolerances toward the middle of the frame."""
         if not (seen := [complex(*point) for point in mark.points.values() if point]):
             return None
         inward = cmath.phase(complex(*size) / 2 - seen[0]) + rng.uniform(-1, 1)
@@ -198,7 +198,7 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
 
 
 def shape_cells(mark: Mark) -> Row:
-    """What a table has of a box or a mask."""
+    """The cells that a table has for a box or a mask."""
     cells: Row = dict(zip(BOX_COLUMNS, (round(at, 3) for at in mark.box or ()), strict=False))
     if mask := mark.mask:
         origin = (mark.mask_origin or MaskOrigin.DRAWN).value

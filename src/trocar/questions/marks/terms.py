@@ -1,7 +1,7 @@
 """Which edits of the instruments would change the meaning of stored marks.
 
-Marks mean what they do only beside the choices that their worker had. So each choice may change
-only until something rests on it.
+A stored mark has its meaning only among the choices that its worker was offered. So a choice may
+change only until a stored mark depends on it.
 """
 
 from collections.abc import Iterator
