@@ -42,8 +42,8 @@ from trocar.protocol.tasks import ItemType, Task, TaskSettings, compares
 class Protocol(Section):
     """The design of a study: what is asked, of whom, by which rules and for what pay."""
 
-    format: Literal[1] = setting("Format", "The version of this layout, which is 1.")
-    title: Text = setting("Title", "It heads every page and report.")
+    format: Literal[1] = setting("Format", "The version of this file's format, which is 1.")
+    title: Text = setting("Title", "The study's name, which heads every page and report.")
     notice: str = setting(
         "Notice",
         'A line on top of reports and in exports, such as "The workers are simulated".',
@@ -62,7 +62,11 @@ class Protocol(Section):
         "How the names in other people's label files become your classes.",
         LabelNames(),
     )
-    privacy: StudyPrivacy = setting("Privacy", "What of a video must not be seen.", StudyPrivacy())
+    privacy: StudyPrivacy = setting(
+        "Privacy",
+        "The parts of the picture that nobody may see, such as a patient's details.",
+        StudyPrivacy(),
+    )
     clearing: Clearing = setting(
         "Clearing", "Whether staff check each picture before anybody else sees it.", Clearing()
     )
@@ -72,7 +76,7 @@ class Protocol(Section):
     )
     adaptive: Adaptive = setting(
         "Stopping early",
-        "Asking fewer workers about an item on which the first ones agree.",
+        "Whether to ask fewer workers about an item on which the first ones agree.",
         Adaptive(),
     )
     qualification: Qualification = setting(
@@ -80,7 +84,7 @@ class Protocol(Section):
     )
     context: Context = setting(
         "Video around a frame",
-        "Letting workers see the moments before and after a frame.",
+        "Whether workers can see the moments before and after a frame.",
         Context(),
     )
     assistance: Assistance = setting(
@@ -88,7 +92,7 @@ class Protocol(Section):
     )
     pay: Pay = setting("Pay", "Amounts are in whole cents.", Pay())
     recruiting: Recruiting = setting(
-        "Other platforms", "For a recruiting platform that is not Prolific.", Recruiting()
+        "Other platforms", "Settings for a recruiting platform other than Prolific.", Recruiting()
     )
     instructions: Instructions = setting(
         "Instructions",
@@ -114,14 +118,14 @@ class Protocol(Section):
     )
     tasks: tuple[TaskSettings, ...] = setting(
         "Tasks",
-        "Questions that are asked together, on one screen. What a task leaves out is as in the "
-        "rules and the pay.",
+        "A task is the questions that are asked together, on one screen. Any setting that it "
+        "leaves out is taken from the rules and the pay.",
         (),
     )
 
     @property
     def classes(self) -> tuple[Instrument, ...]:
-        """All that can be marked."""
+        """The instruments and the structures, which are all that can be marked."""
         return (*self.instruments, *self.structures)
 
     @property
@@ -139,7 +143,7 @@ class Protocol(Section):
 
     @property
     def all_questions(self) -> list[Question]:
-        """The two of the papers, then the lab's own. With no instrument, nothing is marked."""
+        """The marks, if there are instruments, then the instruction, then the lab's questions."""
         prompt = f"Which {self.words.plural} do you see?"
         marks = [MarksQuestion(id=MARKS, kind="marks", prompt=prompt)] if self.classes else []
         instruction = TextQuestion(
@@ -149,13 +153,13 @@ class Protocol(Section):
 
     @property
     def staff_questions(self) -> list[Question]:
-        """Those that the page for writing references asks."""
+        """The questions that the page for writing references asks."""
         unasked = INSTRUCTION if self.instructions.written_by == "nobody" else None
         return [question for question in self.all_questions if question.id != unasked]
 
     @property
     def all_tasks(self) -> dict[str, Task]:
-        """By id, in the order that a worker is given them."""
+        """The tasks by id, in the order that a worker is given them."""
         asked: dict[str, tuple[Question, ...]] = {}
         for question in self.all_questions:
             asked[question.task_id] = (*asked.get(question.task_id, ()), question)
@@ -163,12 +167,12 @@ class Protocol(Section):
 
     @property
     def crowd_tasks(self) -> list[Task]:
-        """Those that workers are given."""
+        """The tasks that workers are given."""
         return [task for task in self.all_tasks.values() if task.workers_per_item]
 
     @property
     def item_types(self) -> set[ItemType]:
-        """Whether anything is asked about frames, and whether about clips."""
+        """The types of item that are asked about: frames, clips or both."""
         tasks = self.all_tasks
         return {tasks[question.task_id].shows for question in self.staff_questions}
 

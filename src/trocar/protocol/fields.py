@@ -26,7 +26,7 @@ def frame_scale(size: tuple[int, int]) -> float:
 
 
 def plain_name(name: str) -> str:
-    """A phase's name without case, spaces and punctuation, in which files differ.
+    """A name without case, spaces and punctuation, which vary from file to file.
 
     >>> plain_name("Irrigation / Aspiration") == plain_name("irrigation_aspiration")
     True

@@ -18,11 +18,13 @@ class Keypoint(Section):
         "Its name in exports. Give the same id to points that mean the same on different "
         "instruments.",
     )
-    description: Text = setting("Where to click", "Workers read this.")
+    description: Text = setting(
+        "Where to click", "The instruction that workers read for this point."
+    )
     tip: bool = setting(
         "It is a tip",
-        "Tips are graded on gold frames, and reported apart. Where no tip is visible, all points "
-        "are graded.",
+        "Whether the point is a tip. Tips are graded on gold frames, and reported separately. "
+        "Where no tip is visible, all points are graded.",
         False,
     )
     twin: Id | None = setting(
@@ -31,20 +33,26 @@ class Keypoint(Section):
         None,
     )
     at: tuple[Fraction, Fraction] | None = setting(
-        "Place on the picture", "Across and down, as fractions of its width and height.", None
+        "Place on the picture",
+        "Where the point is on the instrument's picture: across and down, as fractions of its "
+        "width and height.",
+        None,
     )
     tolerance_px: Length | None = setting(
-        "Tolerance, in pixels", "In place of the one in the rules.", None
+        "Tolerance, in pixels",
+        "A tolerance for this point alone, in place of the one in the rules.",
+        None,
     )
 
 
 class CrossSection(Section):
     keypoint: Id = setting(
         "Key point",
-        "The id of the point where it is. A twin stands for its pair, which gives the two edges.",
+        "The id of the key point at this cross-section. A twin stands for its pair, which gives "
+        "the two edges.",
     )
     width_px: Annotated[float, Field(ge=0, le=640)] = setting(
-        "Width, in pixels", "The least width there.", 0
+        "Width, in pixels", "The least width of the outline at this cross-section.", 0
     )
     handle: Fraction = setting(
         "Length of a handle",
@@ -58,17 +66,17 @@ class Outline(Section):
     """An instrument's shape, as cross-sections from its tip backward. See `crowd.outline`."""
 
     sections: Annotated[tuple[CrossSection, ...], Field(min_length=2)] = setting(
-        "Cross-sections", "From the tip backward."
+        "Cross-sections", "The cross-sections of the outline, from the tip backward."
     )
     arms: bool = setting(
         "It has two arms",
-        "Twins are the middles of two arms, and not the edges of one shaft.",
+        "Whether twins mark the middles of two arms, and not the edges of one shaft.",
         False,
     )
     reaches_edge: bool = setting(
         "It comes from the edge",
-        "The outline runs straight on toward the frame's edge, for at most the length that is "
-        "seen.",
+        "Whether the outline runs straight on toward the frame's edge, for at most the length "
+        "that is seen.",
         True,
     )
 
@@ -77,7 +85,7 @@ class Instrument(Section):
     id: Id = setting(
         "Id", "Its name in exports: small letters, digits and `_`. It may not be `none`."
     )
-    name: Text = setting("Name", "Workers read this.")
+    name: Text = setting("Name", "The name that workers see.")
     description: str = setting("Description", "How a worker can tell it from the others.", "")
     shape: Shape = setting(
         "It is marked by",
@@ -86,24 +94,31 @@ class Instrument(Section):
     )
     taught: bool = setting(
         "Teach and test it",
-        "Training and the qualification need an example of it. Turn this off for a rare class.",
+        "Whether training and the qualification need an example of it. Turn this off for a rare "
+        "class.",
         True,
     )
-    min_iou: Fraction | None = setting("Least overlap", "In place of the one in the rules.", None)
+    min_iou: Fraction | None = setting(
+        "Least overlap",
+        "The least overlap for this class alone, in place of the one in the rules.",
+        None,
+    )
     picture: str | None = setting(
         "Picture",
         "An SVG, PNG, JPEG or WebP file in the study's folder. Without one, workers see its "
         "training frame.",
         None,
     )
-    keypoints: tuple[Keypoint, ...] = setting("Key points", "Workers click them in this order.", ())
+    keypoints: tuple[Keypoint, ...] = setting(
+        "Key points", "Its key points. Workers click them in this order.", ()
+    )
     outline: Outline | None = setting(
         "Outline", "How a shape is drawn around the key points in exports.", None
     )
 
     @property
     def is_drawn(self) -> bool:
-        """As a box or a mask."""
+        """Whether it is drawn as a box or a mask."""
         return self.shape != "keypoints"
 
     @property

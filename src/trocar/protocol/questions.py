@@ -51,8 +51,8 @@ class Question(Section):
     kind: str = setting(
         "Kind", 'A "choice", a "scale", a "text", or "compare" for two items side by side.'
     )
-    prompt: Text = setting("Question", "Workers read this.")
-    help: str = setting("Help", "More words under the question.", "")
+    prompt: Text = setting("Question", "The question, as workers read it.")
+    help: str = setting("Help", "An explanation that is shown under the question.", "")
     task: Id | None = setting(
         "Task",
         '"marks", "instructions", or the id of one of your tasks. Without one, it is a task '
@@ -66,7 +66,9 @@ class Question(Section):
         **columns("Id of the earlier question", "Its answers"),
     )
     must_watch: bool = setting(
-        "The clip must be watched", "A worker can answer only after watching all of it.", False
+        "The clip must be watched",
+        "Whether a worker must watch the clip before they can answer.",
+        False,
     )
 
     @property
@@ -75,7 +77,7 @@ class Question(Section):
 
     @property
     def fixed_answers(self) -> tuple[str | int, ...]:
-        """Those that a later question can depend on."""
+        """The possible answers, if they are a fixed list. A later question can depend on them."""
         return ()
 
     def follows(self, earlier: Mapping[str, object]) -> bool:
@@ -99,19 +101,23 @@ class MarksQuestion(Question):
 class TextQuestion(Question):
     screened: bool = setting(
         "Screen the answers",
-        "Of a text: answers that seem empty, repeated or off the topic wait for an expert.",
+        "For a text: whether answers that seem empty, repeated or off the topic wait for an "
+        "expert.",
         True,
     )
 
 
 class Option(Section):
     name: Text = setting(
-        "Name", "Workers read this. An option with nothing else can be just its name."
+        "Name",
+        "The option, as workers read it. An option with no other setting can be written as just "
+        "its name.",
     )
     description: str = setting("Description", "When to choose it.", "")
     taught: bool = setting(
         "Teach and test it",
-        "Training and the qualification need an example of it. Turn this off for a rare option.",
+        "Whether training and the qualification need an example of it. Turn this off for a rare "
+        "option.",
         True,
     )
 
@@ -125,13 +131,13 @@ class ChoiceQuestion(Question):
     graded = True
 
     options: Annotated[tuple[Option, ...], Field(min_length=2, max_length=100)] = setting(
-        "Options", "Of a choice: from 2 to 100."
+        "Options", "For a choice: the options, of which there are 2 to 100."
     )
     multiple: bool = setting(
-        "Allow several", "Of a choice: any number of options may be chosen.", False
+        "Allow several", "For a choice: whether any number of options may be chosen.", False
     )
     cant_tell: bool = setting(
-        'Allow "can\'t tell"', 'Of a choice: "can\'t tell" is an answer too.', False
+        'Allow "can\'t tell"', 'For a choice: whether "can\'t tell" is an answer too.', False
     )
 
     @property
@@ -158,19 +164,19 @@ class ScaleQuestion(Question):
     graded = True
 
     steps: Annotated[tuple[Text, ...], Field(max_length=11)] = setting(
-        "Steps", "Of a scale: the words for each step, from 2 to 11 of them.", ()
+        "Steps", "For a scale: the words for each step. It has 2 to 11 steps.", ()
     )
     lowest: Annotated[int, Field(ge=-100, le=100)] = setting(
-        "First number", "Of a scale: the number of its first step.", 1
+        "First number", "For a scale: the number of its first step.", 1
     )
     range: tuple[float, float] | None = setting(
-        "Range", "Of a scale with no steps: its lowest and its highest number.", None
+        "Range", "For a scale with no steps: its lowest and its highest number.", None
     )
-    ends: tuple[str, str] = setting("Ends", "Of a range: words for its two ends.", ("", ""))
+    ends: tuple[str, str] = setting("Ends", "For a range: words for its two ends.", ("", ""))
     tolerance: Annotated[float, Field(ge=0)] | None = setting(
         "Tolerance",
-        "Of a scale: how far a graded rating may be off. Unless you set it, that is a tenth of a "
-        "range, or one step, or nothing on three steps or fewer.",
+        "For a scale: how far a graded rating may be from the reference. By default it is a tenth "
+        "of a range, or one step. On three steps or fewer, the rating must be exact.",
         None,
     )
 
@@ -204,7 +210,9 @@ class CompareQuestion(Question):
 
     graded = True
 
-    neither: bool = setting('Allow "neither"', 'Of a comparison: "neither" is an answer too.', True)
+    neither: bool = setting(
+        'Allow "neither"', 'For a comparison: whether "neither" is an answer too.', True
+    )
 
 
 QUESTION_TYPES: dict[str, type[Question]] = {

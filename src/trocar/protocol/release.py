@@ -20,7 +20,7 @@ LICENCES = {
     "Apache-2.0": "https://www.apache.org/licenses/LICENSE-2.0",
     "MIT": "https://opensource.org/license/mit",
 }
-"""By SPDX id, the address of the text."""
+"""The address of each licence's text, by its SPDX id."""
 _ADDRESS = r"^https?://\S+$"
 
 
@@ -41,12 +41,12 @@ def licence_named(name: str) -> str:
 class Author(Section):
     name: Text = setting(
         "Name",
-        "Write the family name first, with a comma after it. An author with nothing else can be "
-        "just the name.",
+        "Write the family name first, with a comma after it. An author with no other setting can "
+        "be written as just the name.",
     )
     affiliation: str = setting("Affiliation", "Their hospital or university.", "")
     orcid: Annotated[str, StringConstraints(pattern=r"^(\d{4}-){3}\d{3}[\dX]$")] | None = setting(
-        "ORCID", "The four groups of digits.", None
+        "ORCID", "Their ORCID, as four groups of digits with hyphens between them.", None
     )
 
     @model_validator(mode="before")
@@ -61,19 +61,23 @@ class Release(Section):
     )
     licence: Annotated[str, AfterValidator(licence_named)] | None = setting(
         "Licence",
-        "Such as CC-BY-4.0, CC-BY-NC-4.0 or CC0-1.0, or the address of your own terms.",
+        "A licence such as CC-BY-4.0, CC-BY-NC-4.0 or CC0-1.0, or the web address of your own "
+        "terms.",
         None,
         validation_alias=AliasChoices("licence", "license"),
     )
-    authors: tuple[Author, ...] = setting("Authors", "In the order of the citation.", ())
+    authors: tuple[Author, ...] = setting(
+        "Authors", "The authors, in the order of the citation.", ()
+    )
     ethics: str = setting("Ethics approval", "The board, and the number of its approval.", "")
     description: str = setting("Description", "A few sentences on what the data set is for.", "")
     url: Annotated[str, StringConstraints(pattern=_ADDRESS)] | None = setting(
-        "Address", "Where it will be published.", None
+        "Address", "The web address at which it will be published.", None
     )
     formats: tuple[Text, ...] = setting(
         "Formats",
-        "Such as coco or yolo-detect. If none is named, they follow from what the study asks.",
+        "The formats to publish, such as coco or yolo-detect. If you name none, they are chosen "
+        "by what the study asks.",
         (),
     )
 

@@ -40,7 +40,9 @@ class PhaseNames(Section):
         {},
         **columns("Their name", "Your phases"),
     )
-    ignore: tuple[Text, ...] = setting("Names to ignore", "No frames are drawn from these.", ())
+    ignore: tuple[Text, ...] = setting(
+        "Names to ignore", "Names in a phase file from which no frames are drawn.", ()
+    )
     numbered: tuple[Text, ...] = setting(
         "Numbered names", "What 0, 1 and so on mean in a file that has a row for each frame.", ()
     )
@@ -65,8 +67,8 @@ class LabelNames(Section):
     )
     unannotated: Literal["empty", "unlabelled"] | None = setting(
         "An image with no annotation is",
-        'Either "empty" of instruments, or "unlabelled". If this is not set, such an image '
-        "is refused.",
+        'What an imported image with no annotation is: "empty" of instruments, or "unlabelled". '
+        "If this is not set, such an image is refused.",
         None,
     )
 
@@ -90,7 +92,7 @@ class Assistance(Section):
     )
     cache_gb: Annotated[float, Field(gt=0, le=100_000)] = setting(
         "Cache, in gigabytes",
-        "The most that is kept of what the model has computed for each frame.",
+        "The most disk space for what the model has computed for each frame.",
         8,
     )
 
@@ -121,7 +123,7 @@ class Privacy(Section):
         return {*self.masks, *(box for box in margins if box[0] < box[2] and box[1] < box[3])}
 
     def covering(self, other: "Privacy") -> "Privacy":
-        """With all that `other` hides painted over too, so that no pixel moves."""
+        """These settings, with masks over all that `other` hides. The crop stays as it is."""
         left, top, right, bottom = self.crop
         within = {
             b for b in other.hidden if b[0] < right and b[1] < bottom and b[2] > left and b[3] > top
@@ -130,7 +132,7 @@ class Privacy(Section):
 
 
 class OwnPrivacy(Section):
-    """For the procedures of one recorder. What it leaves out is as for the rest of the study."""
+    """Settings for one recorder's procedures. Any that it leaves out are the study's."""
 
     names: Annotated[tuple[Text, ...], Field(min_length=1)] = setting(
         "Procedures", "The procedures that have settings of their own. `*` stands for any text."
@@ -148,18 +150,18 @@ class OwnPrivacy(Section):
 
 class StudyPrivacy(Privacy):
     procedures: tuple[OwnPrivacy, ...] = setting(
-        "Other recorders", "Settings for some procedures alone.", ()
+        "Other recorders", "Another crop or other privacy masks for some procedures.", ()
     )
 
     def of(self, procedure: str | None) -> Privacy:
-        """By the first table that names the procedure."""
+        """A procedure's settings, from the first table that names it, or else the study's."""
         own = next((own for own in self.procedures if procedure and own.is_for(procedure)), None)
         given = own.model_dump(exclude={"names"}, exclude_none=True) if own else {}
         return Privacy(**{"crop": self.crop, "masks": self.masks} | given)
 
     @property
     def of_any_video(self) -> Privacy:
-        """For a video from any of the recorders: it hides all that is hidden of any procedure."""
+        """Settings that are safe for any recorder: they hide all that any procedure hides."""
         privacy = self.of(None)
         for own in self.procedures:
             privacy = privacy.covering(Privacy(crop=own.crop or self.crop, masks=own.masks or ()))
@@ -191,29 +193,34 @@ class Consent(Section):
 class Rules(Section):
     workers_per_frame: Annotated[int, Field(ge=0, le=10_000)] = setting(
         "Workers for each frame",
-        "So many different workers mark a frame. With 0, only staff and a panel do.",
+        "How many different workers mark a frame. With 0, only staff and a panel do.",
         9,
     )
     frames_per_assignment: PositiveCount = setting(
         "Frames in an assignment",
-        "An assignment is one sitting. This number includes its gold frames.",
+        "How many frames a worker does in one sitting, including the gold frames.",
         30,
     )
     gold_per_assignment: Count = setting(
         "Gold frames in an assignment",
-        "A gold frame has an expert's answer, and is hidden among the others as a check.",
+        "How many gold frames an assignment has. A gold frame has an expert's answer, and is "
+        "hidden among the others as a check.",
         1,
     )
     gold_keypoints: Literal["tips", "all"] = setting(
-        "Key points that are graded on gold", 'Only the "tips", or "all".', "tips"
+        "Key points that are graded on gold",
+        'Which key points are graded on a gold frame: only the "tips", or "all".',
+        "tips",
     )
     max_instruments: Annotated[int, Field(ge=1, le=6)] = setting(
-        "Most instruments in a frame", "Up to 6.", 2
+        "Most instruments in a frame",
+        "How many instruments a worker may mark in one frame, up to 6.",
+        2,
     )
     max_marks: Annotated[int, Field(ge=1, le=200)] = setting(
         "Most objects in a frame",
-        "It takes the place of the last setting if any class is drawn as a box or a mask. Up to "
-        "200.",
+        "How many objects a worker may mark in one frame, up to 200. If any class is a box or a "
+        "mask, this replaces the limit on instruments.",
         30,
     )
     tolerance_px: Length = setting(
@@ -228,14 +235,19 @@ class Rules(Section):
     )
     edge_tolerance_px: Annotated[float, Field(ge=0, le=50)] = setting(
         "Tolerance of an edge, in pixels",
-        "A pixel that is this near to the other shape counts as shared.",
+        "In grading a box or a mask, a pixel this near to the other shape counts as shared.",
         3,
     )
     share_to_pass: Fraction = setting(
-        "Share of objects to get right", "Of the boxes and masks in a graded frame.", 0.8
+        "Share of objects to get right",
+        "In a study with boxes or masks, the share of a graded frame's objects that must be right.",
+        0.8,
     )
     lease_minutes: Minutes = setting(
-        "Minutes until an idle assignment ends", "Its frames then go to other workers.", 30
+        "Minutes until an idle assignment ends",
+        "After this many minutes without work, an assignment ends and its frames go to other "
+        "workers.",
+        30,
     )
 
     @model_validator(mode="after")
@@ -250,59 +262,74 @@ class Adaptive(Section):
         "Stop early", "Stop asking about an item once its answer is clear.", False
     )
     first: PositiveCount = setting(
-        "Workers that every item gets", "Agreement is measured on these.", 3
+        "Workers that every item gets",
+        "How many workers every item gets. Agreement is measured on their answers.",
+        3,
     )
     lead: PositiveCount = setting(
-        "Lead in votes", "The commonest answer must be this far ahead of the next.", 3
+        "Lead in votes", "The commonest answer must be this many votes ahead of the next.", 3
     )
 
 
 class Qualification(Section):
     frames_per_instrument: PositiveCount = setting(
-        "Frames for each instrument", "The test shows each instrument so many times.", 1
+        "Frames for each instrument", "How many times the test shows each instrument.", 1
     )
     empty_frames: Annotated[int, Field(ge=0, le=100)] = setting(
-        "Frames with no instrument", "The test has so many of them.", 1
+        "Frames with no instrument", "How many frames of the test show no instrument.", 1
     )
     items_per_answer: PositiveCount = setting(
         "Items for each answer",
-        "The test has so many for each option of a choice, and for each half of a scale.",
+        "How many items the test has for each option of a choice, and for each half of a scale. A "
+        "comparison gets four times as many.",
         1,
     )
-    attempts: PositiveCount = setting("Attempts", "A worker who fails so many times is out.", 2)
+    attempts: PositiveCount = setting("Attempts", "How many times a worker may take the test.", 2)
     practice_frames: Annotated[int, Field(ge=0, le=100)] = setting(
-        "Practice frames", "They come before the test, and show the right answer.", 3
+        "Practice frames",
+        "How many practice frames come before the test. Each shows the right answer afterwards.",
+        3,
     )
 
 
 class Pay(Section):
     currency: Annotated[str, StringConstraints(pattern=r"^[A-Z]{3}$")] = setting(
-        "Currency", "Three capital letters.", "USD"
+        "Currency", "The currency's code, in three capital letters.", "USD"
     )
     assignment_cents: Count = setting(
-        "Cents for an assignment", "A shorter assignment pays in proportion.", 100
+        "Cents for an assignment",
+        "The pay for a full assignment. A shorter one pays in proportion.",
+        100,
     )
     first_bonus_cents: Count = setting(
-        "Cents of bonus for the first", "It is added to a worker's first assignment.", 10
+        "Cents of bonus for the first", "A bonus that is added to a worker's first assignment.", 10
     )
     pay_failed_gold: bool = setting(
-        "Pay for a failed assignment", "Its answers are left out either way.", True
+        "Pay for a failed assignment",
+        "Whether an assignment that fails its gold check is paid. Its answers are left out either "
+        "way.",
+        True,
     )
     qualification_cents: Count = setting(
-        "Cents for the qualification", "It is paid once, whether the worker passes or not.", 0
+        "Cents for the qualification",
+        "The pay for the qualification. It is paid once, whether the worker passes or not.",
+        0,
     )
     budget_cents: Annotated[int, Field(ge=0, le=10**9)] | None = setting(
         "Budget, in cents",
-        "It includes fees. No paid work is handed out beyond it, or without it.",
+        "The most that the study may spend, including fees. No paid work is handed out beyond it, "
+        "or until it is set.",
         None,
     )
     fee_percent: Annotated[int, Field(ge=0, le=500)] = setting(
-        "The platform's fee, in percent", "Prolific needs it to be set.", 0
+        "The platform's fee, in percent",
+        "What the recruiting platform adds to the pay. It must be set for Prolific.",
+        0,
     )
     hourly_floor_cents: Count = setting(
         "Least cents an hour",
-        "You are warned when the median pay is below this, and no study that pays less goes to "
-        "Prolific.",
+        "You are warned when the median pay for an hour is below this, and a study that pays less "
+        "is not sent to Prolific.",
         800,
     )
 
@@ -310,11 +337,14 @@ class Pay(Section):
 class Context(Section):
     enabled: bool = setting(
         "Show the video around a frame",
-        "Turn this on before you sample, or sample again with the same seed.",
+        "Workers can look at the video around a frame. Turn this on before you sample, or sample "
+        "again with the same seed.",
         False,
     )
     seconds: Annotated[float, Field(gt=0, le=10)] = setting(
-        "Seconds on either side", "Up to 10.", 1
+        "Seconds on either side",
+        "How much video is shown before the frame and after it, up to 10 seconds.",
+        1,
     )
 
 
@@ -333,15 +363,17 @@ class Recruiting(Section):
 
 class Instructions(Section):
     written_by: Literal["nobody", "experts", "workers"] = setting(
-        "Written by", '"nobody", "experts", or "workers" as well as experts.', "nobody"
+        "Written by",
+        'Who writes instructions: "nobody", "experts", or "workers" as well as experts.',
+        "nobody",
     )
     prompt: Text = setting(
         "Question",
-        "What a sentence answers.",
+        "The question that each instruction answers.",
         "In one sentence, what should the surgeon do at this moment?",
     )
     per_frame: PositiveCount = setting(
-        "Workers for each frame", "So many different workers write a sentence.", 1
+        "Workers for each frame", "How many different workers write a sentence for a frame.", 1
     )
 
 
@@ -349,11 +381,13 @@ class Panel(Section):
     """For the people who are invited as panelists. They rate every item, or `items` of them."""
 
     size: Annotated[int, Field(ge=2, le=100)] = setting(
-        "Panelists for each item", "So many rate an item before they settle their differences.", 3
+        "Panelists for each item",
+        "How many panelists rate an item before they settle their differences.",
+        3,
     )
     items: Annotated[int, Field(ge=1, le=1_000_000)] | None = setting(
         "Most items",
-        "The panel rates so many items of a task. If this is not set, it rates all.",
+        "How many items of each task the panel rates. If this is not set, it rates all.",
         None,
     )
 
@@ -361,9 +395,13 @@ class Panel(Section):
 class Words(Section):
     """What the pages call the things that are marked, which may be a mesh or a duct."""
 
-    instrument: Text = setting("One is called", 'Such as "implant".', "instrument")
+    instrument: Text = setting(
+        "One is called", 'The word for one thing that is marked, such as "implant".', "instrument"
+    )
     instruments: Text | None = setting(
-        "Several are called", "If this is not set, it is that word with an s.", None
+        "Several are called",
+        "The word for several of them. By default it is the word for one, with an s.",
+        None,
     )
 
     @property

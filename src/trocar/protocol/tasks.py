@@ -21,35 +21,42 @@ class ItemType(StrEnum):
 class TaskSettings(Section):
     """A `[[tasks]]` table. What it leaves out is as in `[rules]` and `[pay]`."""
 
-    id: Id = setting("Id", "Its questions name it by this.")
+    id: Id = setting("Id", "The name by which its questions refer to it.")
     item_type: Literal["frame", "clip"] = setting(
-        "It asks about", 'A "frame" or a "clip".', "frame"
+        "It asks about", 'What the task asks about: a "frame" or a "clip".', "frame"
     )
     workers_per_item: Count | None = setting(
         "Workers for each item",
-        "With 0, only staff and a panel answer. For pairs it is 1 unless you set it.",
+        "How many different workers answer an item. With 0, only staff and a panel do. For pairs "
+        "the default is 1.",
         None,
     )
     items_per_assignment: PositiveCount | None = setting(
-        "Items in an assignment", "This number includes the gold items.", None
+        "Items in an assignment",
+        "How many items a worker does in one sitting, including the gold items.",
+        None,
     )
     gold_per_assignment: Count | None = setting(
         "Gold items in an assignment",
-        "A task of sentences alone can't be graded, and has none.",
+        "How many gold items an assignment has. A task with only text questions can't be graded, "
+        "and has none.",
         None,
     )
     lease_minutes: Minutes | None = setting(
-        "Minutes until an idle assignment ends", "Its items then go to other workers.", None
+        "Minutes until an idle assignment ends",
+        "After this many minutes without work, an assignment ends and its items go to other "
+        "workers.",
+        None,
     )
     assignment_cents: Count | None = setting(
         "Cents for an assignment",
-        "On Prolific a worker never gets less than the study's own amount, which is the reward "
-        "there.",
+        "The pay for a full assignment. On Prolific a worker never gets less than the study's own "
+        "amount, which is the reward there.",
         None,
     )
     pairs_per_item: PositiveCount | None = setting(
         "Pairs for each item",
-        "In a task that compares, each item is in about so many pairs. It is 12 unless you set it.",
+        "In a task that compares, about how many pairs each item is in. The default is 12.",
         None,
     )
 
@@ -58,9 +65,9 @@ class TaskSettings(Section):
 class Task:
     """A task with every setting filled in.
 
-    It `shows` frames or clips: one at a time or, if it compares them, two. Each of those is then in
-    about `pairs_per_item` pairs. Its workers are told what most answered in the tasks `told_of`, so
-    an item that they have had in this task is no longer theirs to answer in those.
+    It `shows` frames or clips, one at a time or, if it compares them, two. Each is then in about
+    `pairs_per_item` pairs. Its workers are told the majority's answers from the tasks in `told_of`,
+    so a worker who has had an item here can no longer answer it there.
     """
 
     id: str
