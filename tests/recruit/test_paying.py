@@ -176,7 +176,7 @@ def test_a_refused_payment_stays_owed_and_the_rest_go_on(study, mock, participan
     assert mock.paid_cents == {"bob": 50}
     pay_all(study)
     assert outcomes(study) == ["not paid", "paid", "paid"]
-    with pytest.raises(InputError, match="Prolific has answered"):
+    with pytest.raises(InputError, match="Prolific has confirmed"):
         paying.settle(study.folder, [2], paid=False)
     with pytest.raises(NotFoundError, match="no payment 9"):
         paying.settle(study.folder, [9], paid=True)

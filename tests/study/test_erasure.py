@@ -98,6 +98,14 @@ def test_after_a_move_to_postgresql_no_file_and_no_page_holds_the_name(study, cl
     assert files_with(study.folder, NAME) == []
 
 
+def test_a_name_is_erased_from_a_sheet_that_excel_saved_again(study):
+    worker = Worker(study, name="Zoë Müller")
+    (sheet := study.folder / "payouts/sheet.csv").parent.mkdir()
+    sheet.write_text(f"1;worker-{worker.id};Zoë Müller;1,10\n", encoding="cp1252")
+    erasure.withdraw(study, worker.id)
+    assert sheet.read_text() == f"1;worker-{worker.id};erased;1,10\n"
+
+
 def test_a_withdrawal_waits_for_no_reader_and_is_wiped_once_that_has_finished(study, monkeypatch):
     monkeypatch.setattr("trocar.study.db.database.WAIT_S", 10**5)  # Waiting would never end.
     with open_study(study.folder) as busy:

@@ -161,3 +161,16 @@ def test_frames_that_share_a_cue_share_a_passage(spans, times_s):
         covered = [time_s for time_s in times_s if cue.start_s <= time_s < cue.end_s]
         assert covered == [t for t in times_s if t in found and cue.text in found[t].sentences]
         assert len({found[time_s].number for time_s in covered}) <= 1
+
+
+def test_a_frame_that_gets_a_removed_frames_id_gets_no_edition_that_it_had(tmp_path):
+    with make_archive(tmp_path) as study:
+        staff = client_for(study, Role.STUDENT)
+        first, removed = take(staff, 10, 20)
+        staff.delete(f"/api/frames/{removed}").raise_for_status()
+        seen = get_frame(study, *take(staff, 30))
+        for frame_id in (seen.id, first):
+            staff.delete(f"/api/frames/{frame_id}").raise_for_status()
+        _, again = take(staff, 40, 50)
+        assert again == seen.id
+        assert get_frame(study, again).edition > seen.edition

@@ -243,7 +243,10 @@ def _checked(reply: httpx.Response) -> httpx.Response:
     if reply.is_success:
         return reply
     if reply.status_code == 401:
-        raise NotDoneError(f"Prolific does not accept the token in {TOKEN_VARIABLE}.")
+        raise NotDoneError(
+            f"Prolific does not accept the token. Check {TOKEN_VARIABLE} or, if that is not set, "
+            "the token on the page Invite."
+        )
     if reply.status_code == 429:
         raise NotDoneError("Prolific asks for fewer calls. Try again in a few minutes.")
     if reply.is_client_error and reply.status_code != 408:

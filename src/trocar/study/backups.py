@@ -61,7 +61,7 @@ def back_up(study: Study, target: Path, *, with_uploads: bool = False) -> None:
     with scratch.scratch_folder(target.parent) as holder:
         make_private(draft := holder / "study")
         # An image is on disk before its row is, so copying in this order misses none.
-        snapshot(study.db, draft / SQLITE_FILE, partial(_set_apart, study))
+        snapshot(study.db, draft / SQLITE_FILE, partial(_give_own_key, study))
         _copy_files(study.folder, draft, with_uploads)
         with Study(draft, db=Database(draft / SQLITE_FILE)) as copy:
             if study.read_only:
@@ -103,7 +103,7 @@ def _incomplete(target: Path) -> Path:
     return next(name for name in names if not name.exists())
 
 
-def _set_apart(study: Study, copy: Session) -> None:
+def _give_own_key(study: Study, copy: Session) -> None:
     carried = {
         **study.carried_over,
         **links.verifiers(study, copy),

@@ -18,14 +18,13 @@ from PIL import Image
 from trocar.dataset import Size
 from trocar.protocol.sections import Privacy
 from trocar.protocol.tasks import ItemType
-from trocar.study.db.schema.base import Setting
 from trocar.study.db.schema.items import Item
 from trocar.study.db.session import StudySession
 from trocar.study.folder import Study
 from trocar.study.media.frames import VIDEO_CLIPS, clip_path
 from trocar.study.media.pictures import name_for, swap_image
 from trocar.study.media.restoring import has_image
-from trocar.study.media.storing import FIRST_EDITION
+from trocar.study.media.storing import first_edition
 from trocar.study.work import quotas
 from trocar.video.clips import Cut, write_clip
 from trocar.video.recording import Recording
@@ -62,7 +61,6 @@ def encoding(study: Study, recording: Recording, cut: Cut, called: str) -> Itera
 
 def new_clip(session: StudySession, cut: Cut, **columns: Any) -> Item:
     """Add a clip's row. The clip is withheld until its files are stored."""
-    first_edition = session.get(Setting, FIRST_EDITION)
     item = Item(
         type=ItemType.CLIP,
         digest=name_for(
@@ -73,7 +71,7 @@ def new_clip(session: StudySession, cut: Cut, **columns: Any) -> Item:
         duration_s=cut.duration_s,
         frame_rate=float(cut.rate),
         withheld=True,
-        edition=first_edition.value if first_edition else 0,
+        edition=first_edition(session),
         **columns,
     )
     session.add(item)

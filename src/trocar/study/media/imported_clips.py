@@ -38,7 +38,9 @@ def add_imported_clip(
     with study.db.reading() as session:
         known = _known(study, session, path, digest)
         privacy = session.protocol.privacy.of(_procedure_for(session, known, procedure, path))
-    if known is None or (known.unmasked_digest == digest and _lacks(study, known, privacy)):
+    if known is None or (
+        known.unmasked_digest == digest and _needs_encoding(study, known, privacy)
+    ):
         _encode_and_store(study, Recording([Video(path)], privacy), digest, procedure)
     with study.db.writing() as session:
         if (item := _known(study, session, path, digest)) is None:
@@ -117,7 +119,7 @@ def _procedure_for(session: StudySession, known: Item | None, given: str | None,
     )
 
 
-def _lacks(study: Study, item: Item, privacy: Privacy) -> bool:
+def _needs_encoding(study: Study, item: Item, privacy: Privacy) -> bool:
     return item.withheld or item.privacy != privacy.key or not clips.is_whole(study, item)
 
 

@@ -8,9 +8,10 @@ from trocar.study.db.schema.items import Procedure
 
 
 def procedure_called(session: Session, name: str) -> Procedure:
-    """Find the procedure with this name in any letter case, or add it.
+    """Find the procedure with this name, or add it.
 
-    An older study may have two whose names differ only in case. Then an exact match wins.
+    Case, spacing and leading zeros are ignored. An older study may have two procedures whose names
+    differ only in those, and then an exact match wins.
     """
     if exact := session.scalar(select(Procedure).filter_by(name=name)):
         return exact

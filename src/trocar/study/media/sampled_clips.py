@@ -159,8 +159,8 @@ def _refuse_hidden(session: StudySession, procedure_id: int, cut: Cut) -> None:
         raise NotAllowedError("The clip would reach into a stretch that is never shown.")
     if cut.shows_any(visibility.hidden_s(session, procedure_id)):
         raise NotAllowedError(
-            "The clip would show a frame or a clip that has been refused. Of a refused clip, all "
-            "is hidden until the stretch at fault is marked as never shown.",
+            "The clip would show a frame or a clip that has been refused. The whole of a refused "
+            "clip stays hidden until you mark the part that must never be shown.",
             Remedy("If it may be shown after all, clear it under Refused", Action.CLEAR_FRAMES),
         )
 

@@ -38,7 +38,7 @@ from trocar.study.work import quotas
 from trocar.video.context_strips import ContextStrip, tiles_short_of
 from trocar.video.picture import masked
 
-FIRST_EDITION = "first_edition"
+_FIRST_EDITION = "first_edition"
 """The setting that holds the edition at which new items start.
 
 SQLite gives a removed frame's id to the next one, and an open page or a cache must not take the new
@@ -51,6 +51,10 @@ class EncodedStrip:
     jpeg: bytes
     offsets_s: list[float]
     privacy: Privacy
+
+
+def first_edition(session: StudySession) -> int:
+    return session.scalar(select(Setting.value).filter_by(name=_FIRST_EDITION)) or 0
 
 
 def add_sampled(
@@ -109,7 +113,7 @@ def add_imported(study: Study, record: Record, *, cleared: bool = False) -> Fram
                 unmasked_digest=name_for(plain),
                 privacy=privacy.key,
             )
-        elif item.unmasked_digest == name_for(plain) and _wants(session, item, privacy):
+        elif item.unmasked_digest == name_for(plain) and _should_replace(session, item, privacy):
             swap_image(study, session, item, jpeg, privacy)
             release(session, item, ask_again=True)
         elif not item.withheld and not has_image(study, item):
@@ -142,10 +146,12 @@ def remove_sampled(study: Study, frame_id: int) -> None:
         in_use = session.scalar(select(Item.id).where(Item.id == frame_id, visibility.WORKED_ON))
         if in_use or item.source_id is None or item.ruled_by is not None:
             raise NotAllowedError(
-                "That frame has been looked at meanwhile, so it stays. Refuse it under Clearing."
+                "That frame has been used or checked since it was added, so it can't be removed. "
+                "Refuse it under Clearing."
             )
         session.execute(delete(Quota).filter_by(item_id=frame_id))
-        session.merge(Setting(name=FIRST_EDITION, value=item.edition + 1))
+        unused = max(first_edition(session), item.edition + 1)
+        session.merge(Setting(name=_FIRST_EDITION, value=unused))
         session.delete(item)
         session.flush()
         delete_pictures(study, item)
@@ -171,7 +177,7 @@ def add_strip(study: Study, frame_id: int, strip: EncodedStrip) -> None:
         item.has_strip, item.strip_offsets_s = True, offsets_s
 
 
-def _wants(session: StudySession, item: Item, privacy: Privacy) -> bool:
+def _should_replace(session: StudySession, item: Item, privacy: Privacy) -> bool:
     """Whether an imported image that comes again should replace what is stored of it."""
     return (item.withheld or item.privacy != privacy.key) and not is_excluded(session, item)
 
@@ -180,7 +186,7 @@ def _add(study: Study, session: StudySession, jpeg: bytes, size: Size, **columns
     item = session.scalar(select(Item).filter_by(digest=name_for(jpeg)))
     if item is None:
         item = Item(digest=name_for(jpeg), width=size[0], height=size[1], **columns)
-        item.edition = session.scalar(select(Setting.value).filter_by(name=FIRST_EDITION)) or 0
+        item.edition = first_edition(session)
         session.add(item)
         session.flush()
         if is_excluded(session, item):

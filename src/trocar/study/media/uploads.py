@@ -4,7 +4,9 @@ A browser never names a path. It gets a key for each file, and only a key that l
 inside one of those folders is taken back.
 """
 
+import errno
 import filecmp
+import lzma
 import os
 import re
 import shutil
@@ -146,6 +148,10 @@ def unpack(study: Study, archive: Path) -> Path:
             )
     except (zipfile.BadZipFile, RuntimeError, zlib.error) as error:
         raise InputError(f"{archive.name} can't be unpacked: {error}.") from None
+    except (EOFError, UnicodeDecodeError, lzma.LZMAError, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise  # The disk is at fault, and not the archive.
+        raise InputError(f"{archive.name} can't be unpacked: it is damaged.") from None
     finally:
         archive.unlink(missing_ok=True)
 

@@ -48,7 +48,7 @@ def sides_of(item: Item, swapped: bool = False) -> list[Item]:
 
 def side_of(item: Item, side: int, swapped: bool = False) -> Item:
     if side >= len(item.sides):
-        raise NotFoundError("This is no pair.")
+        raise NotFoundError("This item is not a pair, so it has only one side.")
     return sides_of(item, swapped)[side]
 
 
@@ -59,7 +59,7 @@ def file_of(study: Study, side: Item, part: Part, *, context: bool) -> Path:
         return study.strip_path(side.digest)
     if part is Part.VIDEO and side.type is ItemType.CLIP:
         return clip_path(study, side.digest)
-    raise NotFoundError(f"This {side.type} comes without such a video.")
+    raise NotFoundError(f"This {side.type} has no video to play here.")
 
 
 def staff_file(study: Study, item_id: int, part: Part, side: int) -> Path:

@@ -37,7 +37,7 @@ def gold_alerts(study: Study) -> Iterator[Alert]:
         if suspect.would_pass:
             text += f", and {suspect.would_pass} would pass now. The owner can regrade it."
         else:
-            text += ". Its reference is the likely fault."
+            text += ". Its reference is probably wrong."
         yield Alert(text, suspect.frame)
     if stuck := gold.workers_out_of_gold(study):
         remedy = Remedy("Add gold from frames on which all workers agreed", Action.ADD_GOLD)

@@ -79,11 +79,11 @@ def read_ballots(
         ballots[reference.item_id].settled[reference.question] = value
     for at, ballot in ballots.items():
         if len(ballot.panelists) >= session.protocol.panel.size:
-            _count(session, task, ballot, sizes[at])
+            _sort_questions(session, task, ballot, sizes[at])
     return dict(ballots)
 
 
-def _count(session: StudySession, task: Task, ballot: Ballot, size: Size) -> None:
+def _sort_questions(session: StudySession, task: Task, ballot: Ballot, size: Size) -> None:
     """Sort the questions into agreed and to settle. Agreement needs an answer from everybody."""
     ballot.is_complete, ruled_out = True, ruled_out_by(session, ballot.settled)
     for name in task.graded_questions:

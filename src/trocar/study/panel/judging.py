@@ -111,7 +111,7 @@ def save(study: Study, judge_id: int, key: str, verdict: Verdict) -> None:
         first, second = _sides(_find(session, key))
         is_even = verdict == verdict.swapped()
         if first.text == second.text and not is_even:
-            raise InputError("These two are one sentence, so they take the same answers.")
+            raise InputError("The two sentences are the same, so give both the same answers.")
         stored = verdict.swapped() if _is_swapped(study, judge_id, key) else verdict
         session.merge(Judgement(matchup_key=key, judge_id=judge_id, verdict=asdict(stored)))
 

@@ -16,13 +16,13 @@ SPENT = "This study has no more paid work for now. Thank you for coming."
 RETURNED = "returned"
 
 _REVERSAL = aliased(LedgerEntry)
-_STANDING = select(LedgerEntry.reason).where(
+_UNREVERSED = select(LedgerEntry.reason).where(
     ~exists().where(
         _REVERSAL.assignment_id == LedgerEntry.assignment_id, _REVERSAL.reason == RETURNED
     )
 )
 """The reasons of the rows that have not been reversed."""
-_HAS_BONUS = _STANDING.filter_by(worker_id=Assignment.worker_id, reason="first_bonus").exists()
+_HAS_BONUS = _UNREVERSED.filter_by(worker_id=Assignment.worker_id, reason="first_bonus").exists()
 _PROMISES = union_all(
     *(
         select(Assignment.protocol_version, func.sum(Assignment.pays_cents))
@@ -38,7 +38,7 @@ _IS_OWN = LedgerEntry.worker_id == bindparam("worker")
 _FOR_ASSIGNMENT = LedgerEntry.assignment_id == bindparam("assignment")
 _EARNED = _ALL_EARNED.where(_IS_OWN, LedgerEntry.reason != bindparam("but"))
 _EARNED_FOR = _EARNED.where(_FOR_ASSIGNMENT)
-_OWN_STANDING = _STANDING.where(_IS_OWN)
+_OWN_UNREVERSED = _UNREVERSED.where(_IS_OWN)
 _REASONS = select(LedgerEntry.reason).where(_FOR_ASSIGNMENT)
 
 
@@ -92,7 +92,7 @@ def credit(session: StudySession, assignment: Assignment, cents: int | None = No
     """
     submissions.use_up(session, assignment)
     pay, worker = session.version(assignment.protocol_version).protocol.pay, assignment.worker
-    had = set(session.scalars(_OWN_STANDING, {"worker": worker.id}))
+    had = set(session.scalars(_OWN_UNREVERSED, {"worker": worker.id}))
     price = assignment.pays_cents if cents is None else cents
     due = price - earned_cents(session, worker.id, assignment.id, but="first_bonus")
     amounts = {}

@@ -54,7 +54,8 @@ def reconcile(study: Study, paid: Collection[str], *, done: bool) -> list[Transf
         held = {a: a.unreconciled_cents if a.payee else a.owed_cents for a in every}
         if unknown := set(paid) - {"all", *(account.worker for account in every)}:
             raise NotFoundError(
-                f"'{min(unknown)}' has earned nothing outside Prolific, which is asked itself."
+                f"'{min(unknown)}' has earned nothing outside Prolific. Payments on Prolific need "
+                "no reconciling, since Trocar asks Prolific about them."
             )
         transfers = [
             Transfer(account, Method.OUTSIDE, cents, account.sent_cents)
@@ -110,7 +111,7 @@ def settle(study: Study, numbers: Sequence[int], *, paid: bool) -> None:
                 )
             seen = select(PaymentOutcome.id).filter_by(payment_id=number, by_hand=False)
             if known[number].method in (Method.APPROVAL, Method.BONUS) and session.scalar(seen):
-                raise InputError(f"Prolific has answered for payment {number}, so it is settled.")
+                raise InputError(f"Prolific has confirmed the outcome of payment {number}.")
             session.add(PaymentOutcome(payment_id=number, paid=paid, by_hand=True))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import product
 
 from sqlalchemy import ColumnElement, delete, select, update
 
@@ -34,6 +35,8 @@ _PERSONAL_TABLES = (
     "derived_masks",
     "matchups",
 )
+_SHEET_ENCODINGS = "utf-8", "cp1252"
+"""Trocar writes the first. Excel on Windows may save a sheet again in the second."""
 
 
 def withdraw(study: Study, worker_id: int) -> None:
@@ -87,7 +90,7 @@ def _erase(
             session.get_one(Quota, (item.id, annotation.task)).taken -= 1
         for reference in list(item.references):
             if _rests_on(session, reference, worker, annotation):
-                _do_without(session, item, reference, worker)
+                _remake_without(session, item, reference, worker)
     session.flush()
     erased = select(Annotation.id).where(theirs)
     session.execute(delete(Review).where(Review.annotation_id.in_(erased)))
@@ -110,7 +113,9 @@ def _rests_on(
     return reference.origin is Origin.WORKERS and worker.pseudonym in reference.sources
 
 
-def _do_without(session: StudySession, item: Item, reference: Reference, worker: Person) -> None:
+def _remake_without(
+    session: StudySession, item: Item, reference: Reference, worker: Person
+) -> None:
     """Make the reference again from its other workers. With none left, it is disputed again."""
     name, kind = reference.question, session.kinds[reference.question]
     of_item = select(Person, Annotation.answers).join(Annotation).filter_by(item_id=item.id)
@@ -135,8 +140,8 @@ def _erase_from_sheets(study: Study, pseudonym: str, names: Sequence[str]) -> No
     """Erase names from the payout sheets, as text: a lab may have changed their separators."""
     for sheet in (study.folder / PAYOUTS).glob("*.csv"):
         content = before = sheet.read_bytes()
-        for name in names:
-            cell = re.escape(name.replace('"', '""').encode())
+        for name, encoding in product(names, _SHEET_ENCODINGS):
+            cell = re.escape(name.replace('"', '""').encode(encoding, errors="replace"))
             content = re.sub(rb"(\b%s\W+?)%s" % (pseudonym.encode(), cell), rb"\1erased", content)
         if content != before:
             write_atomically(sheet, content)

@@ -129,7 +129,7 @@ def withdrawn_holder(study: Study, signed_pass: str) -> str | None:
     with study.db.reading() as session:
         signed = _read(study, "pass", signed_pass)
         person = session.get(Person, signed[0]) if signed else None
-        is_theirs = person and signed[:2] == _mark_of(person)
+        is_theirs = person and signed[:2] == _stamp_of(person)
         return (
             person.pseudonym
             if person and is_theirs and person.standing is Standing.WITHDRAWN
@@ -170,8 +170,8 @@ def verifiers(study: Study, session: Session) -> dict[str, tuple[int, ...]]:
     shared = [link for link in every if link.person_id is None]
     workers = session.scalars(select(Person).filter_by(role=Role.WORKER)).all()
     holders = [(link, link.person) for link in every if link.person]
-    return {verifier("link", _token(study, link)): _mark_of(link) for link in every} | {
-        verifier("pass", _pass(study, link, person)): (*_mark_of(person), *_mark_of(link))
+    return {verifier("link", _token(study, link)): _stamp_of(link) for link in every} | {
+        verifier("pass", _pass(study, link, person)): (*_stamp_of(person), *_stamp_of(link))
         for link, person in (*holders, *product(shared, workers))
     }
 
@@ -207,7 +207,7 @@ def _invitation(study: Study, link: Link) -> Invitation:
 def _followed(study: Study, session: Session, token: str) -> Link:
     signed = _read(study, "link", token)
     link = session.get(Link, signed[0]) if signed else None
-    if link is None or signed != _mark_of(link) or not link.joinable:
+    if link is None or signed != _stamp_of(link) or not link.joinable:
         raise NotAllowedError("This link is not valid. Check that you copied all of it.")
     if link.revoked_at:
         raise NotAllowedError("This link has been revoked. Ask the study's owner for a new one.")
@@ -218,20 +218,20 @@ def _held(study: Study, session: Session, signed_pass: str) -> tuple[Link, Perso
     if not (signed := _read(study, "pass", signed_pass)):
         return None
     person, link = session.get(Person, signed[0]), session.get(Link, signed[2])
-    if person is None or link is None or signed != (*_mark_of(person), *_mark_of(link)):
+    if person is None or link is None or signed != (*_stamp_of(person), *_stamp_of(link)):
         return None
     return None if person.standing is Standing.WITHDRAWN else (link, person)
 
 
 def _token(study: Study, link: Link) -> str:
-    return _signer(study.key, "link").dumps(_mark_of(link))
+    return _signer(study.key, "link").dumps(_stamp_of(link))
 
 
 def _pass(study: Study, link: Link, person: Person) -> str:
-    return _signer(study.key, "pass").dumps((*_mark_of(person), *_mark_of(link)))
+    return _signer(study.key, "pass").dumps((*_stamp_of(person), *_stamp_of(link)))
 
 
-def _mark_of(row: Link | Person) -> tuple[int, int]:
+def _stamp_of(row: Link | Person) -> tuple[int, int]:
     """A row's id, with a stamp that tells it from a row that reuses the id after a restore."""
     return row.id, row.created_at.microsecond
 

@@ -130,7 +130,7 @@ def _refuse_undoing(
         raise InputError(
             f"{PROTOCOL_FILE} differs from the protocol in force in {keys}, "
             f"and this folder has no {STAMP_FILE} to tell which is the newer.",
-            Remedy("If the file is, put it in force", Action.APPLY_PROTOCOL),
+            Remedy("If the file is the newer, put it in force", Action.APPLY_PROTOCOL),
         )
     missed = differences(base.protocol, session.protocol)
     if undone := [m for m in missed if any(_overlap(m.key, change.key) for change in wanted)]:

@@ -101,7 +101,7 @@ def merge(procedure: Procedure, into: Procedure) -> None:
 
 
 def first_namesakes(session: Session) -> dict[int, Procedure]:
-    """Map each procedure's id to the first procedure of that name, in any spelling of its case."""
+    """Map each procedure's id to the first procedure whose name has the same `procedure_key`."""
     first: dict[str, Procedure] = {}
     every = session.scalars(select(Procedure).order_by(Procedure.id))
     return {each.id: first.setdefault(procedure_key(each.name), each) for each in every}

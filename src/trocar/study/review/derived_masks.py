@@ -1,7 +1,7 @@
 """Masks that a model has derived from key points or boxes, and the queue of doubtful ones.
 
-A mask holds for as long as what it was made from does: that mark of the reference or, where there
-is no reference, the answers whose consensus it was. Everything that reads a mask asks `_holding`.
+A mask is valid only while its source is unchanged. That is a mark of the reference or, without one,
+the answers whose consensus it was made from. Everything that reads a mask asks `_still_valid`.
 """
 
 import hashlib
@@ -57,14 +57,14 @@ class Basis:
 def read_derived(session: StudySession) -> dict[int, list[Derived]]:
     """The derived masks that are still valid, by item id."""
     found = defaultdict(list)
-    for row in _holding(session, select(DerivedMask)):
+    for row in _still_valid(session, select(DerivedMask)):
         found[row.item_id].append(_as_derived(session, row))
     return found
 
 
 def drop_outdated(study: Study) -> None:
     with study.db.reading() as session:
-        held = {row.id for row in _holding(session, select(DerivedMask))}
+        held = {row.id for row in _still_valid(session, select(DerivedMask))}
         outdated = set(session.scalars(select(DerivedMask.id))) - held
     study.db.write_each(outdated, lambda s, at: s.execute(delete(DerivedMask).filter_by(id=at)))
 
@@ -94,7 +94,7 @@ def add(
 def forget_for(session: StudySession, item_ids: Collection[int]) -> None:
     """Delete these items' masks that are no longer valid, as after a worker has withdrawn."""
     own = select(DerivedMask).where(DerivedMask.item_id.in_(item_ids))
-    for row in set(session.scalars(own)) - set(_holding(session, own)):
+    for row in set(session.scalars(own)) - set(_still_valid(session, own)):
         session.delete(row)
 
 
@@ -102,7 +102,7 @@ def waiting(study: Study) -> list[int]:
     """The ids of the doubtful masks, oldest first."""
     with study.db.reading() as session:
         shown = _DOUBTFUL.join(Item).where(shown_to(Audience.QUEUES, session.protocol))
-        return [row.id for row in _holding(session, shown)]
+        return [row.id for row in _still_valid(session, shown)]
 
 
 def has_any(study: Study) -> bool:
@@ -134,12 +134,12 @@ def review(study: Study, person_id: int, mask_id: int, mask: Mask | None, seen: 
 
 
 def _find(session: StudySession, mask_id: int) -> DerivedMask:
-    if not (found := _holding(session, select(DerivedMask).filter_by(id=mask_id))):
+    if not (found := _still_valid(session, select(DerivedMask).filter_by(id=mask_id))):
         raise NotFoundError("There is no such mask. What it was made from may have changed.")
     return found[0]
 
 
-def _holding(session: StudySession, query: Select[DerivedMask]) -> list[DerivedMask]:
+def _still_valid(session: StudySession, query: Select[DerivedMask]) -> list[DerivedMask]:
     if MARKS not in session.kinds:
         return []
     rows, held = session.scalars(query.order_by(DerivedMask.id)).all(), []

@@ -73,7 +73,7 @@ def suspects(study: Study) -> list[Suspect]:
         )
         for frame_id, stage, graded, failed in (row for row in rows.all() if row[3]):
             item = find_item(session, frame_id)
-            would_pass = len(_wronged(session, item))
+            would_pass = len(_failures_to_undo(session, item))
             if _is_in_doubt(session, item) or (would_pass and grading.is_still_graded(item, stage)):
                 found.append(Suspect(frame_id, stage, graded, failed, would_pass))
     return found
@@ -104,7 +104,7 @@ def failures(study: Study, frame_id: int) -> Failures:
             frame=frame_of(study, session, item),
             shown=may_show(item, Audience.STAFF, session.protocol),
             failed=len(failed),
-            would_pass=len(_wronged(session, item)),
+            would_pass=len(_failures_to_undo(session, item)),
             in_doubt=_is_in_doubt(session, item),
             camps=camps,
         )
@@ -126,7 +126,7 @@ def regrade(study: Study, frame_id: int) -> Regraded:
     """
     with study.db.writing() as session:
         item, passed, back, cents = find_item(session, frame_id), 0, 0, 0
-        for slot, assignment in _wronged(session, item):
+        for slot, assignment in _failures_to_undo(session, item):
             slot.passed = True if grading.is_still_graded(item, assignment.stage) else None
             if all(other.passed is not False for other in assignment.slots):
                 before = ledger.earned_cents(session, assignment.worker_id)
@@ -184,7 +184,7 @@ def _failed(session: Session, item: Item) -> list[tuple[Slot, Assignment]]:
     return [(slot, of) for slot, of in session.execute(query.options(joinedload(Slot.annotation)))]
 
 
-def _wronged(session: StudySession, item: Item) -> list[tuple[Slot, Assignment]]:
+def _failures_to_undo(session: StudySession, item: Item) -> list[tuple[Slot, Assignment]]:
     return [
         (slot, assignment)
         for slot, assignment in _failed(session, item)

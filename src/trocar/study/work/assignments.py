@@ -113,7 +113,7 @@ def unfinished(session: StudySession, worker_id: int, assignment_id: int) -> Ass
     admit(session, worker_id, Step.QUALIFICATION, Step.WORK)
     overdue_test = assignment.stage is Stage.QUALIFICATION and assignment.expires_at < now()
     if assignment.finished_at or overdue_test:
-        raise NotAllowedError("This sitting is over. Reload the page to go on.")
+        raise NotAllowedError("This assignment is over. Reload the page to go on.")
     return assignment
 
 

@@ -123,7 +123,7 @@ def _answered(
 
 def _found_or_added(session: StudySession, task_id: str, one_id: int, other_id: int) -> Item:
     if (task := session.tasks.get(task_id)) not in pair_tasks(session) or task is None:
-        raise NotFoundError("There is no such task that compares.")
+        raise NotFoundError("There is no such comparison task.")
     if one_id == other_id:
         raise InputError(f"A pair takes two different {task.shows}s.")
     sides = [_side(session, task, at) for at in (one_id, other_id)]

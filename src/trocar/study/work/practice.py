@@ -89,7 +89,7 @@ def training_file(study: Study, worker_id: int, item_id: int, part: Part, side: 
         for item in (*readiness.training_items(session).values(), *_examples(session)):
             if item.id == item_id:
                 return file_of(study, side_of(item, side), part, context=False)
-    raise NotFoundError("That is no training frame.")
+    raise NotFoundError("That is not a training frame.")
 
 
 def practice_frames(study: Study, worker_id: int) -> list[PracticeFrame]:

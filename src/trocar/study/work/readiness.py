@@ -176,7 +176,7 @@ def _held_up_by(session: StudySession) -> Iterator[str]:
         yield "the frames that are set aside, cut with the privacy settings in force"
     pending = aside.where(Item.clearance == Clearance.PENDING)
     if session.protocol.clearing.required and session.scalar(pending):
-        yield "clearing, of the frames that are set aside"
+        yield "clearing for the frames that are set aside"
 
 
 def set_aside(session: StudySession, use: Use) -> Sequence[Item]:

@@ -79,7 +79,7 @@ class Saver:
             if saves:
                 _commit(self._study, saves)
         except Exception as error:
-            _answer(saves, error)
+            _resolve(saves, error)
 
 
 def _commit(study: Study, saves: Sequence[Save]) -> None:
@@ -87,7 +87,7 @@ def _commit(study: Study, saves: Sequence[Save]) -> None:
         held = _renew_leases(session, saves)
         in_time = [save for save in saves if (save.assignment_id, save.worker_id) in held]
         _store(session, in_time)
-    _answer(in_time)
+    _resolve(in_time)
     for save in saves:
         if not save.done.done():
             _commit_late(study, save)
@@ -104,8 +104,8 @@ def _commit_late(study: Study, save: Save) -> None:
             if _store(session, [save]):
                 renew(session, assignment)
     except TrocarError as error:
-        _answer([save], error)
-    _answer([save])
+        _resolve([save], error)
+    _resolve([save])
 
 
 def _renew_leases(session: StudySession, saves: Sequence[Save]) -> set[tuple[int, int]]:
@@ -139,7 +139,7 @@ def _store(session: StudySession, saves: Sequence[Save]) -> int:
         try:
             columns = _checked(session, save, found.get(place))
         except TrocarError as error:
-            _answer([save], error)
+            _resolve([save], error)
             continue
         if (slot := found[place]).earlier is None:
             owners = {"slot_id": slot.id, "item_id": slot.item_id, "worker_id": save.worker_id}
@@ -166,7 +166,7 @@ def _checked(session: StudySession, save: Save, slot: Any) -> dict[str, object]:
     }
 
 
-def _answer(saves: Sequence[Save], error: Exception | None = None) -> None:
+def _resolve(saves: Sequence[Save], error: Exception | None = None) -> None:
     """Report success or this error to each save that has no result yet."""
     for save in (save for save in saves if not save.done.done()):
         if error:
