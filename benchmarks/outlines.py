@@ -58,7 +58,7 @@ def crowd(marks, workers, rng):
     ]
     labels = [mark.instrument for mark in marks]
     categories = pd.DataFrame({"label": labels, "confidence": 1.0, "tie": False})
-    return [record.marks[0] for record in merge_marks(records, categories, PROTOCOL).records]
+    return [record.marks[0] for record in merge_marks(records, categories, PROTOCOL)]
 
 
 def hull(mark):

@@ -29,7 +29,7 @@ def verdicts(*labels):
 
 
 def consensus(protocol, label, *answers):
-    return merge_marks([frame(*answers)], verdicts(label), protocol).records[0].consensus
+    return merge_marks([frame(*answers)], verdicts(label), protocol)[0].consensus
 
 
 def near(mark, px=0.01):
@@ -47,9 +47,8 @@ def test_a_consensus_has_marks_spreads_and_the_verdict(protocol):
 def test_a_record_without_annotations_stays_as_it_is(protocol):
     records = [frame(), frame([], [])]
     merged = merge_marks(records, verdicts("none").set_axis([1]), protocol)
-    assert merged.records[0] is records[0]
-    assert merged.records[1].consensus.marks == ()
-    assert merged.precision_px.empty
+    assert merged[0] is records[0]
+    assert merged[1].consensus.marks == ()
 
 
 def test_two_instruments_of_one_kind_are_told_apart(protocol):
@@ -106,9 +105,8 @@ def test_references_show_whom_to_trust(protocol):
     gold = [frame([cannula(201)], [cannula(220)], reference=(cannula(),))] * 10
     records = [*gold, frame([cannula(100)], [cannula(120)])]
     merged = merge_marks(records, verdicts(*["ac_cannula"] * 11), protocol)
-    assert merged.records[-1].consensus.marks == (near(cannula(100), 1),)
-    assert merged.records[0].consensus.marks == (near(cannula(201), 0.6),)
-    assert merged.precision_px.to_dict() == pytest.approx({"w0": 1, "w1": 20})
+    assert merged[-1].consensus.marks == (near(cannula(100), 1),)
+    assert merged[0].consensus.marks == (near(cannula(201), 0.6),)
 
 
 @pytest.mark.parametrize(
@@ -128,6 +126,6 @@ def test_any_answers_give_the_category_whatever_their_order(protocol, answers):
     record = frame(*answers)
     backwards = Record(record.image, annotations=record.annotations[::-1])
     merged = merge_marks([record, backwards], verdicts(*["utrata+utrata"] * 2), protocol)
-    first, second = (record.consensus for record in merged.records)
+    first, second = (record.consensus for record in merged)
     assert category(first.marks) == "utrata+utrata"
     assert first == second

@@ -80,7 +80,7 @@ def test_busy_frames_are_settled_object_by_object():
     protocol = protocol.model_copy(update={"rules": rules})
     demands = [votes.annotations_wanted(r.annotations, SIZE, protocol) for r in records]
     assert sum(demand.disputed for demand in demands) <= 1
-    for truth, record in zip(truths, merge_annotations(records, protocol).records, strict=True):
+    for truth, record in zip(truths, merge_annotations(records, protocol), strict=True):
         grades = grading.grade(record.marks, tuple(truth), protocol, SIZE)
         assert [each.mistakes for each in grades] == [set()] * 8
         assert min(iou(each.mark, each.target) for each in grades) > 0.88
@@ -118,7 +118,7 @@ def test_two_careful_workers_outweigh_three_careless_ones():
         )
         for t in truths
     ]
-    merged = [r.marks[0].mask for r in merge_annotations(records, PROTOCOL).records]
+    merged = [r.marks[0].mask for r in merge_annotations(records, PROTOCOL)]
     majorities = [
         masks.encode(sum(np.uint8(masks.decode(a.marks[0].mask)) for a in r.annotations) >= 3)
         for r in records
@@ -137,6 +137,6 @@ def test_twins_get_the_same_order_when_the_study_also_has_shapes(protocol):
     for points in (places, swapped):
         given = (Annotation("w", (Mark("utrata", points),)),)
         record = Record(Path("a.jpg"), SIZE, annotations=given)
-        found += [merge_annotations([record], p).records[0].marks for p in (protocol, mixed)]
+        found += [merge_annotations([record], p)[0].marks for p in (protocol, mixed)]
     assert mixed.has_shapes
     assert all(marks == found[0] for marks in found)

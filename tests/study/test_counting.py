@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from tests.support.proposals import list_proposals
 from tests.support.studies import Worker, client_for, make_study, mark_of
 from trocar import export_dataset, study_status, write_report
 from trocar.dataset import Mark
@@ -51,7 +52,7 @@ def test_a_proposal_is_no_vote_and_no_reference(study):
     phaco = (mark_of(study.protocol, "phaco"),)
     proposed = [Proposed(20, "marks", marks, "run-a", 0.9) for marks in ((), phaco)]
     proposals.propose(study, proposed)
-    assert proposals.list_proposals(study, "marks") == proposed[1:]
+    assert list_proposals(study, "marks") == proposed[1:]
     assert (read_records(study), study_status(study.folder).work) == before
     with pytest.raises(InputError, match="no instrument 'drill'"):
         proposals.propose(study, [Proposed(20, "marks", (Mark("drill"),), "run-a")])

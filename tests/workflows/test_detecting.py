@@ -20,6 +20,7 @@ from pycocotools.cocoeval import COCOeval
 import trocar
 from tests.support.finding import scene, write_finding_recipe, write_marked
 from tests.support.pretrained import pretrained_recipe
+from tests.support.proposals import list_proposals
 from tests.support.protocols import set_settings
 from tests.support.reports import Report
 from tests.support.runs import write_backbone, write_captions, write_recipe
@@ -41,7 +42,6 @@ from trocar.study.enums import Use
 from trocar.study.media.frames import list_frames
 from trocar.study.opening import open_study
 from trocar.study.people import links
-from trocar.study.review.proposals import list_proposals
 from trocar.study.review.references import save_reference
 from trocar.web.bodies import PROPOSAL
 from trocar.workflows.marked_data import MarkedData

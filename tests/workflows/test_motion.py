@@ -13,6 +13,7 @@ from tests.support.reports import Report
 from tests.support.studies import client_for
 from tests.support.videos import picture, write_video
 from trocar.errors import InputError
+from trocar.formats.tracks import read_tracks
 from trocar.study.enums import Role
 from trocar.study.media.frames import list_frames
 from trocar.study.opening import open_study
@@ -201,3 +202,13 @@ def test_a_study_gives_phases_and_ratings_to_set_the_measures_against(tmp_path, 
     text = Report(tmp_path / "m.html").text
     assert "no verdict on a surgeon" in text
     assert "Patient" not in (tmp_path / "m-clips.csv").read_text()
+
+
+def test_depth_is_given_for_every_instrument_or_for_none(tmp_path):
+    table = tmp_path / "case.csv"
+    rows = "time_s,instrument,x,y,z\n0,hook,1,1,\n1,hook,2,1,\n"
+    table.write_text(rows)
+    assert "z" not in read_tracks(table, None, None)
+    table.write_text(f"{rows}0,grasper,1,1,5\n")
+    with pytest.raises(InputError, match="but not for 'hook'"):
+        read_tracks(table, None, None)

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import trocar
+from tests.support.proposals import list_proposals
 from tests.support.shapes import block, shapes_study, write_sam
 from tests.support.studies import Worker, add_frame, client_for, mark_of, marks_of
 from tests.support.videos import picture, write_video
@@ -26,7 +27,6 @@ from trocar.study.media.sources import list_sources
 from trocar.study.media.videos import ProcedureVideo
 from trocar.study.people import links
 from trocar.study.review import derived_masks
-from trocar.study.review.proposals import list_proposals
 from trocar.study.review.references import save_reference
 from trocar.workflows import assistant
 from trocar.workflows.proposing import propagate_reference

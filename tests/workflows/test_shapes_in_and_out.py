@@ -8,6 +8,7 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 import trocar
+from tests.support.proposals import list_proposals
 from tests.support.shapes import SCENE, SIZE, block, shapes_study
 from tests.support.studies import add_frame, marks_of
 from tests.support.videos import index_in, picture, write_video
@@ -17,7 +18,6 @@ from trocar.errors import InputError
 from trocar.formats.coco_file import Rle
 from trocar.study.media.frames import list_frames
 from trocar.study.opening import open_study
-from trocar.study.review.proposals import list_proposals
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 

@@ -1,7 +1,6 @@
 """A study's consensus: first which instruments, then where their key points are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import pandas as pd
 
@@ -10,15 +9,6 @@ from trocar.crowd.marks import merge_marks
 from trocar.crowd.shapes.consensus import merge_shapes
 from trocar.dataset import Record, category, tests_the_crowd
 from trocar.protocol import Protocol
-
-
-@dataclass(frozen=True, slots=True)
-class Merged:
-    """The records with their `consensus`, and how good each worker is at labels and at clicks."""
-
-    records: list[Record]
-    reliability: "pd.Series[float]"
-    precision_px: "pd.Series[float]"
 
 
 def label_table(records: Sequence[Record]) -> pd.DataFrame:
@@ -49,10 +39,9 @@ def accuracy_labels(records: Sequence[Record]) -> "pd.Series[str]":
 
 def merge_annotations(
     records: Sequence[Record], protocol: Protocol, method: str = DEFAULT
-) -> Merged:
+) -> list[Record]:
+    """The records, each with a `consensus` if it has annotations."""
     if protocol.has_shapes:
-        merged = merge_shapes(records, protocol, method)
-        return Merged(merged.records, merged.reliability, merged.precision_px)
+        return merge_shapes(records, protocol, method).records
     labels = infer_labels(label_table(records), method, reference_labels(records))
-    marks = merge_marks(records, labels.items, protocol)
-    return Merged(marks.records, labels.reliability, marks.precision_px)
+    return merge_marks(records, labels.items, protocol)

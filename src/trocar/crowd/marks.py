@@ -1,7 +1,7 @@
 """From each frame's annotations to its consensus marks."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +14,6 @@ from trocar.crowd.twins import left_first
 from trocar.dataset import Consensus, Mark, Record, instruments_in
 from trocar.errors import InputError
 from trocar.protocol import Protocol
-
-
-@dataclass(frozen=True, slots=True)
-class MergedMarks:
-    """The records with their `consensus`, and each worker's median error as in `merge_clicks`."""
-
-    records: list[Record]
-    precision_px: "pd.Series[float]"
 
 
 class _Item(NamedTuple):
@@ -38,7 +30,7 @@ class _Item(NamedTuple):
 
 def merge_marks(
     records: Sequence[Record], categories: pd.DataFrame, protocol: Protocol
-) -> MergedMarks:
+) -> list[Record]:
     """Give each record that has annotations a consensus of the instruments in its category.
 
     `categories` is indexed by place in `records`, and has the columns label, confidence and tie.
@@ -65,7 +57,7 @@ def merge_marks(
         marks, spreads_px = tuple(m for m, _ in results), tuple(s for _, s in results)
         consensus = Consensus(marks, confidence, tie, spreads_px)
         filled[place] = replace(records[place], consensus=consensus)
-    return MergedMarks(filled, merged.precision_px.set_axis(merged.precision_px.index.astype(str)))
+    return filled
 
 
 def _verdicts(

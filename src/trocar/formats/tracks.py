@@ -78,7 +78,7 @@ def read_tracks(path: Path, fps: float | None, min_confidence: float | None) -> 
         (),
         lambda name: procedure_key(str(name)),
     )
-    return _without_repeats(table, path)
+    return _without_repeats(_with_depth_or_none(table, path), path)
 
 
 def procedure_of(path: Path) -> str:
@@ -150,6 +150,19 @@ def _from_deeplabcut(path: Path) -> pd.DataFrame:
         for (o, k), own in points.items()
     )
     return pd.concat(parts, ignore_index=True).fillna("")
+
+
+def _with_depth_or_none(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """An empty column `z` counts as none. Otherwise every instrument needs it."""
+    if "z" not in table or table["z"].isna().all():
+        return table.drop(columns="z", errors="ignore")
+    counts = table.groupby("instrument")[["x", "z"]].count()
+    if flat := counts.index[(counts["x"] > 0) & (counts["z"] == 0)].tolist():
+        raise InputError(
+            f"{path} gives z for some instruments, but not for '{flat[0]}'. Fill it in, or remove "
+            "that column."
+        )
+    return table
 
 
 def _without_repeats(table: pd.DataFrame, path: Path) -> pd.DataFrame:

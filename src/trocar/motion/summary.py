@@ -26,7 +26,7 @@ def paths_of(rows: pd.DataFrame, camera: Camera | None, smooth_s: float) -> dict
     """
     steps_s = rows.sort_values("time_s").groupby(list(Point._fields))["time_s"].diff()
     step_s = float(steps_s.median()) if steps_s.notna().any() else 0.0
-    axes = ["x", "y", "z"] if "z" in rows and rows["z"].notna().any() else ["x", "y"]
+    axes = ["x", "y", "z"] if "z" in rows else ["x", "y"]
     placed = rows.dropna(subset=axes).sort_values("time_s", kind="stable")
     return {
         Point(*map(str, point)): path_of(

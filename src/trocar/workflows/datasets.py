@@ -106,7 +106,7 @@ def records_to_learn(study: Study, *, real_names: bool = False) -> list[Record]:
 def best_tips(records: Sequence[Record], protocol: Protocol) -> list[Record]:
     """Make each record's best marks its reference, keeping only the key points that are tips."""
     if any(record.annotations for record in records):
-        records = merge_annotations(records, protocol).records
+        records = merge_annotations(records, protocol)
     tips = {i.id: [point.id for point in i.keypoints if point.tip] for i in protocol.classes}
 
     def at_tips(mark: Mark) -> Mark:

@@ -58,7 +58,7 @@ def label_records(
         records if unfinished else [*map(finished, records)], protocol, method
     )
     kept, reasons = [], Counter[str]()
-    for record, found in zip(records, merged.records, strict=True):
+    for record, found in zip(records, merged, strict=True):
         labelled = replace(found, reference=None) if labels == "consensus" else found
         if not unfinished and labelled.reference is None and (why := why_no_consensus(record)):
             reasons[why] += 1

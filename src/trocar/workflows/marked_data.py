@@ -108,7 +108,7 @@ def marked_data(
 def _of_study(study: Study, real_names: bool) -> MarkedData:
     if not (protocol := study.protocol).classes:
         raise InputError(f"{study.folder} has no instruments or structures to find.")
-    merged = merge_annotations(records_to_learn(study, real_names=real_names), protocol).records
+    merged = merge_annotations(records_to_learn(study, real_names=real_names), protocol)
     labelled = [record for record in merged if record.marks is not None]
     records, _ = with_derived_masks(labelled, derived_by_image(study), protocol)
     return MarkedData(splits.in_parts(study, records), protocol)

@@ -98,7 +98,7 @@ def _segment_study(study: Study, model: str) -> Segmented:
     study.db.require_writable()
     protocol, new = study.protocol, 0
     shown = [r for r in outgoing(study, gold=True, frames_only=True).records if not r.withheld]
-    records = merge_annotations(shown, protocol).records
+    records = merge_annotations(shown, protocol)
     if not any(_can_prompt(mark) for record in records for mark in record.marks or ()):
         raise InputError("No cleared frame has a finished box or key points that lack a mask.")
     derived_masks.drop_outdated(study)

@@ -40,7 +40,7 @@ def inter_expert_table(
 
 def _consensus(records: Sequence[Record], protocol: Protocol) -> Iterator[Record]:
     blind = [replace(record, reference=None) for record in records]
-    merged = merge_annotations(blind, protocol, "majority").records
+    merged = merge_annotations(blind, protocol, "majority")
     for record, found in zip(records, merged, strict=True):
         yield replace(record, annotations=(Annotation("consensus", found.marks or ()),))
 

@@ -20,11 +20,10 @@ from trocar.protocol import Protocol
 
 @dataclass(frozen=True, slots=True)
 class MergedShapes:
-    """The records with their `consensus`, and how good each worker is at classes and at clicks."""
+    """The records with their `consensus`, and how good each worker is at naming classes."""
 
     records: list[Record]
     reliability: "pd.Series[float]"
-    precision_px: "pd.Series[float]"
 
 
 class _Object(NamedTuple):
@@ -66,7 +65,7 @@ def merge_shapes(records: Sequence[Record], protocol: Protocol, method: str) -> 
         for (place, instance), label in zip(found, verdicts["label"], strict=True)
         if label != NO_INSTRUMENT
     ]
-    marks, precision_px = _merged_marks(objects, protocol)
+    marks = _merged_marks(objects, protocol)
     by_place: dict[int, list[Mark]] = {at: [] for at, r in enumerate(records) if r.annotations}
     for each, mark in zip(objects, marks, strict=True):
         by_place[each.place].append(mark)
@@ -76,12 +75,10 @@ def merge_shapes(records: Sequence[Record], protocol: Protocol, method: str) -> 
     for at, own in by_place.items():
         consensus = Consensus(tuple(own), confidence.get(at, 1.0), ties.get(at, False))
         merged[at] = replace(records[at], consensus=consensus)
-    return MergedShapes(merged, labels.reliability, precision_px)
+    return MergedShapes(merged, labels.reliability)
 
 
-def _merged_marks(
-    objects: Sequence[_Object], protocol: Protocol
-) -> tuple[list[Mark], "pd.Series[float]"]:
+def _merged_marks(objects: Sequence[_Object], protocol: Protocol) -> list[Mark]:
     """A box is merged as two clicks, on its corners."""
     drawn = {
         at: {worker: mark.mask for worker, mark in each.named.items() if mark.mask}
@@ -97,7 +94,7 @@ def _merged_marks(
     ]
     clicks = merge_clicks(pd.DataFrame(rows, columns=["item", "keypoint", "worker", "x", "y"]))
     points = {(at, name): (x, y) for at, name, x, y, _ in clicks.points.itertuples(index=False)}
-    marks = [
+    return [
         Mark(
             each.label, mask=staple.fuse(drawn[at], reliability), mask_origin=origin_of(each.named)
         )
@@ -105,7 +102,6 @@ def _merged_marks(
         else _at_points(middle(each.named, protocol), at, points, protocol)
         for at, each in enumerate(track(objects, "Merging marks"))
     ]
-    return marks, clicks.precision_px
 
 
 def _clicks(found: _Object, protocol: Protocol) -> Iterator[tuple[str, str, Point]]:

@@ -145,7 +145,7 @@ class MarksKind(GradedKind[MarksQuestion, Marks]):
         )
 
     def merge(self, records: Sequence[Record], method: str) -> list[Merged | None]:
-        merged = merge_annotations(records, self.protocol, method).records
+        merged = merge_annotations(records, self.protocol, method)
         return [Merged(r.consensus.marks) if r.consensus else None for r in merged]
 
     def rows(self, answer: Marks) -> list[Row]:

@@ -40,18 +40,6 @@ def propose(study: Study, proposals: Iterable[Proposed]) -> None:
     study.db.write_each(proposals, _store)
 
 
-def list_proposals(study: Study, question: str) -> list[Proposed]:
-    """The proposals whose items are neither barred nor withheld, oldest first."""
-    with study.db.reading() as session:
-        own = select(Proposal).filter_by(question=question).join(Item).order_by(Proposal.id)
-        rows = session.scalars(own.where(shown_to(Audience.QUEUES, session.protocol)))
-        load = session.kinds[question].load
-        return [
-            Proposed(r.item_id, question, load(r.value), r.source, r.confidence, r.withheld)
-            for r in rows
-        ]
-
-
 def followable(frame: Frame, protocol: Protocol) -> list[Mark]:
     """The marks in a frame's reference that can be carried to the frames around it."""
     marks = frame.in_force.get(MARKS) if frame.source_id and not frame.video else None
