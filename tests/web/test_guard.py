@@ -75,6 +75,13 @@ def test_a_hasty_worker_is_told_to_wait_and_their_neighbour_is_not(study):
     assert neighbour.get("/api/progress").status_code == 200
 
 
+@pytest.mark.parametrize("role", [Role.PANELIST, Role.STUDENT])
+def test_panelists_and_staff_are_limited_as_people_and_not_by_address(study, role):
+    client = behind_proxy(create_app(study, SLOW), "192.0.2.1")
+    client.get(f"/join/{links.personal_token(study, role)}", follow_redirects=False)
+    assert [client.get("/static/dom.js").status_code for _ in range(6)] == [200] * 5 + [429]
+
+
 def test_without_a_pass_each_address_is_limited_by_itself(study):
     app = create_app(study, SLOW)
     visitors = [f"2001:db8::{n}" for n in range(4)] + ["192.0.2.1"]

@@ -1,4 +1,4 @@
-"""What every request passes through first, and how a refusal becomes a reply."""
+"""The checks that every request passes first, and how an error becomes a reply."""
 
 import logging
 import math
@@ -46,12 +46,12 @@ DRAWINGS = re.compile(
 )
 """The routes that take masks."""
 UPLOADING = "/api/owner/uploads/"
-"""An upload has a rate of its own, so that it leaves its owner's pages theirs."""
+"""Uploads have a separate rate limit, so that a long one does not block the owner's pages."""
 RETRY_UNAVAILABLE_S = 5
 ARRIVING = re.compile(r"/(work|training|practice|api/(consent|training|practice|assignments))")
-"""With the WAYS_IN, the routes that cost most of those that a new worker asks for."""
+"""A new worker's most expensive routes. These and the WAYS_IN go through the arrival queue."""
 WAYS_IN = ("/join/", "/enter/", "/prolific/", "/start/")
-"""These give out passes, so they count against the address. Else each pass could buy more."""
+"""These give out passes. They are limited by IP address, or each new pass would lift the limit."""
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'self'; "
@@ -66,7 +66,7 @@ _REPAIR = Remedy("Make it again", Action.REPAIR_STUDY)
 
 
 class Guard:
-    """Refuse what comes too often, too large or from another site. Put HEADERS on every reply."""
+    """Refuse requests that are too frequent, too large or cross-site. Add HEADERS to replies."""
 
     def __init__(self, app: ASGIApp, limits: Limits | None) -> None:
         self._app, self._limits, self._meter = app, limits, Meter()
@@ -96,7 +96,7 @@ class Guard:
     def _wait_s(self, request: Request, limits: Limits) -> float:
         study = request.app.state.study
         coming_in = request.scope["path"].startswith(WAYS_IN)
-        for role in () if coming_in else (Role.WORKER, Role.EXPERT):
+        for role in () if coming_in else (Role.WORKER, Role.EXPERT, Role.PANELIST):
             if person_id := links.signed_for(study, pass_of(request, study, role)):
                 caller = person_id, request.scope["path"].startswith(UPLOADING)
                 return self._meter.wait_s(caller, limits.person, time.monotonic())
@@ -105,7 +105,7 @@ class Guard:
 
 
 def refuse(request: Request, error: Exception) -> Response:
-    """`{"detail": reason}` for the API, with the `url` of any remedy, and else a page with both."""
+    """Give an error's reason and remedy: as JSON (`detail`, `url`) for the API, else as a page."""
     headers, remedy = {}, getattr(error, "remedy", None)
     gone = error.pseudonym if isinstance(error, WithdrawnError) else None
     match error:
@@ -145,7 +145,7 @@ def refuse(request: Request, error: Exception) -> Response:
 
 
 def _outage(error: Exception) -> str:
-    """The whole cause may name a path or a host, so it goes to the log, which is the owner's."""
+    """Log the full cause, which may name a path or a host, and give one that anyone may see."""
     log.error("%s", explain_os_error(error) if isinstance(error, OSError) else error)
     if isinstance(error, MovedError):
         return error.cause
@@ -166,7 +166,7 @@ def _from_another_site(request: Request) -> bool:
     """Whether another site's page asks for a change.
 
     Browsers send Sec-Fetch-Site over HTTPS and to loopback, and Origin everywhere. A request
-    with neither comes from a program, which no other site can make use a person's cookie.
+    with neither is not from a browser, so no other site can have added a person's cookie to it.
     """
     if request.method in ("GET", "HEAD"):
         return False
@@ -203,7 +203,7 @@ def _most_bytes(request: Request) -> int:
 
 
 def _may_hold_masks(request: Request) -> bool:
-    """Staff may have masks beside key points too. Somebody with no pass never has any."""
+    """Staff may send masks in any study, and workers and panelists in one that asks for shapes."""
     study = request.app.state.study
     roles = (Role.EXPERT, *((Role.WORKER, Role.PANELIST) if study.protocol.has_shapes else ()))
     has_pass = any(links.signed_for(study, pass_of(request, study, role)) for role in roles)
