@@ -3,10 +3,16 @@
 import io
 import json
 import os
+import sys
 from pathlib import Path
 
 from PIL import Image
 from playwright.sync_api import expect
+
+AXE = Path(sys.prefix, "node_modules/axe-core/axe.min.js")
+_SERIOUS_FAULTS = """async () => (await axe.run({resultTypes: ["violations"]})).violations
+  .filter(({impact}) => ["serious", "critical"].includes(impact))
+  .map(({id, nodes}) => `${id}: ${nodes[0].html}`)"""
 
 
 def on_screen(page, x, y):
@@ -45,6 +51,21 @@ def photograph(page, name):
     """Keep a screenshot where TROCAR_SCREENSHOTS names a folder."""
     if folder := os.environ.get("TROCAR_SCREENSHOTS"):
         page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)
+
+
+def accessibility_faults(page):
+    """The serious and critical faults that axe-core finds on the page as it is now."""
+    page.wait_for_load_state()
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(f"() => {{ {AXE.read_text()} }}")
+    return page.evaluate(_SERIOUS_FAULTS)
+
+
+def check_accessible(page):
+    """Without axe-core this checks nothing. `test_owner_pages` then skips, and says why."""
+    if AXE.is_file():
+        faults = accessibility_faults(page)
+        assert not faults, "\n".join([page.url, *faults])
 
 
 def colour_at(page, selector):

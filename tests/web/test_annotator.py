@@ -4,7 +4,14 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.context_strips import tile_colour, with_strips
-from tests.support.pages import click_marks, colour_at, on_screen, photograph, touch
+from tests.support.pages import (
+    check_accessible,
+    click_marks,
+    colour_at,
+    on_screen,
+    photograph,
+    touch,
+)
 from tests.support.studies import Worker, make_study, mark_of, marks_of
 from trocar.study.enums import Role, Use
 from trocar.study.media.frames import get_frame
@@ -164,6 +171,7 @@ def test_practice_shows_the_reference_and_leads_to_the_qualification(study, addr
     press(page, "0 Enter")
     expect(page.locator("#feedback")).to_contain_text("There, but not marked: Keratome blade.")
     expect(page.locator(".target")).to_have_count(5)
+    check_accessible(page)
     click_marks(page, study.protocol, [mark_of(study.protocol, "keratome")])
     press(page, "Shift+ArrowUp Shift+ArrowUp Enter")
     expect(page.locator("#feedback li")).to_have_text(["Keratome blade: point 5 is too far off."])
@@ -190,6 +198,7 @@ def test_a_worker_writes_an_instruction(tmp_path, page_of):
         expect(page.get_by_role("textbox")).to_be_focused()
         page.get_by_label("what should the surgeon do").press_sequentially("Hold 1 cannula tip.")
         photograph(page, "instruction")
+        check_accessible(page)
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading")).to_have_text("Assignment finished")
         assert read_records(study)[-1].sentences == ("Hold 1 cannula tip.",)

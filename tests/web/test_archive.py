@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.support.archives import switch_context_on
 from tests.support.pages import (
+    check_accessible,
     click_marks,
     open_timeline,
     photograph,
@@ -81,6 +82,7 @@ def approve(page):
     page.get_by_role("link", name="Drafts (14)").click()
     expect(page.locator("#save")).to_be_enabled()
     photograph(page, "drafts")
+    check_accessible(page)
     press(page, "2")
     expect(page.locator("#annotator")).to_contain_text("A draft by student")
     expect(page.locator("#saved")).to_contain_text("saved answer")

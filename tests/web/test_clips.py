@@ -13,7 +13,14 @@ from tests.support.clips import (
     init_clip_study,
     numbered_video,
 )
-from tests.support.pages import open_timeline, photograph, press, seek, settle_screenful
+from tests.support.pages import (
+    check_accessible,
+    open_timeline,
+    photograph,
+    press,
+    seek,
+    settle_screenful,
+)
 from trocar.study.enums import Clearance, Role
 from trocar.study.media import clearing
 from trocar.study.media.frames import list_frames
@@ -57,6 +64,7 @@ def test_only_a_clip_that_was_played_through_is_cleared(study, page):
     expect(long.locator(".clip-clock")).to_have_text("0:59.00 / 1:00")
     expect(page.locator("#save")).to_have_text("Clear 1, refuse 1, leave 1 unwatched (Enter)")
     photograph(page, "clearing-clips")
+    check_accessible(page)
     page.route("**/video?*", lambda route: route.abort())
     page.reload()
     expect(page.locator("#save")).to_have_text("Clear 1, refuse 1, leave 1 unwatched (Enter)")

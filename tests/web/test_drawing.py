@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import trocar
-from tests.support.pages import on_screen, photograph, press, touch
+from tests.support.pages import check_accessible, on_screen, photograph, press, touch
 from tests.support.shapes import SCENE, block, open_to_workers, shapes_study
 from tests.support.studies import Worker, add_frame, marks_of
 from trocar import masks
@@ -145,11 +145,13 @@ def test_a_worker_practises_corrects_and_is_graded_on_real_frames(study, data, a
     worker = Worker(study, qualified=False)
     page = page_of(worker, address, "/training")
     photograph(page, "drawing-training")
+    check_accessible(page)
     page.goto(f"{address}/practice")
     draw_scene(page, duct_left=140)
     press(page, "Enter")
     expect(page.locator("#feedback")).to_contain_text("Duct: its edge is too far off.")
     photograph(page, "drawing-practice")
+    check_accessible(page)
     press(page, "n", "x")
     choose(page, "Duct")
     press(page, "Enter")
@@ -262,6 +264,7 @@ def test_an_expert_mends_accepts_and_rejects_doubtful_masks(
     page = as_expert(open_page, study, address, "/expert/masks")
     rectangle(page, 0, 300, 50, 350)
     photograph(page, "masks-queue")
+    check_accessible(page)
     for key in ("Enter", "j", "Enter"):
         expect(page.locator("#annotator")).to_be_visible()
         with page.expect_navigation():

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import trocar
-from tests.support.pages import photograph
+from tests.support.pages import check_accessible, photograph
 from tests.support.reports import Report
 from tests.support.runs import write_backbone, write_captions, write_recipe
 from tests.support.studies import Worker, add_frame, clear, client_for, make_study
@@ -71,6 +71,7 @@ def test_two_runs_are_judged_blind_and_reported(runs, study, address, open_page)
 
     page.get_by_role("link", name="Look at my verdicts again").click()
     expect(page.locator("fieldset:not(:has(:checked))")).to_have_count(0)
+    check_accessible(page)
     written = trocar.write_report(study)
     shares = written.tables["judging_systems"].set_index(["system", "figure"])["value"]
     assert shares["weakling"].to_dict() == {"right": 0, "harmful": 1, "won": 0}

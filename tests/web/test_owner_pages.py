@@ -1,15 +1,13 @@
 """The owner's pages as a whole, and the steps that the walk through the whole job leaves out."""
 
 import re
-import sys
-from pathlib import Path
 
 import httpx
 import pytest
 
 import trocar
 from tests.support.owners import job_of, upload
-from tests.support.pages import photograph
+from tests.support.pages import AXE, accessibility_faults, photograph
 from tests.support.starting import Started
 from tests.support.studies import Worker, client_for, edit_protocol, make_study, mark_of
 from tests.support.videos import picture, write_video
@@ -20,7 +18,6 @@ from trocar.study.people import links
 from trocar.web.server import serving
 from trocar.workflows.videos import prepare_video
 
-AXE = Path(sys.prefix, "node_modules/axe-core/axe.min.js")
 OWNERS = (
     "home design protocol add privacy sample people workers pay results upkeep models jobs ethics"
 )
@@ -28,9 +25,6 @@ STAFFS = (
     "/owner /staff /staff/videos /staff/clearing /expert/drafts /expert/disputes /expert/opinions"
 )
 EVERY_STUDYS = [*(f"/owner/{page}" for page in OWNERS.split()), *STAFFS.split()]
-FAULTS = """async () => (await axe.run({resultTypes: ["violations"]})).violations
-  .filter(({impact}) => ["serious", "critical"].includes(impact))
-  .map(({id, nodes}) => `${id}: ${nodes[0].html}`)"""
 
 
 @pytest.fixture
@@ -58,7 +52,7 @@ def test_every_page_is_accessible_fits_a_phone_and_names_no_command(
     state, open_page, request, tmp_path
 ):
     if not AXE.is_file():
-        pytest.skip(f"needs axe-core: npm install --prefix {sys.prefix} axe-core")
+        pytest.skip(f"needs axe-core: npm install --prefix {AXE.parents[2]} axe-core")
     paths, found = EVERY_STUDYS, []
     if state == "busy":
         study = request.getfixturevalue("busy")
@@ -81,7 +75,7 @@ def test_every_page_is_accessible_fits_a_phone_and_names_no_command(
             page.evaluate(
                 "for (const each of document.querySelectorAll('main > .card')) each.open = true"
             )
-            faults = page.evaluate(FAULTS)
+            faults = accessibility_faults(page)
             faults += ["too wide"] * page.evaluate("document.documentElement.scrollWidth > 390")
             faults += re.findall(r"\btrocar [a-z].*|.*study\.toml.*", page.inner_text("body"))
             found += [f"{path}: {fault}" for fault in faults]

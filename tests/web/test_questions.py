@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.pages import photograph, press
+from tests.support.pages import check_accessible, photograph, press
 from tests.support.protocols import set_settings
 from tests.support.questions import (
     BLINDING,
@@ -95,6 +95,7 @@ def test_keys_alone_answer_every_kind(study, address, open_page):
     press(page, "4", "ArrowUp", "1", "3", "2", "1", "ArrowDown", "4", "1", "0", "1", "Enter")
     expect(page.locator("#problem")).to_have_text("Give a number from 0 to 100: How bad?")
     photograph(page, "every-kind")
+    check_accessible(page)
     press(page, "3", "7")
     assert save(page) == {"seen": ["<b>artery</b>", 'it\'s "odd"'], "blur": 4, "pain": 37}
     expect(page.locator("#position")).to_contain_text("Frame 2 of 3")
@@ -142,6 +143,7 @@ def test_a_pair_stands_side_by_side_and_an_arrow_chooses(tmp_path, open_page):
         assert left.bounding_box()["x"] < right.bounding_box()["x"]
         press(page, "ArrowRight")
         photograph(page, "pair")
+        check_accessible(page)
         assert save(page)["brighter"] == "right"
 
 

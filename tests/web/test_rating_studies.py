@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import trocar
-from tests.support.pages import photograph, press
+from tests.support.pages import check_accessible, photograph, press
 from tests.support.studies import client_for
 from trocar.study.enums import Role
 from trocar.study.media.frames import list_frames
@@ -85,6 +85,8 @@ def rate_each_clip(page, study, count):
             press(page, " ")
         page.wait_for_function("() => document.querySelector('video').ended")
         photograph(page, "rating-a-clip")
+        if number == 3:
+            check_accessible(page)
         press(page, "Enter")
 
 
@@ -103,6 +105,10 @@ def test_a_worker_rates_clips_of_real_video(folder, data, open_page):
         page.get_by_role("button", name="I agree").click()
         expect(page.get_by_text("Watch the tips.").first).to_be_visible()
         photograph(page, "training-on-clips")
+        check_accessible(page)
+        page.set_viewport_size({"width": 390, "height": 664})
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        page.set_viewport_size({"width": 1366, "height": 768})
         page.get_by_role("button", name="Go to the qualification").click()
         rate_each_clip(page, study, 2)
         page.get_by_role("link", name="Take an assignment").click()
@@ -130,9 +136,11 @@ def test_a_panel_judges_the_critical_view_and_settles(folder, data, open_page):
                 press(page, "Enter")
             page.wait_for_url("**/panel")
         photograph(page, "panel-home-done")
+        check_accessible(page)
         page.get_by_role("link", name="Settle").click()
         expect(page.locator("#annotator")).to_be_visible()
         photograph(page, "panel-settling")
+        check_accessible(page)
         page.locator("[data-question=cystic_plate]").get_by_role("radio", name="yes").click()
         press(page, "Enter")
         page.wait_for_url("**/panel")

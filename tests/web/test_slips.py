@@ -7,7 +7,14 @@ import pytest
 from playwright.sync_api import expect
 
 import trocar
-from tests.support.pages import click_marks, kept_answers, on_screen, photograph, press
+from tests.support.pages import (
+    check_accessible,
+    click_marks,
+    kept_answers,
+    on_screen,
+    photograph,
+    press,
+)
 from tests.support.protocols import set_settings
 from tests.support.studies import Worker, client_for, make_study, mark_of, marks_of
 from trocar.study.enums import Clearance, Role, Use
@@ -96,6 +103,7 @@ def test_the_second_of_two_experts_is_told_and_then_sees_the_firsts_work(study, 
     assert get_frame(study, FRAME).use is Use.GOLD
     stale.reload()
     photograph(stale, "unseen-reference")
+    check_accessible(stale)
     go(stale, "v")
     expect(stale.locator("#chosen")).to_contain_text("Keratome")
     expect(stale.get_by_label("Gold")).to_be_checked()

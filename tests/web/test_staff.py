@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.pages import check_accessible
 from tests.support.studies import Worker, client_for, make_study, mark_of, marks_of
 from trocar.dataset import Answer, Mark
 from trocar.study.db.schema.items import Item
@@ -28,6 +29,7 @@ def test_an_expert_decides_each_dispute_with_one_key(disputed, open_page):
         page = open_page(f"{address}/join/{links.personal_token(disputed, Role.EXPERT)}")
         page.get_by_role("link", name="Disputed (3)").click()
         expect(page.locator(".camp-0 > circle")).to_have_count(12)
+        check_accessible(page)
         for frame_id, key in ((first, "1"), (second, "s"), (third, "2")):
             page.get_by_role("heading", name=f"Frame {frame_id}:").wait_for()
             page.wait_for_load_state()
@@ -91,6 +93,7 @@ def test_an_expert_edits_one_sentence_and_rejects_another_with_keys(tmp_path, op
         with serving(study) as address:
             page = open_page(f"{address}/join/{links.personal_token(study, Role.EXPERT)}")
             page.goto(f"{address}/expert/sentences")
+            check_accessible(page)
             page.keyboard.press("e")
             for keys in (" the cornea\n", "r"):
                 with page.expect_navigation():

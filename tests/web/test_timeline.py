@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import trocar
 from tests.support.archives import FRAMES, entry, make_archive, mark, take
-from tests.support.pages import open_timeline, photograph, press, seek
+from tests.support.pages import check_accessible, open_timeline, photograph, press, seek
 from tests.support.protocols import set_settings
 from tests.support.speech import tone, with_sound
 from tests.support.studies import client_for, make_study
@@ -219,3 +219,4 @@ def test_the_queue_plays_a_drafts_stretch_with_its_sound(tmp_path, open_page):
             expect(page.locator("audio")).to_have_js_property("currentTime", 1)
             assert 2 < page.locator("video").evaluate("video => video.currentTime") < 4
         photograph(page, "instruction-stretch")
+        check_accessible(page)

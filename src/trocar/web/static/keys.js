@@ -3,6 +3,7 @@
 import { all, find } from "./dom.js";
 
 const TEXT_BOX = "textarea, input[type=text], input[type=number]";
+const TAKES_KEYS = `a, button, input:not(${TEXT_BOX}), summary, [data-scrolling]`;
 
 /**
  * Commands are functions of the event, by key. Only those in `repeating` run while one is held.
@@ -11,7 +12,7 @@ const TEXT_BOX = "textarea, input[type=text], input[type=number]";
 export function listenToKeys(root, once = {}, repeating = {}, first = () => {}) {
   // A control that kept the focus after a click would take the next key for itself.
   document.addEventListener("click", (event) => {
-    if (event.detail) event.target.closest(`a, button, input:not(${TEXT_BOX}), summary`)?.blur();
+    if (event.detail) event.target.closest(TAKES_KEYS)?.blur();
   });
   document.addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
@@ -35,6 +36,7 @@ function isTaken(event, key, root) {
   if (target.matches(TEXT_BOX)) return key !== "enter" && key !== "escape";
   if (event.ctrlKey || event.metaKey) return key !== "z" && key !== "y";
   if (target.matches("input")) return key.startsWith("arrow") || key === " ";
+  if (target.matches("[data-scrolling]")) return key === "arrowup" || key === "arrowdown";
   if (key === "enter" && target.matches("[aria-pressed], #palette *, #guide *")) {
     return !root.querySelector("[data-key=enter]");
   }
