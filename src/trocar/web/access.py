@@ -1,4 +1,8 @@
-"""Who is asking. A route names the role that it needs by the type of an argument."""
+"""Signing in, and checking roles.
+
+Following a link gives the browser a pass, which is a signed cookie that names one person. A route
+says which role it needs by the type of an argument, such as `WorkerId`.
+"""
 
 import math
 import time
@@ -21,7 +25,7 @@ MOST_REMEMBERED = 10_000
 
 
 class WithdrawnError(NotAllowedError):
-    """Whatever this browser asks for, it gets the receipt, and is told to forget its answers."""
+    """The reply to any request of a worker who has withdrawn. The page then deletes its drafts."""
 
     def __init__(self, pseudonym: str) -> None:
         super().__init__(
@@ -31,9 +35,9 @@ class WithdrawnError(NotAllowedError):
 
 
 class PassCache:
-    """Remembers whose each pass is, so that saving an answer costs no query to find out.
+    """Remembers who holds each pass, so that saving an answer needs no query to find out.
 
-    Every RECHECK_S it asks whether any pass has ended, and if so forgets them all.
+    Every RECHECK_S it asks whether any pass has been revoked, and if so it empties itself.
     """
 
     def __init__(self) -> None:
@@ -49,13 +53,14 @@ class PassCache:
             if endings != self._endings or len(self._holders) > MOST_REMEMBERED:
                 self._holders = {}
             self._endings, self._checked_at = endings, asked_at
-        holders = self._holders  # An answer that comes after they were forgotten is forgotten too.
+        # If the cache is emptied during the query, the result goes into the discarded dictionary.
+        holders = self._holders
         if signed_pass not in holders:
             holders[signed_pass] = await run_in_threadpool(links.holder, study, signed_pass)
         return holders[signed_pass]
 
     def recheck(self) -> None:
-        """This process has ended a pass, so the next request need not wait to learn of it."""
+        """Call this after revoking a pass, so that the very next request is refused."""
         self._checked_at = -math.inf
 
 
@@ -76,7 +81,7 @@ def give_pass(request: Request, response: Response, role: Role, signed_pass: str
 def _cookie_name(request: Request, study: Study, role: Role) -> str:
     """A browser can be in several studies at once, and in each as staff, worker and panelist.
 
-    The prefix makes a browser refuse such a cookie from any other host, say in the same university.
+    The prefix stops any other host, such as one in the same university, from setting this cookie.
     """
     prefix = "__Host-" if _secure(request) else ""
     side = role if role in (Role.WORKER, Role.PANELIST) else "staff"

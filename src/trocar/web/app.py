@@ -1,4 +1,4 @@
-"""The application: its routes, behind one guard."""
+"""Putting the web application together from its routes, its static files and the guard."""
 
 import mimetypes
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ from trocar.web.staff import (
 )
 from trocar.web.worker import api, pages, platforms, withdrawal
 
-# They are tried in this order, so the busiest comes first.
+# Routes are tried in this order, so the busiest come first.
 _ROUTES = (
     *(api, assistance, pages, withdrawal, entrance, platforms),
     *(timeline, clearing, frames, approval, disputes, gold, sentences, instructions, masks),
@@ -65,9 +65,9 @@ def create_app(
     folders: Sequence[Path] = (),
     first_links: Sequence[str] = (),
 ) -> FastAPI:
-    """With `limits=None` nobody is slowed down, which simulated workers need.
+    """Make the application. `limits=None` turns rate limits off, which simulated workers need.
 
-    The owner may add files from `folders`. Each of the `first_links` lets them in once.
+    The owner may add files from `folders`. Each of the `first_links` signs the owner in once.
     """
     for suffix, media_type in _TYPES.items():
         mimetypes.add_type(media_type, suffix)

@@ -1,4 +1,4 @@
-"""Turning clicks into a mask. Whoever may see a frame may ask, at its address and `/mask`."""
+"""Turning clicks into a mask. Whoever may see a frame can post them to its URL + `/mask`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -25,9 +25,9 @@ Clicks = Annotated[list[Point], Field(max_length=MOST_CLICKS)]
 
 
 class Prompt(Body):
-    """`mask` is the object so far. The last click `adds` to it, or else takes from it.
+    """`mask` is the object so far. `adds` says whether the last click adds to it or removes.
 
-    With no click and no box, the frame is only got ready.
+    With no click and no box, the model only prepares the frame, so that the first click is fast.
     """
 
     inside: Clicks = Field(default_factory=list)

@@ -1,4 +1,4 @@
-"""The JSON that the pages send and receive. An answer stands under the id of its question."""
+"""The JSON that the pages send and receive. The key of an answer is the id of its question."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -11,7 +11,7 @@ from trocar.study.media.views import Side, View
 
 MAX_EXPLANATION = 1000
 PROPOSAL = "proposed-answers"
-"""No question can have this id."""
+"""The key of the suggested answers. No question can have it as its id."""
 
 RowId = Annotated[int, Field(ge=0, lt=2**31)]
 
@@ -34,7 +34,7 @@ class Accepted(Body):
 
 
 class Answered(BaseModel, extra="allow"):
-    """Which questions there are is the protocol's to say, so the study checks these."""
+    """Answers by question id. The questions depend on the protocol, so `study` validates them."""
 
     @property
     def answers(self) -> dict[str, object]:
@@ -49,11 +49,11 @@ class ReferenceAnswers(Answered):
 
 
 class FrameToAnswer(Answered):
-    """All that a worker learns of an item. The answers in it are their own, and else null.
+    """All that a worker is told about an item, with their own answers so far, or null.
 
-    `clip_url` is a frame's context strip. `about` is what a task tells of it, such as its phase.
-    A clip also has `media`, with one entry, and a pair has it with two. An item may have answers
-    to begin from, under `PROPOSAL`.
+    `clip_url` is a frame's context strip. `about` is background, such as the item's phase.
+    A clip also has `media`, with one entry, and a pair has it with two. Any suggested answers are
+    under `PROPOSAL`.
     """
 
     url: str
@@ -65,7 +65,7 @@ class FrameToAnswer(Answered):
 
 
 def to_answer(url: str, view: View, query: str = "", /, **more: Any) -> FrameToAnswer:
-    """The item whose files lie at and under `url`. `query` goes into each of their addresses."""
+    """Describe an item for the page. Its files' URLs begin with `url`, and each gets `query`."""
 
     def address(path: str, *parts: str) -> str:
         return "?".join(filter(None, (url + path, "&".join(filter(None, (query, *parts))))))
@@ -90,7 +90,7 @@ def proposing(answers: Mapping[str, object] | None) -> dict[str, Any]:
 
 
 class AssignmentToDo(Body):
-    """`pays` is `pays_cents` in words."""
+    """`pays` is `pays_cents` as it is shown, with its currency."""
 
     url: str
     task: str

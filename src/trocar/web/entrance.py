@@ -20,8 +20,10 @@ FIRST_LINK_LIFE_S = 15 * 60
 
 
 class FirstLinks:
-    """What `start` opens and prints. The list of processes or a log may show one to others, so it
-    works once, and not for long."""
+    """The owner's sign-in links that `trocar start` opens and prints.
+
+    Other users may see one in the list of processes or in a log, so it works once and expires soon.
+    """
 
     def __init__(self, secrets: Sequence[str]) -> None:
         self._unused, self._until_s = set(secrets), time.monotonic() + FIRST_LINK_LIFE_S
@@ -62,12 +64,12 @@ def join(request: Request, study: TheStudy, token: str) -> Response:
 
 @router.get("/instruments/{instrument_id}")
 def instrument_picture(study: TheStudy, instrument_id: str) -> Response:
-    """The catalogue picture, which is part of the protocol and no frame of the study."""
+    """An instrument's picture. It is part of the protocol and not a frame, so it is public."""
     return FileResponse(study.picture_path(instrument_id), headers={"Cache-Control": "no-cache"})
 
 
 def let_in(request: Request, study: Study, link_id: int, worker_id: int) -> Response:
-    """Send a known worker to their page, with a pass that lasts as long as this open link."""
+    """Send a known worker to their page, with a pass that works until this link is revoked."""
     return _go_home(request, Role.WORKER, links.pass_for(study, link_id, worker_id))
 
 

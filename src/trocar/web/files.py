@@ -1,4 +1,4 @@
-"""Sending an item's files. One route function serves all three kinds of them."""
+"""Sending an item's image, context strip or video. One route function serves all three."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +10,7 @@ from trocar.web.pages import frame_response
 from trocar.web.video import video_response
 
 WhichSide = Annotated[int, Query(ge=0, le=1)]
-"""Of a pair: 0 is the left."""
+"""Which side of a pair: 0 is the left, and 1 the right."""
 
 _PARTS = {"clip": Part.STRIP, "video": Part.VIDEO}
 

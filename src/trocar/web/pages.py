@@ -23,6 +23,7 @@ from trocar.web.bodies import MAX_EXPLANATION
 from trocar.web.remedies import in_page_words, link_for
 
 PHOTOS = "/owner/photos?name="
+CACHED_PRIVATELY = {"Cache-Control": "private, max-age=600", "Vary": "Cookie"}
 
 
 def _picture_url(instrument: Instrument) -> str:
@@ -63,9 +64,9 @@ def render_message(
     remedy: Remedy | None = None,
     forget: str | None = None,
 ) -> Response:
-    """It asks no database, so it can say that the database is away.
+    """A page with one message. It makes no query, so it also works while the database is down.
 
-    The browser deletes what it has kept for the worker whom `forget` names.
+    If `forget` is a worker's pseudonym, the browser deletes what it has stored for that worker.
     """
     shown = {"message": message, "remedy": remedy, "forget": forget}
     title, back = request.app.state.study.last_known_title, {} if forget else _ways_back(request)
@@ -73,19 +74,18 @@ def render_message(
 
 
 def role_of(request: Request) -> Role | None:
-    """None until a route has admitted somebody."""
+    """The role of the person who is asking. It is None until the route has checked their pass."""
     holder = getattr(request.state, "holder", None)
     return holder.role if holder else None
 
 
 def frame_response(path: Path) -> Response:
-    """The bytes alone. A file's date or tag would let a worker recognise a gold frame."""
-    headers = {"Cache-Control": "private, max-age=600", "Vary": "Cookie"}
-    return Response(path.read_bytes(), media_type="image/jpeg", headers=headers)
+    """Send an image with no date or ETag, which would let a worker recognise a gold frame."""
+    return Response(path.read_bytes(), media_type="image/jpeg", headers=CACHED_PRIVATELY)
 
 
 def _ways_back(request: Request) -> dict[str, str]:
-    """By address: the page that led here, and the home of each pass that the browser has."""
+    """Link texts by URL: the previous page, and the home page of each role that is signed in."""
     study, ways = request.app.state.study, {}
     came_from = urlsplit(request.headers.get("referer", ""))
     if came_from.netloc == request.url.netloc and re.fullmatch(r"(/[\w-]+)+", came_from.path):

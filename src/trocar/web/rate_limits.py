@@ -1,4 +1,4 @@
-"""How often one person, or one address, may ask. Each server process counts for itself."""
+"""Rate limits for each person and each IP address. Each server process counts for itself."""
 
 import ipaddress
 from collections import OrderedDict
@@ -16,7 +16,7 @@ class Rate:
 
 @dataclass(frozen=True)
 class Limits:
-    """A request counts against its address only if it has no pass, or asks for one."""
+    """A request counts against its IP address only if it has no pass, or asks for one."""
 
     person: Rate = Rate(burst=600, per_second=30)
     address: Rate = Rate(burst=500, per_second=2)

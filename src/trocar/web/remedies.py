@@ -26,7 +26,7 @@ PAGES = {
 
 @dataclass(frozen=True)
 class RemedyLink:
-    """It has no `url` where there is no such page, or none that is open to this person."""
+    """`url` is None if no page offers the remedy, or if this person may not open that page."""
 
     advice: str
     url: str | None
@@ -42,7 +42,7 @@ def link_for(remedy: Remedy, role: Role | None) -> RemedyLink:
 
 
 def in_page_words(text: str) -> str:
-    """On a page, the protocol is a form and no file.
+    """Say "the protocol" for `study.toml`, since in the browser it is edited as a form.
 
     >>> in_page_words("Raise pay.budget_cents in study.toml.")
     'Raise pay.budget_cents in the protocol.'

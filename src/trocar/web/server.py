@@ -30,7 +30,7 @@ from trocar.workflows.assistant import assisting
 from trocar.workflows.studies import link_at
 
 _SERVED = "TROCAR_SERVED_STUDY"
-"""How each server process learns what to serve."""
+"""The environment variable that tells each server process what to serve."""
 Folders = str | Path | Sequence[str | Path]
 
 log = logging.getLogger(__name__)
@@ -73,7 +73,7 @@ def checked_folders(given: Folders) -> list[Path]:
 
 
 def _give_owners_link(study: Study, address: str) -> None:
-    """On a terminal only, and never through a logger: whoever reads it can run the study."""
+    """Print it on a terminal only, and never log it: whoever reads it can run the study."""
     theirs = [
         link
         for link in links.invitations(study)

@@ -8,16 +8,16 @@ from fastapi.responses import FileResponse
 from starlette.datastructures import MutableHeaders
 
 from trocar.errors import NotFoundError
+from trocar.web.pages import CACHED_PRIVATELY
 
 
 def video_response(request: Request, path: Path) -> Response:
-    """The bytes alone. A file's date, tag or name would let a worker recognise a gold clip."""
+    """Send a clip with no date, ETag or name, which would let a worker recognise a gold clip."""
     if not path.is_file():
         raise NotFoundError("The clip's file is not there.")
-    if "if-range" in request.headers:  # No date or tag is sent, so none that comes can match.
+    if "if-range" in request.headers:  # We send no date or ETag, so the condition can't hold.
         del MutableHeaders(scope=request.scope)["range"]
-    headers = {"Cache-Control": "private, max-age=600", "Vary": "Cookie"}
-    return _UndatedFile(path, media_type="video/mp4", headers=headers)
+    return _UndatedFile(path, media_type="video/mp4", headers=CACHED_PRIVATELY)
 
 
 class _UndatedFile(FileResponse):

@@ -1,4 +1,4 @@
-"""Long work that pages have started."""
+"""The pages that list, cancel and restart jobs."""
 
 import math
 
@@ -81,7 +81,7 @@ def cancel(study: TheStudy, job_id: Number) -> Response:
 
 @router.post("/owner/jobs/{job_id}/again")
 def again(request: Request, study: TheStudy, job_id: Number) -> Response:
-    """It goes on from what the first has left. Paying is confirmed afresh, on its own page."""
+    """Start a job again, from where it stopped. A payment must be confirmed anew on its page."""
     if (first := jobs.get_job(study, job_id)).workflow == "pay":
         raise NotAllowedError("See what is still owed, on the page Pay.")
     return RedirectResponse(job(request, first.workflow, **first.arguments).url, 303)

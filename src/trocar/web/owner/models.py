@@ -67,7 +67,7 @@ def models_page(request: Request, study: TheStudy) -> Response:
 
 @router.post("/api/owner/train")
 def train(request: Request, study: TheStudy, asked: Training) -> Next:
-    """Asking twice for the same gives the job that is under way."""
+    """If the same recipe is being trained already, this leads to that job and starts no other."""
     under_way = [
         each for each in jobs.list_jobs(study) if each.workflow == "train" and not each.is_over
     ]

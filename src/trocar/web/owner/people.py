@@ -146,7 +146,7 @@ def sync(request: Request) -> Next:
 
 
 def _where(request: Request) -> dict[str, Any]:
-    """The address that the owner has given, or else the one by which they reach the study now."""
+    """The address for links: the one that the owner has given, or else that of this request."""
     address = (
         read_note(request.app.state.study, Note.ADDRESS)
         or f"{request.url.scheme}://{request.url.netloc}"

@@ -17,7 +17,7 @@ router = owner_router()
 
 @router.get("/owner/privacy")
 def page(request: Request, study: TheStudy) -> Response:
-    """Each video comes with the place of the table of its own that it goes by, if there is one."""
+    """A video's `own` is the index of its entry in `privacy.procedures`, if it has one."""
     editable = editing.read_editable(study)
     privacy = editable.protocol.privacy
     videos = [

@@ -104,7 +104,7 @@ def photo(study: TheStudy, name: str) -> Response:
 
 
 def _edited(study: Study, edit: Edit) -> Protocol:
-    """The two settings that name a file take none that a browser has made up."""
+    """The protocol after the edit. A browser may not make a setting name a file of its choice."""
     known = editing.read_editable(study).protocol
     protocol = editing.changed(study, edit.settings, edit.seen)
     if protocol.assistance.model != known.assistance.model:
@@ -149,7 +149,7 @@ def _preview(request: Request, study: Study, edit: Edit) -> Response:
 
 
 def _with_address(instrument: Instrument) -> Instrument:
-    """Its picture may be one that the protocol in force lacks."""
+    """Give the picture as a URL of its own, since the protocol in force may not have it yet."""
     address = instrument.picture and f"{PHOTOS}{quote(instrument.picture)}"
     return instrument.model_copy(update={"picture": address})
 

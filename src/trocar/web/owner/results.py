@@ -28,7 +28,7 @@ OWN_POLICY = {
     "Content-Security-Policy": "default-src 'none'; img-src data:; media-src 'self'; style-src "
     "'unsafe-inline'; script-src 'unsafe-inline'; form-action 'none'; frame-ancestors 'none'"
 }
-"""For a page that is one file. Its own head says more narrowly what it may run."""
+"""For a self-contained HTML file, such as the report. Its own head has a stricter policy."""
 _NAMES = {
     "coco": "COCO",
     "yolo": "YOLO",
@@ -87,7 +87,7 @@ def report(study: TheStudy) -> Response:
 
 @router.get("/owner/ethics")
 def ethics(study: TheStudy) -> Response:
-    from trocar.report.ethics import ethics_sheet  # It takes a second, which workers needn't wait.
+    from trocar.report.ethics import ethics_sheet  # Importing this takes a second.
     from trocar.report.page import as_html
 
     return HTMLResponse(as_html(ethics_sheet(study.protocol), {}), headers=OWN_POLICY)
@@ -140,7 +140,7 @@ def own_page(file: Path) -> Response:
 
 
 def _layouts(protocol: Protocol) -> dict[str, str]:
-    """By name, those that this study can have, in words."""
+    """The export layouts that suit this study, each with its label. The first is the default."""
     found = {}
     for layout in LAYOUTS:
         with suppress(InputError):
@@ -148,11 +148,9 @@ def _layouts(protocol: Protocol) -> dict[str, str]:
             found[f"{layout.format}-{layout.variant}"] = (
                 f"{_NAMES[layout.format]}: {layout.variant}"
             )
-    return dict(
-        sorted(
-            found.items(), key=lambda pair: not protocol.classes and not pair[0].startswith("csv-l")
-        )
-    )
+    if protocol.classes:
+        return found
+    return dict(sorted(found.items(), key=lambda layout: layout[0] != "csv-labels"))
 
 
 def _written_at(file: Path) -> datetime:

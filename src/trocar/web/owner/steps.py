@@ -18,7 +18,7 @@ from trocar.study.pay.accounts import list_accounts
 
 @dataclass(frozen=True)
 class Step:
-    """`skip` is the note that makes it done, if the owner may pass it over."""
+    """If the owner may skip the step, `skip` is the note that records that they did."""
 
     title: str
     is_done: bool
@@ -46,7 +46,7 @@ def _designing(protocol: Protocol, so_far: Milestones) -> Iterator[Step]:
     yield Step(
         "Choose what to ask",
         is_own or Note.DESIGN_CHOSEN in so_far.notes or so_far.has_answers,
-        "Start from a ready study, from the classes of a data set that you have, or from nothing.",
+        "Start from a ready-made protocol, from the classes of your data set, or from nothing.",
         "Choose a start",
         "/owner/design",
     )

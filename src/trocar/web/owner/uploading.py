@@ -20,7 +20,7 @@ _ID = re.compile("[0-9a-f]{32}")
 
 
 def tus_router(study: Study) -> APIRouter:
-    """The library stores a piece before it asks who sent it, so the pass is checked around it."""
+    """The library stores a piece before it asks who sent it, so an outer router checks first."""
 
     def check(metadata: dict[str, str], upload: dict[str, Any]) -> None:
         uploads.clear_abandoned(study)
@@ -51,7 +51,7 @@ def keep_finished(study: Study, upload_id: str) -> Path:
 
 
 async def _alone(request: Request) -> AsyncIterator[None]:
-    """One request at a time may add to an upload, from where its record says that it ends.
+    """Let one request at a time add to an upload, after cutting the file to its recorded length.
 
     The library appends, so what a killed server wrote beyond that would be in the file twice.
     """

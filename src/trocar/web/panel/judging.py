@@ -17,7 +17,7 @@ Key = Annotated[str, Path(pattern=r"^[0-9a-f]{1,40}$")]
 
 
 class Said(Body):
-    """Of the sentences A and B, in that order. None is "can't tell", and "neither"."""
+    """The verdicts on sentences A and B, in that order. None is "can't tell" or "neither"."""
 
     right: tuple[bool | None, bool | None]
     harmful: tuple[bool | None, bool | None]

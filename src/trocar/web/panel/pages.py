@@ -43,7 +43,7 @@ def next_difference(
 def difference_page(
     request: Request, study: TheStudy, panelist_id: PanelistId, task: str, item_id: Number
 ) -> Response:
-    """403 until they have rated everything, and 404 unless the whole panel has rated this item."""
+    """It is 403 until the panelist has rated every item, and 404 until all have rated this one."""
     difference = settling.open_difference(study, panelist_id, task, item_id)
     url, asked = f"/api/panel/{task}/{item_id}", difference.task.graded_questions
     shown = to_answer(url, difference.view, questions=asked, **difference.proposed)

@@ -18,7 +18,7 @@ from trocar.web.staff.menu import After, own_address, render_staff, staff_frame
 router = APIRouter()
 
 SCREENFUL = 6
-"""On a laptop each is then 450 px wide, where a point that is off by the tolerance shows."""
+"""Each draft is then 450 px wide on a laptop, enough to see a point that is out of tolerance."""
 
 
 class Seen(Body):

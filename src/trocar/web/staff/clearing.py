@@ -40,7 +40,7 @@ def clearing_page(
     of: Literal["frame", "clip"] | None = None,
     page: PageNumber = 1,
 ) -> Response:
-    """What waits, or what was cleared or refused, to think again. Frames come before clips."""
+    """The items that wait, or those already cleared or refused. Frames come before clips."""
     clearing.rank(study)
     clearance, types = Clearance(show), (ItemType.FRAME, ItemType.CLIP)
     by_type = {each: clearing.counts(study, each)[clearance] for each in types}

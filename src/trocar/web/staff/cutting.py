@@ -27,7 +27,7 @@ def being_cut(study: Study) -> set[int]:
 
 @contextmanager
 def cutting_what_comes_back(study: Study, staff_id: int) -> Iterator[None]:
-    """Around a change that may lift an exclusion or a refusal, which had deleted some clips."""
+    """Wrap a change that may lift an exclusion or a refusal. Its deleted clips are cut again."""
     before = uncut(study)
     yield
     start_cutting(study, staff_id, uncut(study) - before)

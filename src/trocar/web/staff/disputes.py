@@ -24,7 +24,7 @@ def next_dispute(
     question: str = "",
     last: Last = "",
 ) -> Response:
-    """Leads to the first undecided frame `after` this one."""
+    """Redirect to the first undecided frame whose id comes `after` the given one."""
     if found := disputes.following(study, after, question):
         return own_address(f"/expert/disputes/{found[0]}/{found[1]}", last=last)
     return render_staff(
@@ -36,7 +36,7 @@ def next_dispute(
 def dispute_page(
     request: Request, expert_id: ExpertId, frame_id: Number, question: str, last: Last = ""
 ) -> Response:
-    """With a key for each camp of its workers, also once it is decided."""
+    """Offer a key for each camp, or group of workers who agree. A decision can be changed."""
     dispute = disputes.get_dispute(request.app.state.study, frame_id, question)
     choices = [{question: camp.answer} for camp in dispute.camps]
     return render_camps(request, "staff/dispute.html", expert_id, dispute, choices, last)
@@ -46,7 +46,7 @@ def dispute_page(
 def decide(
     study: TheStudy, expert_id: ExpertId, frame_id: Number, body: Answered, seen: str | None = None
 ) -> None:
-    """The page sends the answer that it showed, so the expert gets what they saw."""
+    """The page sends the answer that it showed, so that exactly this becomes the reference."""
     disputes.decide(study, expert_id, frame_id, body.answers, seen)
 
 
@@ -58,7 +58,7 @@ def render_camps(
     choices: Sequence[Mapping[str, object]],
     last: str,
 ) -> Response:
-    """A page that offers these answers of the workers. It shows any reference too."""
+    """Render a page on which the expert picks one of these answers. It shows any reference too."""
     study = request.app.state.study
     opinions.reveal(study, expert_id, dispute.frame.id)
     kinds = kinds_of(study.protocol)

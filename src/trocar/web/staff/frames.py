@@ -81,7 +81,7 @@ def marking_page(
     frame_id: Number,
     came_from: Annotated[Queue | None, Query(alias="from")] = None,
 ) -> Response:
-    """The worker's page, holding the draft or else the references."""
+    """The annotation page, filled in with the frame's draft or else with its references."""
     frame = frames.get_frame(study, frame_id)
     protocol, is_student = study.protocol, request.state.holder.role is Role.STUDENT
     if not is_student and opinions.hidden_from(study, staff_id, [frame_id]):
@@ -173,7 +173,7 @@ def save_reference(
 def _answers_to_edit(
     frame: Frame, questions: list[Question], staff_id: int, is_student: bool
 ) -> dict[str, Any]:
-    """A graded question has one reference in force. To any other, each expert has their own."""
+    """A graded question has one reference in force. For any other, each expert has their own."""
     own = {each.question: each.value for each in frame.references if each.expert_id == staff_id}
     drafted = (
         frame.draft.answers if frame.draft and (is_student or not frame.draft.rejected) else {}

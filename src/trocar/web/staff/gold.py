@@ -31,7 +31,7 @@ def failures_page(
     workers: Count = 0,
     cents: Count = 0,
 ) -> Response:
-    """Also for a qualification frame. After a regrade, the address says what that did."""
+    """The answers that failed a gold or qualification frame. The query has a regrade's result."""
     failures = gold.failures(study, frame_id)
     opinions.reveal(study, expert_id, frame_id)
     done = Regraded(assignments, workers, cents) if regraded else None

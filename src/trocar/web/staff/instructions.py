@@ -60,7 +60,7 @@ def _can_play(study: Study, spoken: instructions.Spoken) -> tuple[str | None, bo
     """The edition of the procedure's proxy if there is one, and whether it has sound."""
     try:
         video = ProcedureVideo.open(study, spoken.procedure_id)
-    except InputError:  # The lab's file has moved, and the words can be judged without it.
+    except InputError:  # The video file has moved. The text can be judged without it.
         return None, False
     preview = Preview.of(video)
     return preview.video.stem if preview.ready else None, has_sound(video.recording)

@@ -27,7 +27,7 @@ class _Mended(BaseModel):
 
 
 class Mended(BaseModel):
-    """As the annotation page sends it."""
+    """A corrected mask, in the form in which the annotation page sends any marks."""
 
     marks: Annotated[list[_Mended], Field(min_length=1, max_length=1)]
 
@@ -36,7 +36,7 @@ class Mended(BaseModel):
 def next_mask(
     request: Request, study: TheStudy, _: ExpertId, after: After = 0, last: Last = ""
 ) -> Response:
-    """Leads to the first doubtful one `after` this."""
+    """Redirect to the first doubtful mask whose id comes `after` the given one."""
     waiting = derived_masks.waiting(study)
     if later := [mask_id for mask_id in waiting if mask_id > after]:
         return own_address(f"/expert/masks/{later[0]}", last=last)
@@ -47,7 +47,7 @@ def next_mask(
 def mask_page(
     request: Request, study: TheStudy, expert_id: ExpertId, mask_id: Number, last: Last = ""
 ) -> Response:
-    """The annotation page, with this one mask to mend."""
+    """The annotation page, with this one mask to correct."""
     frame, derived = derived_masks.get(study, mask_id)
     opinions.reveal(study, expert_id, frame.id)
     alone = Mark(derived.mark.instrument, mask=derived.mark.mask)

@@ -1,4 +1,4 @@
-"""What the staff's pages share: a menu that fits the role, and the addresses of a frame."""
+"""What the staff's pages share: a menu that fits the role, paging, and the URLs of a frame."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -36,7 +36,7 @@ _PARENTS = {"/owner/design": "/owner/protocol"}
 
 @dataclass(frozen=True)
 class Entry:
-    """In the menu: a page, or a group of `entries`. It says how many things are `waiting` there."""
+    """A page in the menu, or a group of `entries`. `waiting` counts what is to be done there."""
 
     name: str
     url: str = ""
@@ -72,13 +72,13 @@ def paged(rows: Sequence[T], page: int) -> tuple[Sequence[T], dict[str, int]]:
 
 
 def own_address(path: str, **query: object) -> Response:
-    """Each thing in a queue has its own address, so that Back and Reload show that very thing."""
+    """Redirect to the URL of one item in a queue, so that Back and Reload show the same item."""
     given = urlencode({name: value for name, value in query.items() if value})
     return RedirectResponse(f"{path}?{given}" if given else path, 303)
 
 
 def staff_frame(frame: Frame, questions: Sequence[str] = (), /, **answers: Any) -> FrameToAnswer:
-    """The edition in its addresses keeps a browser from showing an older one that it has cached."""
+    """Describe a frame for staff. Its URLs have its edition, so no stale cached image is shown."""
     sides = frame.sides or (frame,)
     view = View(tuple(Side(s.size, s.duration_s, s.frame_rate) for s in sides), bool(frame.strip))
     edition = f"edition={sum(side.edition for side in sides)}"

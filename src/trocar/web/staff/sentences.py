@@ -21,7 +21,7 @@ def next_sentence(
     every: bool = False,
     last: Last = "",
 ) -> Response:
-    """Leads to the next after this annotation's `question`: of those in doubt, or of `every`."""
+    """Redirect to the next sentence in doubt or, with `every`, to the next of all sentences."""
     written = screening.list_screened(study)
     doubted = [each for each in written if each.doubt]
     queue = written if every else doubted
@@ -43,7 +43,7 @@ def sentence_page(
     every: bool = False,
     last: Last = "",
 ) -> Response:
-    """Also once it is accepted or rejected, so that this can be changed."""
+    """It also opens for a sentence that was accepted or rejected, so the verdict can be changed."""
     sentence = screening.get_reviewed(study, annotation_id, question)
     written, frame = screening.list_screened(study), frames.get_frame(study, sentence.item)
     of_frame = [s for s in written if (s.item, s.question) == (sentence.item, question)]

@@ -24,6 +24,7 @@ from trocar.video.clips import Cut
 from trocar.video.proxy import THUMBNAILS
 from trocar.web.access import Number, StaffId, TheStudy
 from trocar.web.bodies import Body, RowId
+from trocar.web.pages import CACHED_PRIVATELY
 from trocar.web.staff import cutting
 from trocar.web.staff.menu import PageNumber, Search, paged, render_staff
 from trocar.workflows.jobs import start_job
@@ -43,7 +44,7 @@ class Wanted(Body):
 
 
 class WantedClip(Body):
-    """Its first and its last frame."""
+    """The indices of the clip's first and last frame."""
 
     first: int
     last: int
@@ -72,7 +73,7 @@ class Prepared(Body):
 class TimelineShown(Body):
     """`frames_s` are the times of the frames that the study has.
 
-    `edition` is its preview's, and `missing` what the study lacks to admit workers.
+    `edition` identifies the preview video. `missing` is what the study lacks to admit workers.
     """
 
     entries: Sequence[Entry]
@@ -120,7 +121,7 @@ def timeline_page(request: Request, study: TheStudy, _: StaffId, procedure_id: N
 def prepare(
     study: TheStudy, staff_id: StaffId, procedure_id: Number, awaited: Awaited | None = None
 ) -> Prepared:
-    """Ask again, naming the job of the last reply, until it is ready."""
+    """Start making the preview. The page asks again, naming the reply's job, until it is ready."""
     job = jobs.get_job(study, awaited.job) if awaited and awaited.job else None
     preview = Preview.of(ProcedureVideo.open(study, procedure_id))
     edition = preview.thumbnails.stem
@@ -150,7 +151,7 @@ def thumbnails(study: TheStudy, _: StaffId, procedure_id: Number) -> Response:
 
 @router.patch("/api/procedures/{procedure_id}/timeline")
 def edit(study: TheStudy, staff_id: StaffId, procedure_id: Number, change: Edit) -> TimelineShown:
-    """Gives the timeline as it then stands."""
+    """Add and remove entries, and give the resulting timeline."""
     video = ProcedureVideo.open(study, procedure_id)
     preview = Preview.of(video)
     with cutting.cutting_what_comes_back(study, staff_id):
@@ -182,7 +183,7 @@ def add_frame(study: TheStudy, _: StaffId, procedure_id: Number, wanted: Wanted)
 
 @router.post("/api/procedures/{procedure_id}/clips")
 def add_clip(study: TheStudy, staff_id: StaffId, procedure_id: Number, wanted: WantedClip) -> int:
-    """Give its id at once, and have it cut from the lab's own file."""
+    """Give the new clip's id at once. A job then cuts the clip from the lab's own file."""
     video = ProcedureVideo.open(study, procedure_id)
     if not 0 <= wanted.first < wanted.last < len(video.recording):
         raise InputError(
@@ -196,7 +197,7 @@ def add_clip(study: TheStudy, staff_id: StaffId, procedure_id: Number, wanted: W
 
 @router.delete("/api/frames/{frame_id}", status_code=204)
 def remove_frame(study: TheStudy, _: StaffId, frame_id: Number) -> None:
-    """Only a frame or a clip that nobody has cleared, refused or answered."""
+    """This works only for a frame or a clip that nobody has cleared, refused or answered."""
     storing.remove_sampled(study, frame_id)
 
 
@@ -215,5 +216,4 @@ def _clips_shown(study: Study, procedure_id: int) -> list[ClipShown]:
 def _file(path: Path, media_type: str) -> Response:
     if not path.exists():
         raise NotFoundError("The video is not prepared yet. Open its timeline page.")
-    headers = {"Cache-Control": "private, max-age=600", "Vary": "Cookie"}
-    return FileResponse(path, media_type=media_type, headers=headers)
+    return FileResponse(path, media_type=media_type, headers=CACHED_PRIVATELY)

@@ -20,13 +20,13 @@ const SLOW_MS = 3000;
 const answersIn = (frame, source = frame) =>
   JSON.stringify(frame.questions.map((question) => source[question] ?? null));
 
-/** Answers are saved together, so one that is null beside others was not asked. */
+/** An item's answers are saved together, so one answer means that all are there. */
 export const isAnswered = (frame) => frame.questions.some((id) => (frame[id] ?? null) !== null);
 
-/** What to call it on the page. */
+/** The word for the item on the page. */
 export const typeOf = (frame) => ["frame", "clip", "pair"][mediaOf(frame).length];
 
-/** The item's images. If they are long in coming, the page says so meanwhile. */
+/** The item's images. If they take long to load, the page says so meanwhile. */
 async function loadPictures(frame) {
   const load = Promise.all(picturesOf(frame).map(loadImage));
   const late = new Promise((resolve) => setTimeout(resolve, SLOW_MS));
@@ -151,7 +151,7 @@ export class Annotator {
     return this.editors.values;
   }
 
-  /** Those of the editor that draws on the frame, if one does. */
+  /** The pointer handlers of the editor that draws on the frame, if one does. */
   get #gestures() {
     return this.editors.asked.find((editor) => editor.gestures)?.gestures;
   }
@@ -180,7 +180,7 @@ export class Annotator {
     }
   }
 
-  /** The page's own keys, and over them those of the editors, of which the first wins. */
+  /** Bind the page's keys and the editors'. An editor overrides the page and any later editor. */
   #bindKeys() {
     const sign = (event) => (event.shiftKey ? -1 : 1);
     const editors = this.editors.asked.reverse();

@@ -59,7 +59,7 @@ export async function insist(request, onWait = () => {}) {
     } catch (error) {
       if (!error.passing) throw error;
       onWait(error);
-      // By chance, so that the workers of a restarted server don't all come back at once.
+      // The wait is random, so that after a restart the workers don't all retry at once.
       await pause(error.retryAfterMs + waitMs * (0.5 + Math.random() / 2));
     }
   }
@@ -84,7 +84,7 @@ export function showProblem(message, url) {
 
 /**
  * Wrap a handler so that it runs once at a time and shows its failure on the page.
- * The second click of a double click is passed over, since by then the button means the next thing.
+ * The second click of a double click is ignored, since by then the button may do something else.
  */
 export function action(handler) {
   let running = false;

@@ -9,9 +9,9 @@ import { Store } from "./store.js";
 
 const WHOLE = 0.99;
 
-/** By frame, a click that is not saved yet. It outlasts a reload. */
+/** The clicks that are not saved yet, by frame. They outlast a reload. */
 const clicks = new Store(`clearing ${find(".bar [aria-current]").search}`);
-/** By cell. Frames have none. */
+/** The player of each cell that shows a clip. */
 const players = new Map();
 
 const toggleOf = (cell) => cell.querySelector("[aria-pressed]");

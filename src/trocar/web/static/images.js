@@ -20,7 +20,7 @@ export async function preload(urls) {
 }
 
 async function download(url) {
-  // An image can't tell a refusal from an outage, so a plain request goes first and fills the cache.
+  // An <img> can't tell a refusal from an outage, so a plain request goes first and fills the cache.
   await insist(() => call("GET", url));
   return new Promise((resolve, reject) => {
     const image = new Image();

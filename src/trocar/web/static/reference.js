@@ -1,6 +1,6 @@
 // The staff's page for one frame: its reference, a draft of that, or a second opinion.
 
-import { Annotator, typeOf } from "./annotator.js";
+import { Annotator, isAnswered, typeOf } from "./annotator.js";
 import { action, callPatiently } from "./api.js";
 import { all, find, showSaved } from "./dom.js";
 import { Store } from "./store.js";
@@ -13,7 +13,7 @@ const explanation = find("#explanation");
 const chosenUse = () => find("[name=use]:checked");
 const goOn = () => location.assign(find("#skip").href);
 
-/** The server may refuse a use, so unlike a worker's page this one waits for its word. */
+/** The server may refuse a use, so unlike a worker's page this one waits for the reply. */
 async function store() {
   const answer = { ...annotator.answers({ required: false }), use: chosenUse()?.value || null };
   if (explanation) answer.about = explanation.value;
@@ -71,7 +71,7 @@ function reportSaving() {
     showSaved("pending", "Your changes are kept here until you save them.");
   } else if ("undecided" in find("#frame").dataset) {
     showSaved("pending", "Nobody has accepted this yet.");
-  } else if (frame.questions.some((question) => (frame[question] ?? null) !== null)) {
+  } else if (isAnswered(frame)) {
     showSaved("saved", "This is the saved answer.");
   } else {
     showSaved("pending", `Nothing is saved for this ${typeOf(frame)} yet.`);

@@ -1,4 +1,5 @@
 // A frame with the workers' clicks on it: see one camp alone, and choose one with a key.
+// A camp is a group of workers who gave the same answer.
 
 import { action, call } from "./api.js";
 import { all, find } from "./dom.js";
@@ -38,7 +39,7 @@ find("#hide")?.addEventListener("click", () => {
   find("#hide").ariaPressed = find(".clicks").classList.toggle("bare");
 });
 
-// A form that is sent twice would show what the second time did, which is nothing.
+// If a regrade were sent twice, the page would report the second one, which changes nothing.
 addEventListener("submit", ({ submitter }) => {
   submitter.disabled = true;
 });

@@ -1,4 +1,4 @@
-// A screenful of frames that one key settles. The key is dead until every picture has loaded.
+// A screenful of frames that one key saves. The key does nothing until every picture has loaded.
 
 import { action, callPatiently, showProblem } from "./api.js";
 import { all, find } from "./dom.js";

@@ -11,7 +11,7 @@ const local = {
   delete: (key) => localStorage.removeItem(key),
 };
 
-/** From local storage, and from this other one. */
+/** Delete all that is stored for this person, from local storage and from the `other` storage. */
 export function forgetAll(other) {
   for (const storage of [local, other]) {
     for (const key of storage.keys()) if (key.startsWith(scope())) storage.delete(key);

@@ -185,7 +185,7 @@ async function addFrame() {
   const index = player.position;
   const isNew = !entries.frameTimes.some((time) => player.indexAt(time + 1e-5) === index);
   const adding = callPatiently("POST", `${url}/frames`, { index });
-  // Also where nothing is added, so that Z after A never undoes what came before.
+  // Remember a step even if the frame was there already, so that Z after A undoes nothing earlier.
   entries.remember(() => isNew && takeBack(adding, index));
   try {
     const id = await adding;

@@ -15,7 +15,7 @@ export class Clips {
     this.#entries = entries;
   }
 
-  /** Both frames belong to it. */
+  /** The frames `first` and `last` both belong to the clip. */
   async add(first, last) {
     const known = this.#entries.clips.map((clip) => clip.id);
     const adding = callPatiently("POST", this.#url, { first, last });

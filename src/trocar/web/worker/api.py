@@ -80,7 +80,7 @@ def check_practice(
 
 @router.post("/assignments")
 def claim(study: TheStudy, worker_id: WorkerId) -> AssignmentToDo | None:
-    """The assignment in hand, or a new one. Null says that there is no work."""
+    """The worker's unfinished assignment, or else a new one. It is null if there is no work."""
     if (assignment := claims.claim(study, worker_id)) is None:
         return None
     url, unanswered = f"/api/assignments/{assignment.id}", _unanswered(assignment.protocol)

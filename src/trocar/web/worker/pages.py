@@ -17,7 +17,7 @@ router = APIRouter()
 
 @router.get("/work")
 def current_step(request: Request, study: TheStudy, worker_id: WorkerId) -> Response:
-    """The page for wherever this worker stands."""
+    """The page for the step that this worker has reached."""
     progress = workers.progress(study, worker_id)
     match progress.step:
         case step if step in workers.ENDED:
@@ -48,7 +48,7 @@ def current_step(request: Request, study: TheStudy, worker_id: WorkerId) -> Resp
 def finished(
     request: Request, study: TheStudy, worker_id: WorkerId, assignment_id: Number
 ) -> Response:
-    """How a sitting came out. Unlike /work, it claims nothing when it is reloaded."""
+    """The result of an assignment. Unlike /work, it claims no new work when it is reloaded."""
     progress = workers.progress(study, worker_id)
     if progress.step in workers.ENDED:
         return _ended(request, study, worker_id, progress)
@@ -69,7 +69,7 @@ def payee_page(request: Request, study: TheStudy, worker_id: WorkerId) -> Respon
 
 @router.get("/practice")
 def practice_page(request: Request, study: TheStudy, worker_id: WorkerId) -> Response:
-    """Open from consent on, until the worker is out."""
+    """For a worker who has consented, and has not failed or been revoked."""
     progress = workers.progress(study, worker_id)
     return render(
         request,
@@ -81,7 +81,7 @@ def practice_page(request: Request, study: TheStudy, worker_id: WorkerId) -> Res
 
 @router.get("/training")
 def training(request: Request, study: TheStudy, worker_id: WorkerId) -> Response:
-    """Open from consent on, until the worker is out."""
+    """For a worker who has consented, and has not failed or been revoked."""
     examples = practice.examples(study, worker_id)
     return render(
         request,

@@ -1,4 +1,4 @@
-"""The way in from a recruiting platform, and the way back to it."""
+"""How a worker enters from a recruiting platform, and returns to it with a completion code."""
 
 import logging
 import re

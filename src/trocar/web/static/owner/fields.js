@@ -20,7 +20,7 @@ export class Fields {
     this.own = own;
   }
 
-  /** Without its indirections. `kind` is the title of the definition that it refers to. */
+  /** The schema with `anyOf` and `$ref` resolved. `kind` names the definition that it refers to. */
   resolved({ anyOf, $ref, ...schema }) {
     if (anyOf) {
       const nullable = anyOf.some((each) => each.type === "null");

@@ -8,7 +8,7 @@ import { all, find } from "../dom.js";
 
 const LIVE_EVERY_MS = 1000;
 
-/** To this page's own address too, which a browser would only scroll. */
+/** Load `url`, even if it is this page's own, to which a browser would only scroll. */
 export function goTo(url) {
   const isHere = url.split("#")[0] === location.pathname + location.search;
   if (!isHere) return location.assign(url);
@@ -74,7 +74,7 @@ addEventListener("click", async ({ target, detail }) => {
   }
 });
 
-/** A server that is away may be starting again, so this goes on asking. */
+/** Refresh the live element. If the server is down it may be restarting, so this keeps asking. */
 async function keepLive() {
   const shown = find("[data-live]");
   if (!shown) return;

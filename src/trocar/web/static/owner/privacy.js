@@ -113,7 +113,7 @@ boxes.addEventListener("pointerdown", (down) => {
   };
 });
 
-// A table of its own starts with what the video has now, so that nothing hidden comes back.
+// A video's own settings start as a copy of the study's, so that nothing hidden comes back.
 find("#own").addEventListener("change", ({ target }) => {
   const table = tables[chosen()];
   if (target.checked) {

@@ -18,8 +18,8 @@ let hasFailed = false;
 let nextPage = location.pathname;
 
 /**
- * Of all its bytes, since two recordings may have one name, size and date. Browsers hash only on
- * HTTPS and loopback. Elsewhere there is none, and an upload can't be taken up after a reload.
+ * A hash of the whole file, since two recordings may have the same name, size and date. Browsers
+ * hash only on HTTPS and loopback. Elsewhere this is null, and a reload starts the upload again.
  */
 async function fingerprintOf(file, onProgress) {
   if (!crypto.subtle) return null;

@@ -18,7 +18,7 @@ export class Field {
     return { backspace: () => this.change(null) };
   }
 
-  /** Take this answer as the person's own. */
+  /** Show this answer, and record it as the person's edit. */
   change(answer) {
     this.show(answer);
     this.edited();
@@ -35,7 +35,7 @@ export class Field {
     throw new Error(`Answer this first: ${this.prompt}`);
   }
 
-  /** The field itself and no input in it, which would take Space and the arrows for its own. */
+  /** Focus the fieldset. An input inside it would keep Space and the arrow keys for itself. */
   focus() {
     this.fieldset.focus({ preventScroll: true });
     this.reveal();

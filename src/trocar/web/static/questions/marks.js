@@ -137,7 +137,7 @@ export default class MarksEditor {
     return this.#draft.pointAt(this.#draft.held);
   }
 
-  /** Then no point or corner can be picked up by mistake. */
+  /** While a shape is being drawn, no point or corner can be picked up by mistake. */
   get #isDrawing() {
     return this.#draft.shape === "mask" || (this.#draft.shape === "box" && !this.#draft.mark.box);
   }

@@ -10,7 +10,7 @@ export class Draft {
   #nudging = false;
   /** The spot that was placed or picked last, which the arrow keys move. */
   held = null;
-  /** Of the polygon or the box that is being clicked. */
+  /** The corners clicked so far, of a polygon or a box that is not finished. */
   corners = [];
   /** The clicks that the chosen mark's mask came from, if a model made it. */
   prompt = null;
@@ -25,7 +25,7 @@ export class Draft {
     return this.marks?.[this.markIndex];
   }
 
-  /** What the chosen mark takes. */
+  /** The chosen mark's shape: "keypoints", "box" or "mask". */
   get shape() {
     return this.shapeOf[this.mark?.instrument];
   }
@@ -90,8 +90,8 @@ export class Draft {
   }
 
   /**
-   * Add a mark. One that has no click yet was only a look at its guide, and is replaced.
-   * So is one that takes no clicks, if it was chosen last. There is never a second of those.
+   * Add a mark, or give false if the frame is full. It replaces any mark that has no click yet.
+   * A class with no key points is replaced if it was chosen last, and is never there twice.
    */
   choose(instrument) {
     const stays = (mark, at, marks) => {
@@ -141,7 +141,7 @@ export class Draft {
       const now = cornersOf(mark.box).findIndex(isOpposite);
       if (now >= 0) this.held.corner = (now + 2) % 4;
     }
-    // A mask that came with them would no longer fit.
+    // A mask that was derived from the old points or box would no longer fit.
     delete mark.mask;
     delete mark.mask_origin;
   }

@@ -1,4 +1,4 @@
-// The tools for boxes and masks, and which of them is in hand.
+// The tools for boxes and masks, and which of them is selected.
 //
 // A tool is made with this object. It has `hint(draft)`, `click(xy, away)` and `sketch(draft, aimed)`,
 // and may have `stroke(xy, away)`, as `gestures.js` describes. `away` means to take from the mask.
@@ -35,7 +35,7 @@ export class Drawing {
     find("#close").addEventListener("click", () => this.close());
   }
 
-  /** That of the chosen mark, if it is drawn. */
+  /** The tool for the chosen mark, if that is a box or a mask. */
   get tool() {
     return { box: this.#box, mask: this.#tools[this.#chosen] }[this.draft.shape];
   }

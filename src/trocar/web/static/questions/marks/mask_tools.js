@@ -80,7 +80,7 @@ export class BrushTool {
       : {};
   }
 
-  /** The narrowest still reaches a pixel's middle from anywhere in it. */
+  /** At least half a pixel's diagonal, so that a click always paints the pixel under it. */
   get #radius() {
     return Math.max(this.page.widthPx / 2, 0.71);
   }

@@ -29,7 +29,7 @@ export const cornersOf = ([left, top, right, bottom]) => [
   [left, bottom],
 ];
 
-/** For `shapeSymbol`, if it has a box or a mask. */
+/** The paths that `shapeSymbol` draws for a mark, or null if it has no box or mask. */
 export function pathsOf({ box, mask }) {
   if (!box) return mask ? maskOf(mask).paths : null;
   const at = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
