@@ -8,8 +8,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy.stats import beta
-from scipy.stats import t as student
+import scipy
 
 from trocar.crowd.agreement import agreement
 
@@ -136,10 +135,12 @@ def _share(table: pd.DataFrame, column: str) -> dict[str, float]:
     if (units := len(parts)) > 1:
         variance = units / (units - 1) * (parts**2).sum() / len(frames) ** 2
         count = min(count, share * (1 - share) / variance) if variance > 1e-12 else count
-        count *= (student.ppf(0.975, len(frames) - 1) / student.ppf(0.975, units - 1)) ** 2
+        count *= (
+            scipy.stats.t.ppf(0.975, len(frames) - 1) / scipy.stats.t.ppf(0.975, units - 1)
+        ) ** 2
     hits, misses = share * count, (1 - share) * count
-    low = beta.ppf(0.025, hits, misses + 1) if hits else 0
-    high = beta.ppf(0.975, hits + 1, misses) if misses else 1
+    low = scipy.stats.beta.ppf(0.025, hits, misses + 1) if hits else 0
+    high = scipy.stats.beta.ppf(0.975, hits + 1, misses) if misses else 1
     return {"value": share, "low": float(low), "high": float(high), "frames": len(frames)}
 
 

@@ -10,7 +10,7 @@ from operator import truediv
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from trocar import masks
 from trocar.crowd.twins import left_first
@@ -171,5 +171,5 @@ def _joined(polygons: list[Polygon]) -> Polygon:
 
 
 def _nearest(ring: Polygon, other: Polygon) -> tuple[int, int]:
-    distances, places = map(np.asarray, KDTree(other).query(np.array(ring)))
+    distances, places = map(np.asarray, scipy.spatial.KDTree(other).query(np.array(ring)))
     return (here := int(distances.argmin())), int(places[here])
