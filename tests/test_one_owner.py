@@ -122,7 +122,7 @@ def test_instruct_and_sample_find_the_same_videos(tmp_path):
         (tmp_path / name).touch()
     sampled = [file for files in find_procedures([tmp_path]).values() for file in files]
     assert (
-        instructing._under(tmp_path)
+        instructing._images_and_videos_under(tmp_path)
         == sampled
         == [tmp_path / "a.MP4", tmp_path / "folder.mp4/d.avi"]
     )

@@ -125,7 +125,7 @@ def test_a_stored_study_goes_on_reading_the_stream_that_it_has_frames_of(
     folder, tmp_path, monkeypatch
 ):
     with monkeypatch.context() as earlier:
-        earlier.setattr(container, "_merit", lambda stream: -stream.index)
+        earlier.setattr(container, "_stream_rank", lambda stream: -stream.index)
         before = trocar.sample_frames(folder, write_two_streams(tmp_path / "op.mkv"), **ANY)
     forget_notes(folder)
     shown = [index_in(Image.open(frame.path)) for frame in before]

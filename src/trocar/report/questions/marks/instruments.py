@@ -139,7 +139,8 @@ def _draw_instruments(means: pd.DataFrame, axes: Axes) -> None:
     axes.set_xlim(-0.02, 1.02)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid()
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, reverse=True)
+    if axes.lines:
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, reverse=True)
 
 
 def _matrix(confusion: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
