@@ -61,7 +61,7 @@ def propose(study: Study, run: str) -> None:
 def segment(study: Study) -> None:
     done = segment_marks(study)
     log.info(
-        "The study has %s, of which %d wait for an expert.",
+        "The study has %s, with %d waiting for an expert.",
         counted(done.masks, "derived mask"),
         done.doubtful,
     )
