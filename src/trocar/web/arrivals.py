@@ -20,7 +20,8 @@ PAUSE = 2
 AT_WORK_S = 2
 LONGEST_WAIT_TO_ENTER_S, LONGEST_WAIT_S = 1, 8
 """Past this, a request is told to come back. Those who have got in go before those who have not."""
-RETRY_S = 4
+RETRY_S = 10
+"""The least wait after a refusal. Hundreds who asked again sooner would slow those at work."""
 MOST_REMEMBERED = 50_000
 
 
