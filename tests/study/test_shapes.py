@@ -116,7 +116,7 @@ def test_workers_begin_from_a_proposal_and_gold_catches_who_only_confirms(study)
         assert Worker(study).sit(knowing(SCENE))["passed"]
     written = trocar.write_report(study)
     assert "between workers" not in {*written.tables["shapes"]["compared"]}
-    assert "Workers began 6 annotations from" in Report(written.path).text
+    assert "Workers began 6 annotations from one." in Report(written.path).text
 
 
 def test_a_class_keeps_its_shape_once_it_has_marks(study):
